@@ -1,0 +1,52 @@
+"""The errors that this package raises. All of them are `CausalGymError`s."""
+
+import difflib
+from collections.abc import Iterable
+
+__all__ = [
+    "CausalGymError",
+    "DataError",
+    "GraphError",
+    "LimitError",
+    "ModelError",
+    "SolverError",
+    "UsageError",
+]
+
+
+class CausalGymError(ValueError):
+    """Something that the user can put right. The message names the cause."""
+
+
+class GraphError(CausalGymError):
+    """A graph is malformed, cyclic, or lacks a variable that was asked for."""
+
+
+class ModelError(CausalGymError):
+    """A model's equations, probabilities, reward or arms are invalid."""
+
+
+class LimitError(CausalGymError):
+    """The input is past a stated limit, and was refused before the work began."""
+
+
+class DataError(CausalGymError):
+    """An observation, a table or a stored file cannot be used."""
+
+
+class UsageError(CausalGymError):
+    """An action, a setting or a name is invalid."""
+
+
+class SolverError(CausalGymError):
+    """An optimisation failed, so there is no answer to trust."""
+
+
+def unknown(kind: str, name: object, valid: Iterable[object]) -> str:
+    """Word the complaint about a name, with the nearest valid one or else the first few."""
+    names = {str(option).casefold(): str(option) for option in valid}
+    complaint = f"unknown {kind} {str(name)[:80]!r}"
+    if nearest := difflib.get_close_matches(str(name)[:80].casefold(), names, n=1):
+        return f"{complaint}; did you mean {names[nearest[0]]!r}?"
+    listed = ", ".join(list(names.values())[:16]) + (", ..." if len(names) > 16 else "")
+    return f"{complaint}; expected one of: {listed}" if names else complaint
