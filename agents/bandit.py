@@ -1,0 +1,106 @@
+"""What all agents for structural causal bandits share: checked updates and each arm's tally."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from causal_gym._common import Floats, action_index
+from causal_gym.agents.base import Agent
+from causal_gym.errors import DataError, UsageError
+from causal_gym.models import Problem
+from causal_gym.models.problem import FREE, arm_label, encode_interventions
+
+
+class BanditAgent(Agent):
+    """An agent that picks among `problem.arms`. A subclass writes `choose`, and `learn` if it needs more.
+
+    `update` takes any arm, whether or not `act` chose it, and several `act` calls may precede their results.
+
+    Attributes:
+        pulls: by arm, how many results have arrived.
+        reward_sums: by arm, what they paid in all.
+        pending: by arm, how many results of `act` are still awaited.
+        rounds: all results so far, plus those awaited.
+    """
+
+    problem: Problem
+
+    def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
+        if not isinstance(problem, Problem):
+            raise UsageError(
+                f"{type(self).__name__} is for causal bandits: give it `env.unwrapped.problem` of a CausalBandit id"
+            )
+        super().__init__(problem, seed=seed)
+        self.pulls = np.zeros(len(problem.arms))
+        self.reward_sums = np.zeros(len(problem.arms))
+        self.pending = np.zeros(len(problem.arms))
+        self.rounds = 0
+        self._awaited = 0
+        self._domains = [range(size) for size in problem.sizes.values()]
+        self._settings = [
+            [(column, value) for column, value in enumerate(row) if value != FREE]
+            for row in encode_interventions(problem.arms, problem.domains).tolist()
+        ]
+
+    @abstractmethod
+    def choose(self) -> int:
+        """The arm for round `rounds + 1`."""
+
+    def learn(self, arm: int, values: list[int], reward: float) -> None:
+        """Called with each checked result, before the tallies count it."""
+
+    def act(self) -> int:
+        arm = self.choose()
+        self.pending[arm] += 1
+        self._awaited += 1
+        self.rounds += 1
+        return arm
+
+    def update(self, action: Any, observation: Any, reward: float) -> None:
+        arm = action_index(action, len(self._settings))
+        values = self._checked(arm, observation)
+        try:
+            in_range = 0 <= (reward := float(reward)) <= 1
+        except (TypeError, ValueError):
+            in_range = False
+        if not in_range:
+            raise DataError(f"the reward {reward!r} is outside [0, 1]")
+        self.learn(arm, values, reward)
+        self.pulls[arm] += 1
+        self.reward_sums[arm] += reward
+        if self._awaited:
+            # A result for another arm means that the caller overrode a choice, which is then not awaited.
+            self.pending[arm if self.pending[arm] else self.pending.argmax()] -= 1
+            self._awaited -= 1
+        else:
+            self.rounds += 1
+
+    def best_of(self, scores: Floats, tolerance: float = 0.0) -> int:
+        """The arm with the largest score. Ties are broken at random."""
+        best = scores.argmax()
+        (tied,) = (scores >= scores[best] - tolerance).nonzero()
+        return int(best if len(tied) == 1 else tied[self.rng.integers(len(tied))])
+
+    def untried_arm(self) -> int | None:
+        """While some arm has no result, one of those that is least awaited."""
+        if self.pulls[self.pulls.argmin()]:
+            return None
+        return self.best_of(np.where(self.pulls == 0, -self.pending, -np.inf))
+
+    def _checked(self, arm: int, observation: Any) -> list[int]:
+        variables = self.problem.variables
+        values: list[int] = observation.tolist() if isinstance(observation, np.ndarray) else observation
+        if not isinstance(values, list | tuple) or len(values) != len(variables):
+            raise DataError(f"an observation must hold one value for each of {', '.join(variables)}")
+        if not all(map(range.__contains__, self._domains, values)):
+            name, value, domain = next(each for each in zip(variables, values, self._domains) if each[1] not in each[2])
+            raise DataError(f"the observation has {name} = {value!r}, outside 0 to {len(domain) - 1}")
+        for column, value in self._settings[arm]:
+            if values[column] != value:
+                name = variables[column]
+                raise DataError(
+                    f"the observation has {name} = {self.problem.domains[name][int(values[column])]}, "
+                    f"which contradicts its arm, {arm_label(self.problem.arms[arm])}"
+                )
+        return values

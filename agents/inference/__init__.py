@@ -1,0 +1,1 @@
+"""The likelihood and the solvers that the causal agents share. Internal: see docs/architecture.md."""

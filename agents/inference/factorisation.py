@@ -1,0 +1,143 @@
+"""How the probability of an outcome under an intervention splits into factors, one c-component at a time."""
+
+import itertools
+import math
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from causal_gym.errors import LimitError
+from causal_gym.graphs.graph import reachable
+from causal_gym.models import Problem
+
+MAX_TYPES = 2**16
+MAX_MATRIX_ENTRIES = 2**23
+_SHOWN_DIGITS = 15
+
+Names = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Factor:
+    """The distribution of `free` for each value of `given`. Each joint value is one row of the likelihood.
+
+    `district` tells apart tables of one variable that have the same scope under different interventions.
+    """
+
+    given: Names
+    free: Names
+    district: Names = ()
+
+    @property
+    def scope(self) -> Names:
+        return self.given + self.free
+
+
+@dataclass(frozen=True)
+class Component:
+    """Confounded variables and the form that models them.
+
+    `"types"` is a distribution over joint response types (eq. 5 of Wei et al.), `"table"` the probability
+    table of a lone variable, `"tables"` Tian's factorisation into free tables, and `"ignored"` marks
+    variables that cannot affect the reward.
+    """
+
+    variables: Names
+    form: Literal["types", "table", "tables", "ignored"]
+
+
+class Factorisation:
+    """Chooses each component's form, and lists the factors that an intervention or a mean involves.
+
+    With `canonical`, every variable is modelled exactly as in the paper, or the problem is refused.
+    """
+
+    def __init__(self, problem: Problem, max_types: int, *, canonical: bool) -> None:
+        self._graph = graph = problem.graph
+        self._reward = problem.reward
+        self.sizes = problem.sizes
+        self._order = graph.topological_order()
+        relevant = graph.ancestors([problem.reward])
+        self.components: list[Component] = []
+        for members in graph.c_components():
+            excess = self._excess(members, max_types)
+            if canonical and excess:
+                raise LimitError(
+                    f"the confounded component {{{', '.join(members)}}} {excess}. "
+                    "SCM-UCB and SCM-TS model it with tables instead, and can run here"
+                )
+            if canonical or (not excess and relevant.intersection(members)):
+                self._add(members, max_types)
+                continue
+            # With the reward's ancestors first in Tian's order, the tables of the rest bear on no mean.
+            for part in graph.subgraph(relevant.intersection(members)).c_components():
+                self._add(part, max_types)
+            if rest := graph.ordered(set(members) - relevant):
+                self.components.append(Component(rest, "ignored"))
+        self._component_of = {name: part for part in self.components for name in part.variables}
+
+    def entries(self, names: Collection[str]) -> int:
+        return math.prod(self.sizes[name] for name in names)
+
+    def joint(self, free: Collection[str]) -> Factor:
+        """The factor of some members of a `"types"` component, when the others are set or unseen."""
+        parents = {parent for name in free for parent in self._graph.parents(name)}
+        return Factor(self._graph.ordered(parents.difference(free)), self._graph.ordered(free))
+
+    def every_joint(self, members: Names) -> Iterator[Factor]:
+        for size in range(len(members), 0, -1):
+            yield from map(self.joint, itertools.combinations(members, size))
+
+    def outcome_factors(self, targets: Collection[str]) -> list[Factor]:
+        """The factors whose product is the probability of an outcome under do(targets)."""
+        return self._factors({name for name in self._order if name not in targets}, targets)
+
+    def mean_factors(self, targets: Collection[str]) -> list[Factor]:
+        """The factors that the reward depends on under do(targets). The others sum to 1."""
+
+        def inputs(name: str) -> set[str]:
+            in_tables = self._component_of[name].form == "tables"
+            return set(self._table(name, targets).given if in_tables else self._graph.parents(name)) - set(targets)
+
+        return self._factors(reachable([self._reward], inputs), targets)
+
+    def _factors(self, free: set[str], targets: Collection[str]) -> list[Factor]:
+        factors = []
+        for component in self.components:
+            members = [name for name in component.variables if name in free]
+            if members and component.form == "types":
+                factors.append(self.joint(members))
+            elif component.form != "ignored":
+                factors += [self._table(name, targets) for name in members]
+        return factors
+
+    def _table(self, name: str, targets: Collection[str]) -> Factor:
+        """Tian's factor: `name` given its c-component among earlier free variables, and that one's parents."""
+        earlier = set(self._order[: self._order.index(name)]).intersection(self._component_of[name].variables)
+        earlier.difference_update(targets)
+        district = reachable([name], lambda member: earlier.intersection(self._graph.confounded_with(member)))
+        given = district.union(*map(self._graph.parents, district)) - {name}
+        return Factor(self._graph.ordered(given), (name,), self._graph.ordered(district))
+
+    def _add(self, members: Names, max_types: int) -> None:
+        if len(members) == 1:
+            self.components.append(Component(members, "table"))
+        else:
+            self.components.append(Component(members, "tables" if self._excess(members, max_types) else "types"))
+
+    def _excess(self, members: Names, max_types: int) -> str:
+        """Why response types cannot model these variables, or nothing if they can."""
+        if len(members) == 1:
+            return ""
+        # The count is doubly exponential, so even the integer can be too large to write down.
+        inputs: Sequence[int] = [min(self.entries(self._graph.parents(name)), 10**6) for name in members]
+        digits = sum(count * math.log10(self.sizes[name]) for name, count in zip(members, inputs))
+        if digits > _SHOWN_DIGITS:
+            return f"has more than 10^{_SHOWN_DIGITS} response types, and the limit is {max_types:,}"
+        types = math.prod(self.sizes[name] ** count for name, count in zip(members, inputs))
+        if types > max_types:
+            return f"has {types:,} response types, and the limit is {max_types:,}"
+        running = itertools.accumulate(types * self.entries(factor.given) for factor in self.every_joint(members))
+        if any(entries > MAX_MATRIX_ENTRIES for entries in running):
+            return f"has {types:,} response types, whose matrix passes the limit of {MAX_MATRIX_ENTRIES:,} entries"
+        return ""
