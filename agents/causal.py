@@ -24,6 +24,8 @@ class CausalAgent(BanditAgent):
     def learn(self, arm: int, values: list[int], reward: float) -> None:
         paid = self.problem.reward_values[int(values[self._reward_column])]
         if abs(reward - paid) > 1e-6:
-            raise DataError(f"the reward {reward:g} contradicts the observation, whose {self.problem.reward} pays {paid:g}")
+            raise DataError(
+                f"the reward {reward:g} contradicts the observation, whose {self.problem.reward} pays {paid:g}"
+            )
         first, strides = self._likelihood.arm_selectors[arm]
         self.counts[first + np.array(values, np.int64).dot(strides)] += 1

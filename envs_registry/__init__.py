@@ -22,5 +22,8 @@ def register_builtins() -> None:
     for name in TASKS:
         if (env_id := f"CausalBandit-{name}-v0") not in gym.registry:
             gym.register(
-                env_id, "causal_gym.envs.causal_bandit:TaskEnv", max_episode_steps=HORIZON, kwargs={"task": name}
+                env_id,
+                "causal_gym.envs.causal_bandit:TaskEnv",
+                max_episode_steps=HORIZON,
+                kwargs={"task": name},
             )

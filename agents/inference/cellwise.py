@@ -128,7 +128,7 @@ class CellwiseSolver:
         return self._index_bounds()
 
     def _uncertified(self, cells: Ints) -> Ints:
-        return cells[~(np.abs(self._bounds[1, cells] - self._bounds[0, cells]) <= ACCURACY)]
+        return np.extract(~(np.abs(self._bounds[1, cells] - self._bounds[0, cells]) <= ACCURACY), cells)
 
     def _solve_dual(self, cells: Ints, accuracy: float) -> None:
         bound_cells(

@@ -15,9 +15,7 @@ from causal_gym.models.elimination import plan_elimination
 MAX_PRODUCTS = 2**25
 
 _STEP = np.dtype([("first_value", np.int64), ("kept", np.int64), ("summed", np.int64), ("first_product", np.int64)])
-_ARM = np.dtype(
-    [(name, np.int64) for name in ("first_step", "end_step", "first_offset", "first_block", "end_block")]
-)
+_ARM = np.dtype([(name, np.int64) for name in ("first_step", "end_step", "first_offset", "first_block", "end_block")])
 
 
 class Circuit(NamedTuple):
@@ -50,7 +48,8 @@ def circuit_of(likelihood: Likelihood) -> Circuit:
     arms = np.zeros(len(problem.arms), _ARM)
     products = np.zeros((product_count, 2), np.uint32)
     steps: list[tuple[int, int, int, int]] = []
-    offsets, blocks = [], []
+    offsets = []
+    blocks: list[int] = []
     one = likelihood.row_count + len(problem.reward_values)
     first_product = first_offset = 0
     for targets, members in likelihood.arms_by_targets.items():

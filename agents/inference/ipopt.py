@@ -37,7 +37,10 @@ class ModelSpace:
 
         layout, type_count = likelihood.layout, likelihood.type_count
         self._row_count = likelihood.row_count
-        kept, parts, totals, start = [], [], [], [np.zeros(0)]
+        kept: list[Ints] = []
+        parts: list[tuple[Any, Any, float]] = []  # equations, unknowns and the coefficient that links them
+        totals: list[float] = []
+        start: list[Any] = []
         self.uniform = np.zeros(likelihood.row_count)
         for block, used in zip(layout.blocks, contexts):
             rows = np.arange(block["first_row"], block["end_row"])
@@ -126,7 +129,10 @@ class IpoptPrograms:
         import casadi
 
         cold = {"x0": self._space.start}
-        attempts: list[tuple[str, dict[str, Any], Solution]] = [("cold", {}, cold), ("again", _SECOND_TRY, cold)]
+        attempts: list[tuple[str, dict[str, Any], Solution]] = [
+            ("cold", {}, cold),
+            ("again", _SECOND_TRY, cold),
+        ]
         if start is not None and start["x"].numel() == len(self._space.start):
             attempts.insert(0, ("warm", _WARM, {f"{key}0": start[key] for key in ("x", "lam_x", "lam_g")}))
         for name, options, guess in attempts:

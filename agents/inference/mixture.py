@@ -48,7 +48,13 @@ def make_scratch(layout: Layout) -> Scratch:
 
 @kernel
 def fit_mixture(
-    layout: Layout, block: Any, weights: Floats, types: Floats, rows: Floats, tolerance: float, scratch: Scratch
+    layout: Layout,
+    block: Any,
+    weights: Floats,
+    types: Floats,
+    rows: Floats,
+    tolerance: float,
+    scratch: Scratch,
 ) -> float:
     """Improve the block's `types` in place, write its `rows`, and return a bound on the remaining gain."""
     mass = types[block.first_type : block.first_type + block.types]

@@ -17,7 +17,7 @@ from causal_gym.models.sampling import make_sampler
 _FIRST_BLOCK, _LARGEST_BLOCK = 32, 512
 
 
-class CausalBanditEnv(gym.Env[Ints, int]):
+class CausalBanditEnv(gym.Env[Ints, Any]):
     """Pick an intervention, see every observed variable, and collect the reward variable's value.
 
     ## Action space

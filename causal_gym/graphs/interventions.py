@@ -57,7 +57,5 @@ def _search_space(graph: CausalGraph, reward: str, non_manipulable: Iterable[str
 def _territory_and_border(graph: CausalGraph, reward: str, cut: frozenset[str]) -> tuple[set[str], frozenset[str]]:
     """The reward's closure under descendants and confounding once `cut` is set, and its outside parents."""
     free = graph.ancestors([reward], cut=cut) - cut
-    territory = reachable(
-        [reward], lambda name: free.intersection(graph.children(name) + graph.confounded_with(name))
-    )
+    territory = reachable([reward], lambda name: free.intersection(graph.children(name) + graph.confounded_with(name)))
     return territory, frozenset(parent for name in territory for parent in graph.parents(name)) - territory

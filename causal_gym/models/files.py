@@ -2,7 +2,6 @@
 
 import inspect
 import itertools
-import numbers
 import tomllib
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
@@ -40,7 +39,10 @@ def load_model(path: FilePath, *, reward: str | None = None) -> CausalModel:
         for key in content:
             if key not in keys:
                 raise ModelError(unknown("key", key, keys))
-        for key, example in (("reward", 'reward = "Y", above the first [section]'), ("equations", "[equations]")):
+        for key, example in (
+            ("reward", 'reward = "Y", above the first [section]'),
+            ("equations", "[equations]"),
+        ):
             if key not in content:
                 raise ModelError(f"the file needs {example}")
         return make_model(**content)
@@ -67,7 +69,11 @@ def make_model(
         hidden: variables that agents do not see.
         non_manipulable: variables that agents see but cannot set.
     """
-    equations, noise, states = _section("equations", equations), _section("noise", noise), _section("states", states)
+    equations, noise, states = (
+        _section("equations", equations),
+        _section("noise", noise),
+        _section("states", states),
+    )
     if len(equations) + len(noise) > MAX_VARIABLES:
         raise LimitError(f"the model has more than the limit of {MAX_VARIABLES:,} variables and noise terms")
     for name in states:
@@ -133,8 +139,8 @@ def _names(key: str, names: Any) -> tuple[str, ...]:
 
 def _domain(declared: Any) -> tuple[State, ...]:
     is_named = _is_list(declared) and all(isinstance(state, str) for state in declared)
-    size = len(declared) if is_named else declared
-    if not isinstance(size, numbers.Integral) or size < 1 or (is_named and len(set(declared)) < size):
+    size: Any = len(declared) if is_named else declared
+    if not isinstance(size, int | np.integer) or size < 1 or (is_named and len(set(declared)) < size):
         raise ModelError("give a number of states, or a list of distinct names in quotes")
     if size > MAX_STATES:
         raise LimitError(f"there are more than the limit of {MAX_STATES:,} states")
@@ -143,7 +149,10 @@ def _domain(declared: Any) -> tuple[State, ...]:
 
 def _distribution(law: Any) -> Floats:
     listed = law if _is_list(law) else [law]
-    if not all(isinstance(p, numbers.Real) and not isinstance(p, bool) and abs(p) < 1e9 for p in listed):
+    if not all(
+        isinstance(p, int | float | np.integer | np.floating) and not isinstance(p, bool) and -1e9 < p < 1e9
+        for p in listed
+    ):
         raise ModelError("give a probability, or a list of probabilities")
     return normalised(np.array(law if _is_list(law) else [1 - law, law], dtype=float))
 

@@ -114,14 +114,14 @@ class CausalModel:
         """The exact mean reward of each intervention."""
         means = self.distributions(interventions, (self.reward,)) @ np.asarray(self.reward_values)
         # Arms that tie in exact arithmetic should tie here too.
-        return np.round(means, 14)
+        return np.asarray(np.round(means, 14))
 
     def distributions(self, interventions: Sequence[Intervention], names: Scope) -> Floats:
         """The joint distribution of `names` under each intervention, which is the first axis."""
         encoded = encode_interventions(interventions, self.domains)
         sizes = {name: len(mechanism.states) for name, mechanism in self.mechanisms.items()} | {_ARM_AXIS: 1}
         keep = (_ARM_AXIS, *names)
-        parts = {}
+        parts: dict[int, Floats] = {}
         for targets, rows in group_by_targets(encoded, self.variables).items():
             steps = plan_elimination([s for s, _ in self._factors(targets, encoded[rows[:1]], names)], sizes, keep)
             widest = max(math.prod(sizes[name] for name in step.kept + step.summed) for step in steps)

@@ -1,0 +1,44 @@
+"""Writing files so that a failure never leaves half of one, and users' text stays text."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from causal_gym._common import FilePath
+from causal_gym.errors import UsageError
+
+PICTURE_TYPES = (".png", ".svg", ".pdf")
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[Path]:
+    """Yield a scratch path, and move it over `path` once it is written."""
+    scratch = Path(path).with_name(f".{os.getpid()}.{Path(path).name}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror or error}") from None
+    finally:
+        if os.path.lexists(scratch):
+            scratch.unlink()
+
+
+def write_csv(table: Any, path: FilePath) -> None:
+    """A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe."""
+
+    def defused(cell: Any) -> Any:
+        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+    texts = table.select_dtypes(exclude=["number", "bool"]).columns
+    with replacing(path) as scratch:
+        table.assign(**{name: table[name].map(defused) for name in texts}).to_csv(scratch, index=False)
+
+
+def write_figure(figure: Any, path: FilePath) -> None:
+    if Path(path).suffix.lower() not in PICTURE_TYPES:
+        raise UsageError(f"cannot draw to {path}: end its name with one of {', '.join(PICTURE_TYPES)}")
+    with replacing(path) as scratch:
+        figure.savefig(scratch, dpi=120)

@@ -1,0 +1,39 @@
+"""Running jobs on this machine's cores."""
+
+import itertools
+from collections.abc import Generator, Sequence
+
+from joblib import Parallel, delayed
+from joblib.externals.loky.process_executor import TerminatedWorkerError
+
+from causal_gym.bench.episode import Job, Outcome, run_job
+
+WORKER_DIED = (
+    "its process died (a segmentation fault, an exit, or out of memory). "
+    "The agent's other unfinished runs on this environment were skipped"
+)
+
+
+def run_locally(jobs: Sequence[Job], workers: int) -> Generator[Outcome, None, None]:
+    """Outcomes as they finish. If a worker dies, find the run that kills it and carry on with the rest."""
+    left = {(job.env_label, job.player.label, job.run): job for job in jobs}
+
+    def attempt(some: Sequence[Job]) -> Generator[Outcome, None, bool]:
+        parallel = Parallel(n_jobs=workers, return_as="generator_unordered", batch_size=1, pre_dispatch="4*n_jobs")
+        try:
+            for outcome in parallel(delayed(run_job)(job) for job in some):
+                del left[outcome.env, outcome.agent, outcome.run]
+                yield outcome
+        except TerminatedWorkerError:
+            return False
+        return True
+
+    if (yield from attempt(jobs)):
+        return
+    for pair, keys in itertools.groupby(sorted(left), key=lambda key: key[:2]):
+        if (yield from attempt([left[key] for key in keys])):
+            continue
+        for job in [job for key, job in left.items() if key[:2] == pair]:
+            if not (yield from attempt([job])):
+                yield job.outcome(error=WORKER_DIED)
+                break

@@ -1,0 +1,60 @@
+"""Plots of a benchmark's results: a panel per environment, and a colour per agent."""
+
+import math
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+
+_Z = 1.96
+
+
+def regret_figure(curves: pd.DataFrame) -> Figure:
+    """Mean cumulative pseudo-regret, with a pointwise 95% band for the mean."""
+    figure = Figure(layout="constrained")
+    for axes, _, lines in panels(figure, curves):
+        for style, curve in lines:
+            axes.plot(curve["round"], curve["regret_mean"], **style)
+            low, high = (curve["regret_mean"] + sign * _Z * curve["regret_se"] for sign in (-1, 1))
+            axes.fill_between(curve["round"], low, high, color=style["color"], alpha=0.2, linewidth=0)
+        axes.set(xlabel="round", ylabel="mean regret, with 95% band")
+        axes.set_ylim(bottom=0)
+    return figure
+
+
+def panels(figure: Figure, table: pd.DataFrame) -> Iterator[tuple[Any, str, list[tuple[dict[str, Any], Any]]]]:
+    """For each environment: its axes, its label, and each agent's line style and rows. Adds the legend last."""
+    envs, styles = list(table["env"].unique()), agent_styles(table)
+    columns = min(len(envs), 3 if len(envs) < 10 else 4)
+    rows = math.ceil(len(envs) / columns)
+    figure.set_size_inches(max(4.2 * columns, 6.4), 3.4 * rows + 0.6)
+    for position, env in enumerate(envs, 1):
+        axes = figure.add_subplot(rows, columns, position)
+        axes.set_title(textwrap.fill(env, 44, max_lines=3), fontsize=10, parse_math=False)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(alpha=0.25)
+        by_agent = table[table["env"] == env].groupby("agent", sort=False)
+        yield axes, env, [(styles[agent], rows_of_agent) for agent, rows_of_agent in by_agent]
+    add_legend(figure)
+
+
+def agent_styles(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
+    return {
+        agent: {
+            "label": f" {agent}",
+            "color": colormaps["tab10"](i % 10),
+            "linestyle": ("-", "--", ":")[i // 10 % 3],
+        }
+        for i, agent in enumerate(table["agent"].unique())
+    }
+
+
+def add_legend(figure: Figure) -> None:
+    lines = {label: line for axes in figure.axes for line, label in zip(*axes.get_legend_handles_labels())}
+    across = max(1, int(figure.get_figwidth() / (0.75 + 0.08 * max(map(len, lines)))))
+    legend = figure.legend(lines.values(), lines.keys(), loc="outside lower center", ncols=across, frameon=False)
+    for text in legend.get_texts():
+        text.set_parse_math(False)

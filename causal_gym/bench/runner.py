@@ -1,0 +1,108 @@
+"""The benchmark as one call: check the request, run what is not yet stored, and write the results."""
+
+import hashlib
+import json
+import os
+import pickle
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import joblib
+from rich.console import Console
+from rich.progress import track
+
+from causal_gym._common import FilePath, whole_number
+from causal_gym.bench.episode import Job, run_seeds
+from causal_gym.bench.local import run_locally
+from causal_gym.bench.players import DEFAULT_AGENTS, Player, resolve_player
+from causal_gym.bench.results import Results, load_results
+from causal_gym.bench.store import open_store
+from causal_gym.bench.tasks import DEFAULT_ENVS, describe_task, resolve_task
+from causal_gym.envs_registry import HORIZON
+from causal_gym.errors import CausalGymError, LimitError, UsageError
+
+MAX_RUNS = 1_000_000
+
+
+def run_benchmark(
+    envs: FilePath | Iterable[FilePath] | None = None,
+    agents: str | Iterable[str | type] | None = None,
+    *,
+    horizon: int | None = None,
+    runs: int = 100,
+    seed: int = 0,
+    jobs: int | None = None,
+    out: FilePath | None = None,
+    env_settings: Mapping[str, Any] | None = None,
+    progress: bool = False,
+) -> Results:
+    """Run every agent on every environment. With no arguments, the experiment of Wei et al. (2023).
+
+    Args:
+        envs: ids, each optionally with settings (`"CausalBandit-Task1-v0:arms=mis"`).
+        agents: names with optional settings (`"scm-aam:gamma=0.2"`), `"package.module.Class"`, or classes.
+        horizon: rounds in a run; 800 by default.
+        runs: runs for each environment and agent. Run i has the same seeds for every agent.
+        seed: the seed that all runs' seeds come from.
+        jobs: worker processes; all cores by default. It never changes a result.
+        out: a folder that is new, empty, or holds the same benchmark, which is then resumed or extended.
+            By default, a folder under `results/` named after the environments, horizon and seed.
+        env_settings: settings for all the environments.
+        progress: show a progress bar on stderr.
+
+    Returns:
+        Everything that the folder holds. Runs that crashed are in its `failures`.
+    """
+    runs, seed = whole_number("runs", runs, 1), whole_number("seed", seed, 0)
+    workers = joblib.cpu_count() if jobs in (None, -1) else whole_number("jobs", jobs, 1)
+    horizon = HORIZON if horizon is None else whole_number("horizon", horizon, 1)
+    names = [envs] if isinstance(envs, str | os.PathLike) else list(envs or DEFAULT_ENVS)
+    tasks = {task.label: task for task in (resolve_task(name, env_settings) for name in names)}
+    made = {label: task.make(max_episode_steps=horizon) for label, task in tasks.items()}
+    descriptions = [describe_task(tasks[label], env.unwrapped) for label, env in made.items()]
+    chosen = DEFAULT_AGENTS["causal"] if agents is None else [agents] if isinstance(agents, str) else agents
+    players = list({player.label: player for player in map(resolve_player, chosen)}.values())
+    if not players:
+        raise UsageError("no agents were named")
+    if runs * len(tasks) * len(players) > MAX_RUNS:
+        raise LimitError(f"a benchmark may have at most {MAX_RUNS:,} runs over all its environments and agents")
+    for label, env in made.items():
+        for player in players:
+            _check_playable(player, label, env.unwrapped.problem)
+
+    settings = {"horizon": horizon, "seed": seed, "envs": descriptions}
+    folder = _default_folder(settings) if out is None else Path(out)
+    with open_store(folder, settings) as store:
+        store.begin([player.label for player in players])
+        seeds = [run_seeds(seed, run) for run in range(runs)]
+        todo = []
+        for label, env in made.items():
+            pickled = pickle.dumps(env)
+            for player in players:
+                missing = sorted(set(range(runs)) - store.finished(label, player.label))
+                todo += [Job(label, pickled, player, horizon, run, *seeds[run]) for run in missing]
+        with closing(run_locally(todo, workers)) as outcomes:
+            console = Console(stderr=True)
+            for outcome in track(outcomes, "Running", len(todo), console=console, disable=not (progress and todo)):
+                store.add(outcome)
+    results = load_results(folder)
+    results.write()
+    return results
+
+
+def _check_playable(player: Player, label: str, problem: Any) -> None:
+    """Refuse bad settings and models past a limit now. Other faults are the run's, and come with its seed."""
+    try:
+        player.build(problem, 0)
+    except CausalGymError as error:
+        raise type(error)(f"{player.label} on {label}: {error}") from None
+    except Exception:
+        return
+
+
+def _default_folder(settings: dict[str, Any]) -> Path:
+    identity = sorted((env["label"], env["fingerprint"]) for env in settings["envs"])
+    digest = hashlib.sha256(json.dumps([identity, settings["horizon"], settings["seed"]]).encode())
+    return Path("results") / digest.hexdigest()[:8]

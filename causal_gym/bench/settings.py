@@ -1,0 +1,38 @@
+"""Settings that follow a name, as in `scm-aam:solver=ipopt:gamma=0.2`."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from causal_gym.errors import UsageError
+
+
+def split_settings(text: str) -> tuple[str, dict[str, Any]]:
+    """The name and its settings. A value is JSON (a number, true, a list) if it can be, and otherwise text."""
+    name, *parts = re.split(r":(?=[\w-]+=)", text.strip())
+    settings: dict[str, Any] = {}
+    for part in parts:
+        key, _, value = part.partition("=")
+        if (key := key.replace("-", "_")) in settings:
+            raise UsageError(f"{text}: {key} is given twice")
+        settings[key] = parse_value(value)
+    return name, settings
+
+
+def parse_value(text: str) -> Any:
+    if re.fullmatch(r"\.\d+", text):
+        return float(text)
+    try:
+        return json.loads(text.lower() if text in ("True", "False") else text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def join_settings(name: str, settings: Mapping[str, Any]) -> str:
+    """The one spelling of a name with these settings, which labels its results."""
+
+    def spelled(value: Any) -> str:
+        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+    return ":".join([name, *(f"{key}={spelled(settings[key])}" for key in sorted(settings))])

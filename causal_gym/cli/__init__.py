@@ -1,0 +1,29 @@
+"""The `causal-gym` command. Commands import what they need when they run, which keeps `--help` quick."""
+
+import sys
+
+import typer
+
+from causal_gym.cli import bench, catalogue
+from causal_gym.errors import CausalGymError
+
+__all__ = ["main"]
+
+app = typer.Typer(
+    help="Environments, agents and benchmarks for causal bandits.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("list")(catalogue.list_all)
+app.command()(catalogue.describe)
+app.command()(bench.bench)
+
+
+def main() -> None:
+    try:
+        app(prog_name="causal-gym")
+    except CausalGymError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

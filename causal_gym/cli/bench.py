@@ -1,0 +1,82 @@
+"""`bench`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from causal_gym.cli import options
+from causal_gym.cli.display import print_table
+
+if TYPE_CHECKING:
+    from causal_gym.bench import Results
+
+
+def bench(
+    envs: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[ENV]...", help="Ids, optionally with :key=value settings. Default: Tasks 1 to 3."),
+    ] = None,
+    agents: Annotated[
+        str | None, typer.Option(help="Names or package.module.Class, with commas: ts,scm-aam:gamma=0.2")
+    ] = None,
+    horizon: Annotated[int | None, typer.Option(help="Rounds in a run. Default: 800.")] = None,
+    runs: Annotated[int, typer.Option(help="Runs for each environment and agent.")] = 100,
+    seed: Annotated[int, typer.Option(help="The seed that all runs' seeds come from.")] = 0,
+    jobs: Annotated[int | None, typer.Option(help="Worker processes. Default: all cores.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A new or empty folder, or one to resume. Default: under results/.")
+    ] = None,
+    arms: options.Arms = None,
+) -> None:
+    """Run agents on environments. With no arguments, the experiment of Wei et al. (NeurIPS 2023)."""
+    from causal_gym.bench import run_benchmark
+
+    try:
+        results = run_benchmark(
+            envs,
+            None if agents is None else options.split_list(agents),
+            horizon=horizon,
+            runs=runs,
+            seed=seed,
+            jobs=jobs,
+            out=out,
+            env_settings=options.env_settings(arms),
+            progress=True,
+        )
+    except KeyboardInterrupt:
+        print("Interrupted. Finished runs are stored: repeat the command to resume.", file=sys.stderr)
+        raise typer.Exit(130) from None
+    _show(results)
+
+
+def _show(results: "Results") -> None:
+    for env, table in results.summary.groupby("env", sort=False) if len(results.summary) else ():
+        print(f"\n{env}, regret after {results.settings['horizon']:,} rounds")
+        print_table(
+            ["agent", "runs", "mean", "s.e.", "median", "worst", "seconds a run"],
+            [
+                (
+                    row.agent,
+                    row.runs,
+                    *(f"{x:.1f}" for x in (row.regret_mean, row.regret_se, row.regret_median, row.regret_max)),
+                    f"{row.seconds_per_run:.3f}",
+                )
+                for row in table.itertuples()
+            ],
+        )
+    print(f"\nTables and plots are in {results.folder}")
+    if len(results.software) > 1:
+        print("note: these runs come from more than one set of package versions", file=sys.stderr)
+    if len(results.failures):
+        for (env, agent), table in results.failures.groupby(["env", "agent"], sort=False):
+            first = table.iloc[0]
+            print(
+                f"error: {agent} crashed in {len(table)} of its runs on {env}. The first is run {first['run']}, "
+                f"with agent seed {first['agent_seed']} and environment seed {first['env_seed']}: "
+                f"{first['error'].strip().splitlines()[-1]}",
+                file=sys.stderr,
+            )
+        print(f"Every seed and traceback is in {results.folder / 'failures.csv'}", file=sys.stderr)
+        raise typer.Exit(1)
