@@ -14,16 +14,19 @@ TASKS = {
     "XYZWST": ("xyzwst.toml", "Lee and Bareinboim: one large component, and two best arms"),
 }
 
-DESCRIPTIONS = {f"CausalBandit-{name}-v0": description for name, (_, description) in TASKS.items()}
+# Id: (class under causal_gym.envs, fixed settings, description).
+ENVIRONMENTS: dict[str, tuple[str, dict[str, str], str]] = {
+    **{
+        f"CausalBandit-{name}-v0": ("sources:TaskEnv", {"task": name}, description)
+        for name, (_, description) in TASKS.items()
+    },
+    "CausalBandit-Random-v0": ("sources:RandomEnv", {}, "a seeded random graph and mechanisms"),
+}
+DESCRIPTIONS = {env_id: description for env_id, (_, _, description) in ENVIRONMENTS.items()}
 
 
 def register_builtins() -> None:
     """Register every id. Calling it again changes nothing."""
-    for name in TASKS:
-        if (env_id := f"CausalBandit-{name}-v0") not in gym.registry:
-            gym.register(
-                env_id,
-                "causal_gym.envs.causal_bandit:TaskEnv",
-                max_episode_steps=HORIZON,
-                kwargs={"task": name},
-            )
+    for env_id, (entry_point, settings, _) in ENVIRONMENTS.items():
+        if env_id not in gym.registry:
+            gym.register(env_id, f"causal_gym.envs.{entry_point}", max_episode_steps=HORIZON, kwargs=dict(settings))

@@ -7,11 +7,11 @@ import pytest
 from helpers import play, small_model, task
 from scipy import optimize, special, stats
 
-from causal_gym.agents import KLUCB, SCMAAM, UCB, RandomAgent, ThompsonSampling
+from causal_gym.agents import KLUCB, SCMAAM, SCMTS, SCMUCB, UCB, RandomAgent, ThompsonSampling
 from causal_gym.envs.causal_bandit import CausalBanditEnv
 from causal_gym.errors import DataError, UsageError
 
-AGENTS = [UCB, KLUCB, ThompsonSampling, RandomAgent, SCMAAM]
+AGENTS = [UCB, KLUCB, ThompsonSampling, RandomAgent, SCMAAM, SCMUCB, SCMTS]
 PROBLEM = task("Task1").unwrapped.problem
 
 
@@ -98,7 +98,9 @@ def with_tallies(agent_class, sums, pulls):
 
 def test_ucb_index():
     indices = with_tallies(UCB, [1, 0, 3, 2], [2, 1, 4, 8]).indices(16)
-    np.testing.assert_allclose(indices, np.array([0.5, 0, 0.75, 0.25]) + np.sqrt(2 * np.log(16) / np.array([2, 1, 4, 8])))
+    np.testing.assert_allclose(
+        indices, np.array([0.5, 0, 0.75, 0.25]) + np.sqrt(2 * np.log(16) / np.array([2, 1, 4, 8]))
+    )
 
 
 @pytest.mark.parametrize("t", [2, 50, 10**6])

@@ -13,7 +13,9 @@ TASK1 = "CausalBandit-Task1-v0"
 
 
 def small(out, agents=("ts", "ucb"), **changes):
-    return run_benchmark(**{"envs": TASK1, "horizon": 60, "runs": 4, "jobs": 1, **changes}, agents=agents, out=out)
+    return run_benchmark(
+        **{"envs": TASK1, "horizon": 60, "runs": 4, "jobs": 1, "bounds": False, **changes}, agents=agents, out=out
+    )
 
 
 def untimed(results):

@@ -1,6 +1,7 @@
 """SCM-AAM's index: the sum over an arm's outcomes of the reward times the outcome's largest probability."""
 
 import functools
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,14 +29,14 @@ class Outcomes(NamedTuple):
     reward: Floats
 
 
-def check_outcome_count(problem: Problem) -> None:
+def check_outcome_count(problem: Problem, limit: int = MAX_OUTCOMES) -> None:
     sizes, count = problem.sizes, 0
     for arm in problem.arms:
-        count += int(np.prod([size for name, size in sizes.items() if name not in arm], dtype=object))
-        if count > MAX_OUTCOMES:
+        count += math.prod(size for name, size in sizes.items() if name not in arm)
+        if count > limit:
             raise LimitError(
                 f"SCM-AAM solves a program for each arm and joint outcome, and here they pass the limit of "
-                f"{MAX_OUTCOMES:,}. SCM-UCB and SCM-TS do not list outcomes, and can run here"
+                f"{limit:,}. SCM-UCB and SCM-TS do not list outcomes, and can run here"
             )
 
 
@@ -49,7 +50,7 @@ def arm_outcomes(likelihood: Likelihood, arm: int) -> tuple[Ints, Ints]:
 
 
 @functools.lru_cache(maxsize=4)
-def _outcomes_of(likelihood: Likelihood) -> Outcomes:
+def outcomes_of(likelihood: Likelihood) -> Outcomes:
     problem = likelihood.problem
     width = max(len(first) for first, _ in likelihood.arm_selectors)
     rows, arms, rewards = [], [], []
@@ -76,7 +77,7 @@ class CellwiseSolver:
             raise UsageError(unknown("solver", solver, ("auto", "ipopt")))
         self._likelihood = likelihood
         self._always_ipopt = solver == "ipopt"
-        self._outcomes = _outcomes_of(likelihood)
+        self._outcomes = outcomes_of(likelihood)
         self._fitter = Fitter(likelihood, 1e-9, always_ipopt=self._always_ipopt)
         self._counts = np.zeros(likelihood.row_count)
         self._log_likelihood = self._slack = 0.0

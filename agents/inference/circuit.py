@@ -87,6 +87,19 @@ def make_tape(likelihood: Likelihood, reward_values: Any = None) -> Floats:
     return tape
 
 
+def expected_counts(likelihood: Likelihood, rows: Floats, pulls: Floats) -> Floats:
+    """How often these pulls of each arm would select the rows that bear on its mean."""
+    circuit, tape = circuit_of(likelihood), make_tape(likelihood, np.ones(len(likelihood.problem.reward_values)))
+    tape[: len(rows)] = rows
+    counts = np.zeros_like(rows)
+    for arm in np.flatnonzero(pulls):
+        slopes = np.zeros_like(tape)
+        forward(circuit, circuit.arms[arm], tape)
+        backward(circuit, circuit.arms[arm], tape, slopes)
+        counts += pulls[arm] * rows * slopes[: len(rows)]
+    return counts
+
+
 @kernel
 def all_means(circuit: Circuit, rows: Floats, tape: Floats, means: Floats) -> None:
     for row in range(len(rows)):

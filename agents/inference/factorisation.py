@@ -11,6 +11,7 @@ from causal_gym.graphs.graph import reachable
 from causal_gym.models import Problem
 
 MAX_TYPES = 2**16
+DEFAULT_TYPES = 2**10  # for agents that can fall back on tables
 MAX_MATRIX_ENTRIES = 2**23
 _SHOWN_DIGITS = 15
 

@@ -12,13 +12,15 @@ from causal_gym.errors import UsageError, unknown
 
 # Name: (class, family of environments, description).
 AGENTS = {
+    "scm-ucb": ("causal_gym.agents.SCMUCB", "causal", "optimism over the causal model; the one to pick"),
+    "scm-ts": ("causal_gym.agents.SCMTS", "causal", "Thompson sampling over the causal model"),
     "scm-aam": ("causal_gym.agents.SCMAAM", "causal", "approximate allocation matching (Wei et al.)"),
     "ts": ("causal_gym.agents.ThompsonSampling", "causal", "Thompson sampling; ignores the graph"),
     "kl-ucb": ("causal_gym.agents.KLUCB", "causal", "KL-UCB; ignores the graph"),
     "ucb": ("causal_gym.agents.UCB", "causal", "UCB1; ignores the graph"),
     "random": ("causal_gym.agents.RandomAgent", "causal", "uniformly random play"),
 }
-DEFAULT_AGENTS = {"causal": ("scm-aam", "ts", "kl-ucb", "ucb")}
+DEFAULT_AGENTS = {"causal": ("scm-ucb", "scm-ts", "scm-aam", "ts", "kl-ucb", "ucb")}
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
@@ -12,17 +12,33 @@ from matplotlib.figure import Figure
 _Z = 1.96
 
 
-def regret_figure(curves: pd.DataFrame) -> Figure:
-    """Mean cumulative pseudo-regret, with a pointwise 95% band for the mean."""
+def regret_figure(curves: pd.DataFrame, bounds: Mapping[str, Any] | None = None) -> Figure:
+    """Mean cumulative pseudo-regret with a pointwise 95% band. With `bounds`, in log time beside their slopes."""
     figure = Figure(layout="constrained")
-    for axes, _, lines in panels(figure, curves):
+    for axes, env, lines in panels(figure, curves):
         for style, curve in lines:
             axes.plot(curve["round"], curve["regret_mean"], **style)
             low, high = (curve["regret_mean"] + sign * _Z * curve["regret_se"] for sign in (-1, 1))
             axes.fill_between(curve["round"], low, high, color=style["color"], alpha=0.2, linewidth=0)
         axes.set(xlabel="round", ylabel="mean regret, with 95% band")
+        if bounds is not None:
+            axes.set_xscale("log")
+            _draw_slopes(axes, bounds.get(env, {}), curves["round"].max())
         axes.set_ylim(bottom=0)
     return figure
+
+
+def _draw_slopes(axes: Any, constants: Mapping[str, Any], horizon: int) -> None:
+    # A small gap makes a constant huge, and it must not squash the curves.
+    top = axes.get_ylim()[1]
+    for key, label, dashes in (("lower_bound", "lower bound", "--"), ("lai_robbins", "Lai-Robbins", ":")):
+        if constants.get(key) is not None:
+            ends = [0, constants[key] * math.log(horizon)]
+            axes.plot([1, horizon], ends, dashes, color="black", linewidth=1, label=f"slope of {label}")
+    axes.set_ylim(top=top)
+    if constants.get("note"):
+        note = textwrap.fill(f"No lower bound: {constants['note']}", 48, max_lines=3)
+        axes.text(0.03, 0.97, note, transform=axes.transAxes, va="top", fontsize=7, parse_math=False)
 
 
 def panels(figure: Figure, table: pd.DataFrame) -> Iterator[tuple[Any, str, list[tuple[dict[str, Any], Any]]]]:

@@ -24,6 +24,7 @@ class Results:
         folder: where they are stored.
         settings: the horizon, the seed and the environments.
         software: each set of package versions that produced runs.
+        bounds: by environment, `lower_bound` (or None, with a `note`) and `lai_robbins`.
         summary: a row per environment and agent, as in `summary.csv`.
         runs: a row per finished run, with its seeds.
         curves: a row per environment, agent and round.
@@ -33,6 +34,7 @@ class Results:
     folder: Path
     settings: dict[str, Any]
     software: list[dict[str, str]]
+    bounds: dict[str, dict[str, Any]]
     summary: pd.DataFrame
     runs: pd.DataFrame
     curves: pd.DataFrame
@@ -49,6 +51,7 @@ class Results:
         for name, table in (("summary", self.summary), ("runs", self.runs), ("curves", self.curves)):
             write_csv(table, self.folder / f"{name}.csv")
         write_figure(regret_figure(self.curves), self.folder / "regret.png")
+        write_figure(regret_figure(self.curves, self.bounds), self.folder / "regret_log_time.png")
 
 
 def load_results(folder: FilePath) -> Results:
@@ -64,7 +67,7 @@ def load_results(folder: FilePath) -> Results:
                 yield outcome
 
     with open_store(Path(folder)) as store:
-        settings, software = store.settings, store.software()
+        settings, software, bounds = store.settings, store.software(), store.bounds()
         for env in settings["envs"]:
             for agent in store.agents():
                 outcomes = finished(store.outcomes(env["label"], agent))
@@ -78,6 +81,7 @@ def load_results(folder: FilePath) -> Results:
         Path(folder),
         settings,
         software,
+        bounds,
         pd.DataFrame(summary),
         _joined(runs),
         _joined(curves),

@@ -1,9 +1,11 @@
 """The benchmark as one call: check the request, run what is not yet stored, and write the results."""
 
 import hashlib
+import itertools
 import json
 import os
 import pickle
+import sys
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
@@ -14,12 +16,13 @@ from rich.console import Console
 from rich.progress import track
 
 from causal_gym._common import FilePath, whole_number
+from causal_gym.bench.constants import reference_slopes
 from causal_gym.bench.episode import Job, run_seeds
 from causal_gym.bench.local import run_locally
 from causal_gym.bench.players import DEFAULT_AGENTS, Player, resolve_player
 from causal_gym.bench.results import Results, load_results
 from causal_gym.bench.store import open_store
-from causal_gym.bench.tasks import DEFAULT_ENVS, describe_task, resolve_task
+from causal_gym.bench.tasks import DEFAULT_ENVS, describe_task, resolve_tasks
 from causal_gym.envs_registry import HORIZON
 from causal_gym.errors import CausalGymError, LimitError, UsageError
 
@@ -36,6 +39,7 @@ def run_benchmark(
     jobs: int | None = None,
     out: FilePath | None = None,
     env_settings: Mapping[str, Any] | None = None,
+    bounds: bool = True,
     progress: bool = False,
 ) -> Results:
     """Run every agent on every environment. With no arguments, the experiment of Wei et al. (2023).
@@ -43,6 +47,7 @@ def run_benchmark(
     Args:
         envs: ids, each optionally with settings (`"CausalBandit-Task1-v0:arms=mis"`).
         agents: names with optional settings (`"scm-aam:gamma=0.2"`), `"package.module.Class"`, or classes.
+            A default agent that a model is too large for is skipped with a note; a named one is an error.
         horizon: rounds in a run; 800 by default.
         runs: runs for each environment and agent. Run i has the same seeds for every agent.
         seed: the seed that all runs' seeds come from.
@@ -50,6 +55,7 @@ def run_benchmark(
         out: a folder that is new, empty, or holds the same benchmark, which is then resumed or extended.
             By default, a folder under `results/` named after the environments, horizon and seed.
         env_settings: settings for all the environments.
+        bounds: estimate small models' lower bounds, as reference slopes in the log-time plot.
         progress: show a progress bar on stderr.
 
     Returns:
@@ -59,7 +65,7 @@ def run_benchmark(
     workers = joblib.cpu_count() if jobs in (None, -1) else whole_number("jobs", jobs, 1)
     horizon = HORIZON if horizon is None else whole_number("horizon", horizon, 1)
     names = [envs] if isinstance(envs, str | os.PathLike) else list(envs or DEFAULT_ENVS)
-    tasks = {task.label: task for task in (resolve_task(name, env_settings) for name in names)}
+    tasks = {task.label: task for task in resolve_tasks(names, env_settings)}
     made = {label: task.make(max_episode_steps=horizon) for label, task in tasks.items()}
     descriptions = [describe_task(tasks[label], env.unwrapped) for label, env in made.items()]
     chosen = DEFAULT_AGENTS["causal"] if agents is None else [agents] if isinstance(agents, str) else agents
@@ -68,25 +74,33 @@ def run_benchmark(
         raise UsageError("no agents were named")
     if runs * len(tasks) * len(players) > MAX_RUNS:
         raise LimitError(f"a benchmark may have at most {MAX_RUNS:,} runs over all its environments and agents")
-    for label, env in made.items():
-        for player in players:
+    pairs = []
+    for (label, env), player in itertools.product(made.items(), players):
+        try:
             _check_playable(player, label, env.unwrapped.problem)
+            pairs.append((label, player))
+        except LimitError as error:
+            if agents is not None:
+                raise
+            print(f"note: skipping {error}", file=sys.stderr)
 
     settings = {"horizon": horizon, "seed": seed, "envs": descriptions}
     folder = _default_folder(settings) if out is None else Path(out)
     with open_store(folder, settings) as store:
         store.begin([player.label for player in players])
         seeds = [run_seeds(seed, run) for run in range(runs)]
-        todo = []
-        for label, env in made.items():
-            pickled = pickle.dumps(env)
-            for player in players:
-                missing = sorted(set(range(runs)) - store.finished(label, player.label))
-                todo += [Job(label, pickled, player, horizon, run, *seeds[run]) for run in missing]
+        pickled = {label: pickle.dumps(env) for label, env in made.items()}
+        todo = [
+            Job(label, pickled[label], player, horizon, run, *seeds[run])
+            for label, player in pairs
+            for run in sorted(set(range(runs)) - store.finished(label, player.label))
+        ]
         with closing(run_locally(todo, workers)) as outcomes:
             console = Console(stderr=True)
             for outcome in track(outcomes, "Running", len(todo), console=console, disable=not (progress and todo)):
                 store.add(outcome)
+        for label in made.keys() - store.bounds().keys() if bounds else ():
+            store.add_bounds(label, reference_slopes(made[label]))
     results = load_results(folder)
     results.write()
     return results

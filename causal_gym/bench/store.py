@@ -23,6 +23,7 @@ _PACKAGES = ("casadi", "gymnasium", "numba", "numpy", "scikit-learn", "scipy", "
 _SCHEMA = (
     "CREATE TABLE benchmark (settings TEXT NOT NULL)",
     "CREATE TABLE agents (label TEXT PRIMARY KEY)",
+    "CREATE TABLE bounds (env TEXT PRIMARY KEY, constants TEXT)",
     "CREATE TABLE software (versions TEXT PRIMARY KEY)",
     """CREATE TABLE runs (env TEXT, agent TEXT, run INTEGER, env_seed INTEGER, agent_seed INTEGER, seconds REAL,
        software INTEGER, error TEXT, arrays BLOB, PRIMARY KEY (env, agent, run))""",
@@ -46,6 +47,12 @@ class Store:
         """Each distinct set of package versions that produced stored runs."""
         query = "SELECT versions FROM software WHERE rowid IN (SELECT software FROM runs) ORDER BY rowid"
         return [json.loads(versions) for (versions,) in self._connection.execute(query)]
+
+    def bounds(self) -> dict[str, dict[str, Any]]:
+        return {env: json.loads(constants) for env, constants in self._connection.execute("SELECT * FROM bounds")}
+
+    def add_bounds(self, env: str, constants: dict[str, Any]) -> None:
+        self._connection.execute("INSERT OR IGNORE INTO bounds VALUES (?, ?)", (env, json.dumps(constants)))
 
     def finished(self, env: str, agent: str) -> set[int]:
         query = "SELECT run FROM runs WHERE env = ? AND agent = ? AND error = ''"

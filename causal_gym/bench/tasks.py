@@ -3,7 +3,7 @@
 import hashlib
 import inspect
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ from causal_gym._common import FilePath
 from causal_gym.bench.settings import join_settings, split_settings
 from causal_gym.envs.causal_bandit import CausalBanditEnv
 from causal_gym.envs_registry import DESCRIPTIONS
+from causal_gym.envs_registry.suites import SUITES
 from causal_gym.errors import UsageError, unknown
 
 DEFAULT_ENVS = ("CausalBandit-Task1-v0", "CausalBandit-Task2-v0", "CausalBandit-Task3-v0")
@@ -31,13 +32,23 @@ class Task:
         return gym.make(self.env_id, disable_env_checker=True, **self.settings, **more)
 
 
+def resolve_tasks(envs: Iterable[FilePath], shared: Mapping[str, Any] | None = None) -> list[Task]:
+    """The distinct tasks that these ids and suites name."""
+    names = [name for env in envs for name in SUITES.get(os.fspath(env), [env])]
+    return list({task.label: task for task in (resolve_task(name, shared) for name in names)}.values())
+
+
 def resolve_task(env: FilePath, shared: Mapping[str, Any] | None = None) -> Task:
     """From `ID:key=value`. Settings after the name take the place of `shared` ones."""
     name, own = split_settings(os.fspath(env))
     name = name.removeprefix("causal_gym:")
     settings = {**(shared or {}), **own}
+    if name in SUITES:
+        raise UsageError(
+            f"{name} is a suite, which only `bench` takes, without settings. One member is {SUITES[name][0]}"
+        )
     if name not in gym.registry:
-        raise UsageError(f"{unknown('environment', name, DESCRIPTIONS)} `causal-gym list` shows them all")
+        raise UsageError(f"{unknown('environment', name, [*DESCRIPTIONS, *SUITES])} `causal-gym list` shows them all")
     _check_settings(name, settings)
     return Task(join_settings(name, settings), name, settings)
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from causal_gym.cli import bench, catalogue
+from causal_gym.cli import bench, catalogue, describe
 from causal_gym.errors import CausalGymError
 
 __all__ = ["main"]
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("list")(catalogue.list_all)
-app.command()(catalogue.describe)
+app.command()(describe.describe)
 app.command()(bench.bench)
 
 

@@ -29,6 +29,7 @@ def bench(
         Path | None, typer.Option(help="A new or empty folder, or one to resume. Default: under results/.")
     ] = None,
     arms: options.Arms = None,
+    bounds: options.Bounds = True,
 ) -> None:
     """Run agents on environments. With no arguments, the experiment of Wei et al. (NeurIPS 2023)."""
     from causal_gym.bench import run_benchmark
@@ -43,6 +44,7 @@ def bench(
             jobs=jobs,
             out=out,
             env_settings=options.env_settings(arms),
+            bounds=bounds,
             progress=True,
         )
     except KeyboardInterrupt:

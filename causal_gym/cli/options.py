@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 Arms = Annotated[str | None, typer.Option(help="pomis (default), mis, all, all-at-once, atomic, or a JSON list.")]
+Bounds = Annotated[bool, typer.Option(help="Estimate the regret bounds, which takes a few seconds.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON in place of tables.")]
 
 

@@ -1,15 +1,13 @@
 """The structural causal bandit as a Gymnasium environment."""
 
-from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from causal_gym import envs_registry
 from causal_gym._common import Floats, Ints, action_index
 from causal_gym.errors import UsageError, unknown
-from causal_gym.models import CausalModel, Problem, load_model
+from causal_gym.models import CausalModel, Problem
 from causal_gym.models.problem import Arms, Intervention, arm_label
 from causal_gym.models.sampling import make_sampler
 
@@ -119,11 +117,3 @@ def render_draw(problem: Problem, arm: Intervention, positions: list[int], mode:
     canvas: Any = graph_figure(problem.graph, problem.reward, title=title, marked=arm, values=values).canvas
     canvas.draw()
     return np.asarray(canvas.buffer_rgba())[:, :, :3].copy()
-
-
-class TaskEnv(CausalBanditEnv):
-    """A built-in task: `CausalBanditEnv` on the model file that `envs_registry.TASKS` gives for `task`."""
-
-    def __init__(self, task: str, *, arms: Arms = "pomis", render_mode: str | None = None) -> None:
-        path = Path(envs_registry.__file__).with_name(envs_registry.TASKS[task][0])
-        super().__init__(load_model(path), arms=arms, render_mode=render_mode)

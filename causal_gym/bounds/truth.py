@@ -1,0 +1,60 @@
+"""A true model in the likelihood's terms."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from causal_gym._common import Floats, Ints
+from causal_gym.agents.inference.cellwise import arm_outcomes, check_outcome_count
+from causal_gym.agents.inference.likelihood import Likelihood, likelihood_of
+from causal_gym.errors import LimitError, ModelError, UsageError
+from causal_gym.models import Problem
+from causal_gym.models.problem import arm_label
+
+MAX_ARMS = 64
+MAX_TYPES = 2**12
+MAX_OUTCOMES = 2**13
+
+
+class Truth(NamedTuple):
+    likelihood: Likelihood
+    gaps: Floats
+    best: int
+    visits: Floats  # by arm and row: the chance that a pull selects the row
+    entropies: Floats  # by arm
+    paying: list[tuple[Ints, Floats]]  # by arm: the rows and the reward of each outcome that pays
+
+
+def problem_and_gaps(env: Any) -> tuple[Problem, Floats]:
+    bandit = env.unwrapped
+    if not isinstance(getattr(bandit, "problem", None), Problem):
+        raise UsageError("regret bounds are for causal bandit environments")
+    gaps = bandit.arm_means.max() - bandit.arm_means
+    return bandit.problem, np.where(gaps < 1e-12, 0.0, gaps)
+
+
+def truth_of(env: Any) -> Truth:
+    """Raises `ModelError` if the best arm is not unique, which both theorems assume."""
+    problem, gaps = problem_and_gaps(env)
+    if len(tied := np.flatnonzero(gaps == 0)) > 1:
+        names = " and ".join(arm_label(problem.arms[arm]) for arm in tied[:2])
+        raise ModelError(f"the best arm is not unique ({len(tied)} tie, {names} among them)")
+    if len(problem.arms) > MAX_ARMS:
+        raise LimitError(f"bounds are limited to {MAX_ARMS} arms, and there are {len(problem.arms):,}")
+    try:
+        check_outcome_count(problem, MAX_OUTCOMES)
+        likelihood = likelihood_of(problem, MAX_TYPES, True)
+    except LimitError:
+        raise LimitError(
+            f"bounds are limited to {MAX_OUTCOMES:,} outcomes over all arms and {MAX_TYPES:,} response types "
+            "in a component, and this model has more"
+        ) from None
+    visits, entropies, paying = np.zeros((len(gaps), likelihood.row_count)), np.zeros(len(gaps)), []
+    for arm, joint in enumerate(env.unwrapped.model.distributions(problem.arms, problem.variables)):
+        values, rows = arm_outcomes(likelihood, arm)
+        chances = joint[tuple(values.T)]
+        np.add.at(visits[arm], rows, chances[:, None])
+        entropies[arm] = -chances[chances > 0] @ np.log(chances[chances > 0])
+        rewards = np.array(problem.reward_values)[values[:, problem.variables.index(problem.reward)]]
+        paying.append((rows[rewards > 0], rewards[rewards > 0]))
+    return Truth(likelihood, gaps, int(tied[0]), visits, entropies, paying)

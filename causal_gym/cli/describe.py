@@ -1,0 +1,85 @@
+"""`describe`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from causal_gym.cli import options
+from causal_gym.cli.display import print_json, print_table
+
+_FORMS = {
+    "types": "response types",
+    "table": "a probability table",
+    "tables": "a table per variable (too many response types)",
+    "ignored": "nothing (cannot affect the reward)",
+}
+
+
+def describe(
+    env: Annotated[str, typer.Argument(help="An id, optionally with :key=value settings.")],
+    arms: options.Arms = None,
+    bounds: options.Bounds = True,
+    as_json: options.AsJson = False,
+) -> None:
+    """Show an environment's graph, arms, exact means and regret bounds."""
+    from causal_gym.bench.tasks import resolve_task
+
+    task = resolve_task(env, options.env_settings(arms))
+    bandit = task.make().unwrapped
+    facts = {"env": task.label} | _causal_facts(bandit, bounds)
+    if as_json:
+        print_json(facts)
+    else:
+        _print_causal(facts)
+
+
+def _causal_facts(bandit: Any, bounds: bool) -> dict[str, Any]:
+    from causal_gym.agents.inference.factorisation import DEFAULT_TYPES, Factorisation
+    from causal_gym.bench.constants import regret_constants
+
+    problem, means = bandit.problem, bandit.arm_means
+    components = Factorisation(problem, DEFAULT_TYPES, canonical=False).components
+    return {
+        "graph": str(problem.graph),
+        "domains": problem.domains,
+        "reward": problem.reward,
+        "reward_values": problem.reward_values,
+        "arms": problem.arms,
+        "means": means.tolist(),
+        "best_arms": (means >= means.max() - 1e-12).nonzero()[0].tolist(),
+        "components": [{"variables": part.variables, "form": part.form} for part in components],
+    } | (regret_constants(bandit) if bounds else {})
+
+
+def _print_causal(facts: dict[str, Any]) -> None:
+    from causal_gym.models.problem import arm_label
+
+    reward = facts["reward"]
+    pays = zip(facts["domains"][reward], facts["reward_values"])
+    print(f"{facts['env']}\ngraph: {facts['graph']}")
+    print(f"reward: {', '.join(f'{value:g} for {reward}={state}' for state, value in pays)}\n")
+    allocation = facts.get("allocation")
+    print_table(
+        ["action", "arm", "mean", "", *(["pulls / ln T"] if allocation else [])],
+        [
+            [action, arm_label(arm), f"{mean:.6f}", "best" if action in facts["best_arms"] else ""]
+            + ([] if not allocation else ["the rest" if action in facts["best_arms"] else f"{allocation[action]:.2f}"])
+            for action, (arm, mean) in enumerate(zip(facts["arms"], facts["means"]))
+        ],
+        text_columns=2,
+    )
+    print("\nSCM-UCB and SCM-TS model")
+    for form, words in _FORMS.items():
+        groups = [", ".join(part["variables"]) for part in facts["components"] if part["form"] == form]
+        if groups:
+            print(f"  {' '.join('{' + group + '}' for group in groups)} with {words}")
+    if "lai_robbins" in facts:
+        print("\nRegret / ln T in the long run")
+        for key, words in (
+            ("lower_bound", "at least, for any agent (Theorem 1; a numerical estimate)"),
+            ("lai_robbins", "at least, for agents that ignore the graph (Lai and Robbins)"),
+            ("scm_aam_bound", "at most, for SCM-AAM with its defaults (Theorem 2)"),
+        ):
+            print(f"  {'none' if facts[key] is None else format(facts[key], '.4g'):>9}  {words}")
+        if facts["note"]:
+            print(f"  none: {facts['note']}")

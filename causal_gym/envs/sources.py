@@ -1,0 +1,45 @@
+"""The causal bandit ids: `CausalBanditEnv`, whose docstring is their specification, on models from each source."""
+
+from pathlib import Path
+
+from causal_gym import envs_registry
+from causal_gym.envs.causal_bandit import CausalBanditEnv
+from causal_gym.models import load_model, random_model
+from causal_gym.models.problem import Arms
+
+_MODEL_FOLDER = Path(envs_registry.__file__).parent
+
+
+class TaskEnv(CausalBanditEnv):
+    """A built-in task: the model file that `envs_registry.TASKS` gives for `task`."""
+
+    def __init__(self, task: str, *, arms: Arms = "pomis", render_mode: str | None = None) -> None:
+        super().__init__(load_model(_MODEL_FOLDER / envs_registry.TASKS[task][0]), arms=arms, render_mode=render_mode)
+
+
+class RandomEnv(CausalBanditEnv):
+    """`CausalBandit-Random-v0`: the model that `random_model` makes from these settings.
+
+    ## Arguments
+    - `instance`: the seed of the graph and the mechanisms. The seed of `reset` affects only the draws.
+    - `variables`: how many are observed, from 2 to 200. The last is the reward.
+    - `density`: the chance of each extra edge. A variable has at most 3 parents.
+    - `confounding`: the chance that a pair shares a hidden cause. A variable has at most 3.
+    - `domain_size`: each variable's number of states, from 2 to 8.
+    """
+
+    def __init__(
+        self,
+        *,
+        instance: int = 0,
+        variables: int = 6,
+        density: float = 0.4,
+        confounding: float = 0.25,
+        domain_size: int = 2,
+        arms: Arms = "pomis",
+        render_mode: str | None = None,
+    ) -> None:
+        model = random_model(
+            instance, variables=variables, density=density, confounding=confounding, domain_size=domain_size
+        )
+        super().__init__(model, arms=arms, render_mode=render_mode)
