@@ -52,7 +52,7 @@ class SCMAAM(CausalAgent):
         self._smoothing = _SMOOTHING * (self._likelihood.uniform > 0)
         # Times seen, by intervention and outcome, and the log-likelihood of the empirical distributions.
         self._seen: dict[tuple[int, ...], int] = {}
-        self._empirical_log_likelihood = 0.0
+        self._empirical_log_likelihood = self._best_log_likelihood = 0.0
         self._explorations = self._decisions = self._empty_decisions = 0
 
     @property
@@ -67,7 +67,8 @@ class SCMAAM(CausalAgent):
 
     def least_divergence(self) -> float:
         """The least divergence (eq. 9) of any model. The confidence set is empty if it exceeds the radius."""
-        return max(self._empirical_log_likelihood - self._solver.fit(self.counts), 0.0)
+        self._best_log_likelihood = self._solver.fit(self.counts)
+        return max(self._empirical_log_likelihood - self._best_log_likelihood, 0.0)
 
     def indices(self, t: float) -> Floats:
         """Every arm's index at round t."""
@@ -111,8 +112,10 @@ class SCMAAM(CausalAgent):
 
     def _bracket(self, t: float) -> tuple[Floats, Floats, bool]:
         """Bounds on the indices, and whether the confidence set is empty."""
-        slack = (1 + self.gamma) * math.log(t) - self.least_divergence()
-        if slack > 0:
+        radius = (1 + self.gamma) * math.log(t)
+        # New data only lower the best log-likelihood, so the last fit often proves the set empty without a refit.
+        may_hold_models = self._empirical_log_likelihood - self._best_log_likelihood < radius
+        if may_hold_models and (slack := radius - self.least_divergence()) > 0:
             return *self._solver.bracket(slack), False
         means = self._smoothed.means(self.counts + self._smoothing)
         return means, means, True

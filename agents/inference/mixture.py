@@ -143,9 +143,10 @@ def _differentiate(weights: Floats, total: float, rows: Floats, first_row: int, 
 
 @kernel
 def _type_slope(matrix: TypeRows, block: Any, contexts: int, k: int, scratch: Scratch) -> float:
-    slope = 0.0
-    for row in matrix[k * block.contexts : k * block.contexts + contexts]:
-        slope += scratch.slope[row]
+    slope, start = 0.0, k * block.contexts
+    # Unsigned positions spare Numba's check for negative ones, in the hottest loop of all.
+    for entry in range(np.uint64(start), np.uint64(start + contexts)):
+        slope += scratch.slope[matrix[entry]]
     return slope
 
 
@@ -207,13 +208,13 @@ def _solve_quadratic(
 def _extend_cholesky(matrix: TypeRows, block: Any, contexts: int, place: int, scratch: Scratch) -> None:
     """Add the factor's row for `support[place]`. Two types interact through the rows that they share."""
     factor = scratch.cholesky
-    start = scratch.support[place] * block.contexts
-    own = matrix[start : start + contexts]
+    own = np.uint64(scratch.support[place] * block.contexts)
     for earlier in range(place + 1):
-        other = matrix[scratch.support[earlier] * block.contexts :]
+        other = np.uint64(scratch.support[earlier] * block.contexts)
         hessian = 0.0
-        for context in range(contexts):
-            hessian += scratch.curvature[own[context]] * (own[context] == other[context])
+        for context in range(np.uint64(contexts)):
+            row = matrix[own + context]
+            hessian += scratch.curvature[row] * (row == matrix[other + context])
         rest = hessian
         for column in range(earlier):
             rest -= factor[place, column] * factor[earlier, column]
