@@ -1,7 +1,8 @@
 """The errors that this package raises. All of them are `CausalGymError`s."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 __all__ = [
     "CausalGymError",
@@ -42,11 +43,26 @@ class SolverError(CausalGymError):
     """An optimisation failed, so there is no answer to trust."""
 
 
+def nearest(name: object, valid: Iterable[object]) -> str | None:
+    names = {str(option).casefold(): str(option) for option in valid}
+    close = difflib.get_close_matches(str(name)[:80].casefold(), names, n=1)
+    return names[close[0]] if close else None
+
+
 def unknown(kind: str, name: object, valid: Iterable[object]) -> str:
     """Word the complaint about a name, with the nearest valid one or else the first few."""
-    names = {str(option).casefold(): str(option) for option in valid}
+    names = list(map(str, valid))
     complaint = f"unknown {kind} {str(name)[:80]!r}"
-    if nearest := difflib.get_close_matches(str(name)[:80].casefold(), names, n=1):
-        return f"{complaint}; did you mean {names[nearest[0]]!r}?"
-    listed = ", ".join(list(names.values())[:16]) + (", ..." if len(names) > 16 else "")
-    return f"{complaint}; expected one of: {listed}" if names else complaint
+    if close := nearest(name, names):
+        return f"{complaint} (did you mean {close!r}?)"
+    listed = ", ".join(names[:16]) + (", ..." if len(names) > 16 else "")
+    return f"{complaint} (expected one of: {listed})" if names else complaint
+
+
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    """Say where an error arose."""
+    try:
+        yield
+    except CausalGymError as error:
+        raise type(error)(f"{place}: {error}") from None

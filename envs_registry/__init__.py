@@ -21,6 +21,10 @@ ENVIRONMENTS: dict[str, tuple[str, dict[str, str], str]] = {
         for name, (_, description) in TASKS.items()
     },
     "CausalBandit-Random-v0": ("sources:RandomEnv", {}, "a seeded random graph and mechanisms"),
+    "VarianceBandit-Linear-v0": ("variance_sources:LinearEnv", {}, "the linear reference instance, with 9 designs"),
+    "VarianceBandit-FrontDoor-v0": ("variance_sources:FrontDoorEnv", {}, "the same with a cheap mediator"),
+    "VarianceBandit-Nonlinear-v0": ("variance_sources:NonlinearEnv", {}, "functions drawn from a Gaussian process"),
+    "VarianceBandit-Random-v0": ("variance_sources:RandomLinearEnv", {}, "seeded random linear coefficients"),
 }
 DESCRIPTIONS = {env_id: description for env_id, (_, _, description) in ENVIRONMENTS.items()}
 
@@ -29,4 +33,6 @@ def register_builtins() -> None:
     """Register every id. Calling it again changes nothing."""
     for env_id, (entry_point, settings, _) in ENVIRONMENTS.items():
         if env_id not in gym.registry:
-            gym.register(env_id, f"causal_gym.envs.{entry_point}", max_episode_steps=HORIZON, kwargs=dict(settings))
+            # A variance bandit is truncated by its budget.
+            horizon = HORIZON if env_id.startswith("CausalBandit") else None
+            gym.register(env_id, f"causal_gym.envs.{entry_point}", max_episode_steps=horizon, kwargs=dict(settings))

@@ -1,4 +1,4 @@
-"""One run of one agent: the only place that owns seeds, regret and timing."""
+"""One run of one agent: its seeds, its timing, and what becomes of a crash."""
 
 import functools
 import pickle
@@ -11,10 +11,9 @@ import numpy as np
 from numba.core import event
 from threadpoolctl import ThreadpoolController
 
-from causal_gym._common import Ints
+from causal_gym.bench.loops import play_causal, play_variance
 from causal_gym.bench.players import Player
-
-_MAX_CHECKPOINTS = 1000
+from causal_gym.envs.causal_bandit import CausalBanditEnv
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Job:
     env_label: str
     pickled_env: bytes = field(repr=False)
     player: Player
-    horizon: int
+    horizon: int | None
     run: int
     env_seed: int
     agent_seed: int
@@ -54,14 +53,6 @@ def run_seeds(seed: int, run: int) -> tuple[int, int]:
     return env_seed, agent_seed
 
 
-def checkpoints(horizon: int) -> Ints:
-    """The rounds at which curves are kept: all of a short run, else enough for linear and log axes."""
-    if horizon <= _MAX_CHECKPOINTS:
-        return np.arange(1, horizon + 1)
-    spaced = [space(1, horizon, _MAX_CHECKPOINTS // 2) for space in (np.linspace, np.geomspace)]
-    return np.unique(np.round(spaced).astype(np.int64))
-
-
 def run_job(job: Job) -> Outcome:
     """Never raises for a fault of the agent's: one crash must not cost the other runs."""
     try:
@@ -74,39 +65,13 @@ def run_job(job: Job) -> Outcome:
         ):
             started = time.process_time()
             agent = job.player.build(env.unwrapped.problem, job.agent_seed)
-            arrays = play_causal(env, agent, job.horizon, job.env_seed)
+            if isinstance(env.unwrapped, CausalBanditEnv) and job.horizon:
+                arrays = play_causal(env, agent, job.horizon, job.env_seed)
+            else:
+                arrays = play_variance(env, agent, job.env_seed, trace=job.run == 0)
             return job.outcome(time.process_time() - started - compiling.seconds, arrays)
     except (Exception, SystemExit):
         return job.outcome(error=traceback.format_exc())
-
-
-def play_causal(env: Any, agent: Any, horizon: int, seed: int) -> dict[str, Any]:
-    """Cumulative pseudo-regret and optimal pulls at the checkpoints, and whether the last tenth favours a best arm."""
-    marks = checkpoints(horizon).tolist()
-    regrets: list[float] = []
-    optimals: list[int] = []
-    late_pulls = np.zeros(env.action_space.n, np.int64)
-    late = horizon - max(horizon // 10, 1)
-    regret, optimal = 0.0, 0
-    env.reset(seed=seed)
-    for t in range(1, horizon + 1):
-        action = agent.act()
-        observation, reward, _, _, info = env.step(action)
-        agent.update(action, observation, reward)
-        regret += info["regret"]
-        optimal += info["regret"] == 0
-        if t > late:
-            late_pulls[action] += 1
-        if t == marks[len(regrets)]:
-            regrets.append(regret)
-            optimals.append(optimal)
-    means = env.unwrapped.arm_means
-    arrays = {
-        "regret": np.array(regrets),
-        "optimal_pulls": np.array(optimals),
-        "ends_on_best": means[late_pulls.argmax()] >= means.max() - 1e-12,
-    }
-    return arrays | ({"empty_share": agent.empty_share} if hasattr(agent, "empty_share") else {})
 
 
 _COMPILING = "numba:compiler_lock"

@@ -7,7 +7,7 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
-from causal_gym.bench.settings import join_settings, split_settings
+from causal_gym.bench.settings import check_settings, join_settings, split_settings
 from causal_gym.errors import UsageError, unknown
 
 # Name: (class, family of environments, description).
@@ -19,8 +19,16 @@ AGENTS = {
     "kl-ucb": ("causal_gym.agents.KLUCB", "causal", "KL-UCB; ignores the graph"),
     "ucb": ("causal_gym.agents.UCB", "causal", "UCB1; ignores the graph"),
     "random": ("causal_gym.agents.RandomAgent", "causal", "uniformly random play"),
+    "paired-se": ("causal_gym.agents.PairedSE", "variance", "paired elimination on shared rows; the one to pick"),
+    "cs-se": ("causal_gym.agents.CSSE", "variance", "successive elimination (Malek and Chiappa)"),
+    "cs-lucb": ("causal_gym.agents.CSLUCB", "variance", "leader and challenger (Malek and Chiappa)"),
+    "uniform": ("causal_gym.agents.Uniform", "variance", "every design in turn"),
+    "fixed-pilot": ("causal_gym.agents.FixedPilot", "variance", "one pilot of everything; certifies nothing"),
 }
-DEFAULT_AGENTS = {"causal": ("scm-ucb", "scm-ts", "scm-aam", "ts", "kl-ucb", "ucb")}
+DEFAULT_AGENTS = {
+    "causal": ("scm-ucb", "scm-ts", "scm-aam", "ts", "kl-ucb", "ucb"),
+    "variance": ("paired-se", "cs-se", "cs-lucb", "uniform", "fixed-pilot"),
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,10 @@ class Player:
     agent_class: Any
     settings: dict[str, Any]
     family: str | None
+
+    @property
+    def shares_rows(self) -> bool:
+        return bool(getattr(self.agent_class, "always_shares", False) or self.settings.get("share"))
 
     def build(self, problem: Any, seed: int) -> Any:
         return self.agent_class(problem, seed=seed, **self.settings)
@@ -50,7 +62,7 @@ def resolve_player(agent: str | type) -> Player:
         return _checked(Player(join_settings(name.lower(), settings), _imported(path), settings, family))
     if not all(part.isidentifier() for part in name.split(".")) or "." not in name:
         raise UsageError(
-            f"{unknown('agent', name, AGENTS)} Settings follow a name, as in scm-aam:gamma=0.2, "
+            f"{unknown('agent', name, AGENTS)}. Settings follow a name, as in scm-aam:gamma=0.2, "
             "and your own agent is package.module.Class"
         )
     # A console script does not look in the working folder, where a user's module usually is.
@@ -72,14 +84,9 @@ def _imported(path: str) -> Any:
 def _checked(player: Player) -> Player:
     if not (isinstance(player.agent_class, type) and all(hasattr(player.agent_class, m) for m in ("act", "update"))):
         raise UsageError(f"{player.label} is not an agent: it must be a class with `act` and `update` methods")
-    signature = inspect.signature(player.agent_class)
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.parameters.values()):
-        accepted = [name for name in list(signature.parameters)[1:] if name != "seed"]
-        for key in player.settings:
-            if key not in accepted:
-                raise UsageError(f"{player.label}: {unknown('setting', key, accepted)}")
+    check_settings(player.label, player.agent_class, player.settings, ("problem", "seed"))
     try:
-        signature.bind(None, seed=0, **player.settings)
+        inspect.signature(player.agent_class).bind(None, seed=0, **player.settings)
     except TypeError as error:
         raise UsageError(f"{player.label} cannot be built as Agent(problem, seed=..., **settings): {error}") from None
     return player

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from causal_gym._common import FilePath
 from causal_gym._output import write_csv, write_figure
-from causal_gym.bench.episode import Outcome, checkpoints
-from causal_gym.bench.plots import regret_figure
+from causal_gym.bench.episode import Outcome
+from causal_gym.bench.plots import cost_figure, interval_figure, regret_figure
 from causal_gym.bench.store import open_store
+from causal_gym.bench.tables import causal_tables, identity, variance_tables
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,7 @@ class Results:
         bounds: by environment, `lower_bound` (or None, with a `note`) and `lai_robbins`.
         summary: a row per environment and agent, as in `summary.csv`.
         runs: a row per finished run, with its seeds.
-        curves: a row per environment, agent and round.
+        curves: a row per environment, agent and round; for variance bandits, the intervals of each first run.
         failures: a row per run that crashed, with its seeds and its traceback.
     """
 
@@ -40,6 +41,20 @@ class Results:
     curves: pd.DataFrame
     failures: pd.DataFrame
 
+    @property
+    def family(self) -> str:
+        return str(self.settings["envs"][0]["family"])
+
+    def figures(self) -> Iterator[tuple[str, Figure]]:
+        """Each plot, with the stem of its file's name."""
+        if self.family == "causal":
+            yield "regret", regret_figure(self.curves)
+            yield "regret_log_time", regret_figure(self.curves, self.bounds)
+            return
+        yield "cost", cost_figure(self.runs, self.settings["envs"])
+        if len(self.curves):
+            yield "intervals", interval_figure(self.curves)
+
     def write(self) -> None:
         """Write the tables and plots into the folder."""
         if self.failures.empty:
@@ -50,8 +65,8 @@ class Results:
             return
         for name, table in (("summary", self.summary), ("runs", self.runs), ("curves", self.curves)):
             write_csv(table, self.folder / f"{name}.csv")
-        write_figure(regret_figure(self.curves), self.folder / "regret.png")
-        write_figure(regret_figure(self.curves, self.bounds), self.folder / "regret_log_time.png")
+        for name, figure in self.figures():
+            write_figure(figure, self.folder / f"{name}.png")
 
 
 def load_results(folder: FilePath) -> Results:
@@ -62,7 +77,7 @@ def load_results(folder: FilePath) -> Results:
     def finished(outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
         for outcome in outcomes:
             if outcome.error:
-                failures.append(_identity(outcome) | {"error": outcome.error})
+                failures.append(identity(outcome) | {"error": outcome.error})
             else:
                 yield outcome
 
@@ -72,7 +87,11 @@ def load_results(folder: FilePath) -> Results:
             for agent in store.agents():
                 outcomes = finished(store.outcomes(env["label"], agent))
                 if first := next(outcomes, None):
-                    row, its_runs, curve = _causal_tables(itertools.chain([first], outcomes), settings["horizon"])
+                    stream = itertools.chain([first], outcomes)
+                    is_causal = env["family"] == "causal"
+                    row, its_runs, curve = (
+                        causal_tables(stream, settings["horizon"]) if is_causal else variance_tables(stream, env)
+                    )
                     names = {"env": env["label"], "agent": agent}
                     summary.append(names | row)
                     runs.append(its_runs)
@@ -91,35 +110,3 @@ def load_results(folder: FilePath) -> Results:
 
 def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
-
-
-def _identity(outcome: Outcome) -> dict[str, Any]:
-    return {name: getattr(outcome, name) for name in ("env", "agent", "run", "env_seed", "agent_seed")}
-
-
-def _causal_tables(outcomes: Iterable[Outcome], horizon: int) -> tuple[dict[str, Any], pd.DataFrame, dict[str, Any]]:
-    """The summary row, the runs and the curves. Curves stream through Welford's sums, to bound memory."""
-    rounds = checkpoints(horizon)
-    mean, squares, optimal = np.zeros((3, len(rounds)))
-    rows = []
-    for count, outcome in enumerate(outcomes, 1):
-        regret = outcome.arrays["regret"]
-        surprise = regret - mean
-        mean += surprise / count
-        squares += surprise * (regret - mean)
-        optimal += outcome.arrays["optimal_pulls"]
-        scalars = {name: value.item() for name, value in outcome.arrays.items() if value.ndim == 0}
-        rows.append(_identity(outcome) | {"seconds": outcome.seconds, "regret": regret[-1]} | scalars)
-    runs = pd.DataFrame(rows)
-    error = np.sqrt(squares / (len(runs) - 1) / len(runs)) if len(runs) > 1 else np.full(len(rounds), np.nan)
-    summary = {
-        "runs": len(runs),
-        "seconds_per_run": runs["seconds"].mean(),
-        "horizon": horizon,
-        "regret_mean": mean[-1],
-        "regret_se": error[-1],
-        "regret_median": runs["regret"].median(),
-        "regret_max": runs["regret"].max(),
-    }
-    share = optimal / len(runs) / rounds
-    return summary, runs, {"round": rounds, "regret_mean": mean, "regret_se": error, "optimal_share": share}

@@ -22,7 +22,7 @@ from causal_gym.bench.local import run_locally
 from causal_gym.bench.players import DEFAULT_AGENTS, Player, resolve_player
 from causal_gym.bench.results import Results, load_results
 from causal_gym.bench.store import open_store
-from causal_gym.bench.tasks import DEFAULT_ENVS, describe_task, resolve_tasks
+from causal_gym.bench.tasks import DEFAULT_ENVS, Task, describe_task, resolve_tasks
 from causal_gym.envs_registry import HORIZON
 from causal_gym.errors import CausalGymError, LimitError, UsageError
 
@@ -48,7 +48,7 @@ def run_benchmark(
         envs: ids, each optionally with settings (`"CausalBandit-Task1-v0:arms=mis"`).
         agents: names with optional settings (`"scm-aam:gamma=0.2"`), `"package.module.Class"`, or classes.
             A default agent that a model is too large for is skipped with a note; a named one is an error.
-        horizon: rounds in a run; 800 by default.
+        horizon: rounds in a run; 800 by default. A variance bandit has no horizon unless given one.
         runs: runs for each environment and agent. Run i has the same seeds for every agent.
         seed: the seed that all runs' seeds come from.
         jobs: worker processes; all cores by default. It never changes a result.
@@ -63,22 +63,24 @@ def run_benchmark(
     """
     runs, seed = whole_number("runs", runs, 1), whole_number("seed", seed, 0)
     workers = joblib.cpu_count() if jobs in (None, -1) else whole_number("jobs", jobs, 1)
-    horizon = HORIZON if horizon is None else whole_number("horizon", horizon, 1)
     names = [envs] if isinstance(envs, str | os.PathLike) else list(envs or DEFAULT_ENVS)
-    tasks = {task.label: task for task in resolve_tasks(names, env_settings)}
-    made = {label: task.make(max_episode_steps=horizon) for label, task in tasks.items()}
-    descriptions = [describe_task(tasks[label], env.unwrapped) for label, env in made.items()]
-    chosen = DEFAULT_AGENTS["causal"] if agents is None else [agents] if isinstance(agents, str) else agents
-    players = list({player.label: player for player in map(resolve_player, chosen)}.values())
-    if not players:
-        raise UsageError("no agents were named")
+    tasks = resolve_tasks(names, env_settings)
+    family = tasks[0].family
+    if any(task.family != family for task in tasks):
+        raise UsageError("causal bandits and variance bandits are scored differently: benchmark them separately")
+    horizon = whole_number("horizon", horizon, 1) if horizon is not None else HORIZON if family == "causal" else None
+    players = _players(agents, tasks)
     if runs * len(tasks) * len(players) > MAX_RUNS:
         raise LimitError(f"a benchmark may have at most {MAX_RUNS:,} runs over all its environments and agents")
+    made = {task.label: task.make(max_episode_steps=horizon) for task in tasks}
+    descriptions = [describe_task(task, made[task.label].unwrapped) for task in tasks]
     pairs = []
-    for (label, env), player in itertools.product(made.items(), players):
+    for task, player in itertools.product(tasks, players):
+        sharing = family == "variance" and player.shares_rows
+        env = task.make(max_episode_steps=horizon, unions=True) if sharing else made[task.label]
         try:
-            _check_playable(player, label, env.unwrapped.problem)
-            pairs.append((label, player))
+            _check_playable(player, task.label, env.unwrapped.problem)
+            pairs.append((task.label, pickle.dumps(env), player))
         except LimitError as error:
             if agents is not None:
                 raise
@@ -89,21 +91,38 @@ def run_benchmark(
     with open_store(folder, settings) as store:
         store.begin([player.label for player in players])
         seeds = [run_seeds(seed, run) for run in range(runs)]
-        pickled = {label: pickle.dumps(env) for label, env in made.items()}
         todo = [
-            Job(label, pickled[label], player, horizon, run, *seeds[run])
-            for label, player in pairs
+            Job(label, pickled, player, horizon, run, *seeds[run])
+            for label, pickled, player in pairs
             for run in sorted(set(range(runs)) - store.finished(label, player.label))
         ]
         with closing(run_locally(todo, workers)) as outcomes:
             console = Console(stderr=True)
             for outcome in track(outcomes, "Running", len(todo), console=console, disable=not (progress and todo)):
                 store.add(outcome)
-        for label in made.keys() - store.bounds().keys() if bounds else ():
+        for label in made.keys() - store.bounds().keys() if bounds and family == "causal" else ():
             store.add_bounds(label, reference_slopes(made[label]))
     results = load_results(folder)
     results.write()
     return results
+
+
+def _players(agents: str | Iterable[str | type] | None, tasks: list[Task]) -> list[Player]:
+    family = tasks[0].family
+    if agents is None:
+        # Linear learners would estimate the wrong variances there.
+        curved = any(task.env_id == "VarianceBandit-Nonlinear-v0" for task in tasks)
+        agents = [f"{name}:learner=spline" if curved else name for name in DEFAULT_AGENTS[family]]
+    players = list({p.label: p for p in map(resolve_player, [agents] if isinstance(agents, str) else agents)}.values())
+    if not players:
+        raise UsageError("no agents were named")
+    for player in players:
+        if player.family not in (None, family):
+            raise UsageError(
+                f"{player.label} is for {player.family} bandits, and {tasks[0].label} is a {family} bandit. "
+                f"Use one of {', '.join(DEFAULT_AGENTS[family])}"
+            )
+    return players
 
 
 def _check_playable(player: Player, label: str, problem: Any) -> None:

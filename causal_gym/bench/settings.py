@@ -1,11 +1,12 @@
 """Settings that follow a name, as in `scm-aam:solver=ipopt:gamma=0.2`."""
 
+import inspect
 import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
-from causal_gym.errors import UsageError
+from causal_gym.errors import UsageError, unknown
 
 
 def split_settings(text: str) -> tuple[str, dict[str, Any]]:
@@ -27,6 +28,23 @@ def parse_value(text: str) -> Any:
         return json.loads(text.lower() if text in ("True", "False") else text)
     except (ValueError, RecursionError):
         return text
+
+
+def check_settings(label: str, owner: type, settings: Mapping[str, Any], reserved: tuple[str, ...]) -> None:
+    """Refuse a setting that the class does not take. Ours pass `**settings` on to their base class."""
+    accepted = []
+    for base in (base for base in owner.__mro__ if "__init__" in vars(base) and base is not object):
+        parameters = list(inspect.signature(vars(base)["__init__"]).parameters.values())[1:]
+        accepted += [
+            each.name for each in parameters if each.kind is not each.VAR_KEYWORD and each.name not in reserved
+        ]
+        if not any(each.kind is each.VAR_KEYWORD for each in parameters):
+            break
+        if not base.__module__.startswith("causal_gym."):
+            return
+    for key in settings:
+        if key not in accepted:
+            raise UsageError(f"{label}: {unknown('setting', key, dict.fromkeys(accepted))}")
 
 
 def join_settings(name: str, settings: Mapping[str, Any]) -> str:

@@ -1,7 +1,7 @@
 """Environments by id or model file, with their settings."""
 
 import hashlib
-import inspect
+import json
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -11,8 +11,9 @@ import gymnasium as gym
 import numpy as np
 
 from causal_gym._common import FilePath
-from causal_gym.bench.settings import join_settings, split_settings
+from causal_gym.bench.settings import check_settings, join_settings, split_settings
 from causal_gym.envs.causal_bandit import CausalBanditEnv
+from causal_gym.envs.variance_bandit import VarianceBanditEnv
 from causal_gym.envs_registry import DESCRIPTIONS
 from causal_gym.envs_registry.suites import SUITES
 from causal_gym.errors import UsageError, unknown
@@ -26,10 +27,11 @@ class Task:
 
     label: str
     env_id: str
+    family: str
     settings: dict[str, Any]
 
     def make(self, **more: Any) -> Any:
-        return gym.make(self.env_id, disable_env_checker=True, **self.settings, **more)
+        return gym.make(self.env_id, disable_env_checker=True, **self.settings | more)
 
 
 def resolve_tasks(envs: Iterable[FilePath], shared: Mapping[str, Any] | None = None) -> list[Task]:
@@ -48,36 +50,32 @@ def resolve_task(env: FilePath, shared: Mapping[str, Any] | None = None) -> Task
             f"{name} is a suite, which only `bench` takes, without settings. One member is {SUITES[name][0]}"
         )
     if name not in gym.registry:
-        raise UsageError(f"{unknown('environment', name, [*DESCRIPTIONS, *SUITES])} `causal-gym list` shows them all")
-    _check_settings(name, settings)
-    return Task(join_settings(name, settings), name, settings)
-
-
-def _check_settings(env_id: str, settings: Mapping[str, Any]) -> None:
-    entry_point = gym.spec(env_id).entry_point
-    creator: Any = entry_point
-    if isinstance(entry_point, str):
-        ours = entry_point.startswith("causal_gym.") or not entry_point.startswith("gymnasium.")
-        creator = gym.envs.registration.load_env_creator(entry_point) if ours else None
-    if not (isinstance(creator, type) and issubclass(creator, CausalBanditEnv)):
-        raise UsageError(f"{env_id} is not one of this package's bandits; `causal-gym list` shows them")
-    accepted = [name for name in inspect.signature(creator).parameters if name not in ("task", "render_mode")]
-    for key in settings:
-        if key not in accepted:
-            raise UsageError(f"{env_id}: {unknown('setting', key, accepted)}")
+        raise UsageError(f"{unknown('environment', name, [*DESCRIPTIONS, *SUITES])}. `causal-gym list` shows them all")
+    entry_point: Any = gym.spec(name).entry_point
+    if isinstance(entry_point, str) and not entry_point.startswith("gymnasium."):
+        entry_point = gym.envs.registration.load_env_creator(entry_point)
+    if not (isinstance(entry_point, type) and issubclass(entry_point, CausalBanditEnv | VarianceBanditEnv)):
+        raise UsageError(f"{name} is not one of this package's bandits; `causal-gym list` shows them")
+    check_settings(name, entry_point, settings, ("task", "render_mode"))
+    family = "causal" if issubclass(entry_point, CausalBanditEnv) else "variance"
+    return Task(join_settings(name, settings), name, family, settings)
 
 
 def describe_task(task: Task, env: Any) -> dict[str, Any]:
     """What a benchmark stores of an environment: enough to report on it, and to notice that it changed."""
     problem = env.problem
-    digest = hashlib.sha256(repr((problem.variables, problem.arms, problem.reward, problem.reward_values)).encode())
-    for name, mechanism in env.model.mechanisms.items():
-        digest.update(repr((name, mechanism.inputs)).encode() + np.round(mechanism.table, 9).astype("<f8").tobytes())
-    return {
-        "label": task.label,
-        "family": "causal",
-        "fingerprint": digest.hexdigest(),
-        "graph": [problem.variables, problem.graph.directed, problem.graph.bidirected],
-        "reward": problem.reward,
-        "arms": len(problem.arms),
-    }
+    if task.family == "causal":
+        facts = {"reward": problem.reward, "arms": len(problem.arms)}
+        names: list[Any] = [problem.variables, problem.arms, problem.reward, problem.reward_values]
+        names += [(name, mechanism.inputs) for name, mechanism in env.model.mechanisms.items()]
+        numbers = [mechanism.table for mechanism in env.model.mechanisms.values()]
+    else:
+        products = env.arm_costs * env.arm_variances
+        facts = {"reward": problem.outcome, "arms": len(products), "cost_variances": products.tolist()}
+        names = [facts.setdefault("designs", [str(design) for design in problem.designs]), problem.batch_size]
+        numbers = [env.arm_costs, env.arm_variances, problem.budget]
+    digest = hashlib.sha256(json.dumps(names).encode())
+    for array in numbers:
+        digest.update(np.asarray(array, "<f4").tobytes())
+    graph = [problem.graph.variables, problem.graph.directed, problem.graph.bidirected]
+    return {"label": task.label, "family": task.family, "fingerprint": digest.hexdigest(), "graph": graph, **facts}

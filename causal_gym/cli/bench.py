@@ -12,6 +12,26 @@ from causal_gym.cli.display import print_table
 if TYPE_CHECKING:
     from causal_gym.bench import Results
 
+_NAME, _TIME = {"agent": ("agent", ""), "runs": ("runs", "")}, {"seconds_per_run": ("seconds a run", ".3f")}
+_COLUMNS = {
+    "causal": {
+        **_NAME,
+        "regret_mean": ("mean", ".1f"),
+        "regret_se": ("s.e.", ".1f"),
+        "regret_median": ("median", ".1f"),
+        "regret_max": ("worst", ".1f"),
+        **_TIME,
+    },
+    "variance": {
+        **_NAME,
+        "rows_median": ("median rows", ",.0f"),
+        "cost_median": ("median cost", ",.0f"),
+        "wrong_rate": ("wrong", ".1%"),
+        "certified_rate": ("certified", ".1%"),
+        **_TIME,
+    },
+}
+
 
 def bench(
     envs: Annotated[
@@ -55,19 +75,11 @@ def bench(
 
 def _show(results: "Results") -> None:
     for env, table in results.summary.groupby("env", sort=False) if len(results.summary) else ():
-        print(f"\n{env}, regret after {results.settings['horizon']:,} rounds")
-        print_table(
-            ["agent", "runs", "mean", "s.e.", "median", "worst", "seconds a run"],
-            [
-                (
-                    row.agent,
-                    row.runs,
-                    *(f"{x:.1f}" for x in (row.regret_mean, row.regret_se, row.regret_median, row.regret_max)),
-                    f"{row.seconds_per_run:.3f}",
-                )
-                for row in table.itertuples()
-            ],
-        )
+        columns = _COLUMNS[results.family]
+        after = f", regret after {results.settings['horizon']:,} rounds" if results.family == "causal" else ""
+        print(f"\n{env}{after}")
+        rows = [[format(row[name], style) for name, (_, style) in columns.items()] for row in table.to_dict("records")]
+        print_table([title for title, _ in columns.values()], rows)
     print(f"\nTables and plots are in {results.folder}")
     if len(results.software) > 1:
         print("note: these runs come from more than one set of package versions", file=sys.stderr)

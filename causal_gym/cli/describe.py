@@ -26,11 +26,45 @@ def describe(
 
     task = resolve_task(env, options.env_settings(arms))
     bandit = task.make().unwrapped
-    facts = {"env": task.label} | _causal_facts(bandit, bounds)
-    if as_json:
-        print_json(facts)
-    else:
-        _print_causal(facts)
+    is_causal = task.family == "causal"
+    facts = {"env": task.label} | (_causal_facts(bandit, bounds) if is_causal else _variance_facts(bandit))
+    (print_json if as_json else _print_causal if is_causal else _print_variance)(facts)
+
+
+def _variance_facts(bandit: Any) -> dict[str, Any]:
+    problem, products = bandit.problem, bandit.arm_costs * bandit.arm_variances
+    return {
+        "graph": str(problem.graph),
+        "arms": [vars(design) for design in problem.designs],
+        "costs": bandit.arm_costs.tolist(),
+        "variances": bandit.arm_variances.tolist(),
+        "best_arms": [int(products.argmin())],
+        "batch_size": problem.batch_size,
+        "budget": problem.budget,
+    }
+
+
+def _print_variance(facts: dict[str, Any]) -> None:
+    from causal_gym.graphs import Design
+
+    print(
+        f"{facts['env']}\ngraph: {facts['graph']}\nbatches of {facts['batch_size']:,}, budget {facts['budget']:,.0f}\n"
+    )
+    print_table(
+        ["action", "design", "cost a row", "variance", "cost x variance", ""],
+        [
+            [
+                k,
+                Design(**arm),
+                f"{cost:g}",
+                f"{variance:.4f}",
+                f"{cost * variance:.4f}",
+                "best" * (k in facts["best_arms"]),
+            ]
+            for k, (arm, cost, variance) in enumerate(zip(facts["arms"], facts["costs"], facts["variances"]))
+        ],
+        text_columns=2,
+    )
 
 
 def _causal_facts(bandit: Any, bounds: bool) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -19,6 +20,16 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, tex
     for row in rows:
         table.add_row(*(Text(str(cell)) for cell in row))
     (Console() if Console().is_terminal else Console(width=400)).print(table)
+
+
+def print_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+
+
+def figure(value: float) -> str:
+    """Three significant digits, with no exponent for large numbers."""
+    return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
 
 
 def print_json(content: Any) -> None:

@@ -4,14 +4,13 @@ import inspect
 import itertools
 import tomllib
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from causal_gym._common import FilePath, Floats, read_text
-from causal_gym.errors import CausalGymError, LimitError, ModelError, unknown
+from causal_gym.errors import LimitError, ModelError, blaming, unknown
 from causal_gym.graphs.graph import MAX_VARIABLES
 from causal_gym.models.equations import check_table_size, tabulate
 from causal_gym.models.model import CausalModel, Mechanism
@@ -99,15 +98,6 @@ def make_model(
             raise LimitError(f"the model's tables hold more than the limit of {MAX_MODEL_ENTRIES:,} entries")
     unobserved = (*noise, *_names("hidden", hidden))
     return CausalModel(mechanisms, reward, reward_values, unobserved, _names("non_manipulable", non_manipulable))
-
-
-@contextmanager
-def blaming(place: str) -> Iterator[None]:
-    """Say where an error arose."""
-    try:
-        yield
-    except CausalGymError as error:
-        raise type(error)(f"{place}: {error}") from None
 
 
 def normalised(probabilities: Floats) -> Floats:

@@ -1,0 +1,113 @@
+"""Fitted nuisance functions, which turn rows into scores."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import sklearn
+
+from causal_gym._common import Floats, Ints
+from causal_gym.estimators.learners import Learners
+from causal_gym.estimators.scores import aipw_score, front_door_score
+
+
+class Rows(NamedTuple):
+    """Data for one design. A front door's only covariate is its mediators' joint value, from 0."""
+
+    covariates: Floats
+    treatment: Ints
+    outcome: Floats
+
+    def take(self, which: Any) -> Rows:
+        return Rows(self.covariates[which], self.treatment[which], self.outcome[which])
+
+
+def join_rows(batches: Sequence[Rows]) -> Rows:
+    return Rows(*map(np.concatenate, zip(*batches)))
+
+
+class Scores(NamedTuple):
+    """`(psi - effect)^2 + correction` has the variance as its mean, to first order in the propensity's error."""
+
+    psi: Floats
+    correction: Floats
+    propensity: Floats  # before clipping
+
+
+class Nuisances(Protocol):
+    def scores(self, rows: Rows) -> Scores: ...
+
+
+Estimator = Callable[[Rows], Nuisances]
+
+
+class Adjustment:
+    """AIPW's nuisances, fitted on rows that hold both treatments."""
+
+    def __init__(self, rows: Rows, learners: Learners) -> None:
+        share, fading = float(rows.treatment.mean()), min(3 / len(rows.outcome) ** 0.5, 1)
+        self._least, self._most = learners.clip or fading * share, 1 - (learners.clip or fading * (1 - share))
+        self._varying = np.ptp(rows.covariates, axis=0) > 0
+        varying = rows.covariates[:, self._varying]
+        self._centre, self._scale = varying.mean(axis=0), varying.std(axis=0)
+        features = self._features(rows)
+        self._propensity = _fitted(learners.propensity, features, rows.treatment)
+        self._means, self._noises = [], []
+        for group in (rows.treatment == 0, rows.treatment == 1):
+            self._means.append(_fitted(learners.outcome, features[group], rows.outcome[group]))
+            squares = (rows.outcome[group] - _predicted(self._means[-1], features[group])) ** 2
+            self._noises.append(_fitted(learners.variance, features[group], squares))
+
+    def scores(self, rows: Rows) -> Scores:
+        features = self._features(rows)
+        unclipped = _predicted(self._propensity, features, "predict_proba")
+        e = np.clip(unclipped, self._least, self._most)
+        psi = aipw_score(rows.treatment, rows.outcome, e, *(_predicted(mean, features) for mean in self._means))
+        control, treated = (np.maximum(_predicted(noise, features), 0) for noise in self._noises)
+        return Scores(psi, -2 * (rows.treatment - e) * (treated / e**2 - control / (1 - e) ** 2), unclipped)
+
+    def _features(self, rows: Rows) -> Floats:
+        return np.asarray((rows.covariates[:, self._varying] - self._centre) / self._scale)
+
+
+class FrontDoor:
+    """The front door's nuisances: frequencies and cell means, each with one imagined row per cell."""
+
+    def __init__(self, rows: Rows, levels: int) -> None:
+        cells = rows.treatment * levels + rows.covariates[:, 0].astype(np.int64)
+        counts = np.bincount(cells, minlength=2 * levels).reshape(2, levels) + 1
+        sums = np.bincount(cells, rows.outcome, 2 * levels).reshape(2, levels) + rows.outcome.mean()
+        self._share = (rows.treatment.sum() + 1) / (len(cells) + 2)
+        self._law, self._means = counts / counts.sum(axis=1, keepdims=True), sums / counts
+
+    def scores(self, rows: Rows) -> Scores:
+        mediator = rows.covariates[:, 0].astype(np.int64)
+        psi = front_door_score(rows.treatment, rows.outcome, mediator, self._share, self._law, self._means)
+        treated, control = self._share * self._law[1], (1 - self._share) * self._law[0]
+        return Scores(psi, np.zeros_like(psi), (treated / (treated + control))[mediator])
+
+
+def cross_fit(estimator: Estimator, rows: Rows, folds: int, seed: int) -> Scores:
+    """Score each row with nuisances fitted on the other folds. The folds share both treatments evenly."""
+    fold = np.empty(len(rows.outcome), np.int64)
+    fold[np.lexsort([np.random.default_rng(seed).random(len(fold)), rows.treatment])] = np.arange(len(fold)) % folds
+    scores = np.empty((len(Scores._fields), len(fold)))
+    for held_out in range(folds):
+        scores[:, fold == held_out] = estimator(rows.take(fold != held_out)).scores(rows.take(fold == held_out))
+    return Scores(*scores)
+
+
+def _fitted(model: Any, features: Floats, target: Any) -> Any:
+    """The fitted model, or the mean where there is no model or nothing to condition on."""
+    if model is None or not features.shape[1]:
+        return float(target.mean())
+    with sklearn.config_context(assume_finite=True):
+        return sklearn.clone(model).fit(features, target)
+
+
+def _predicted(model: Any, features: Floats, method: str = "predict") -> Floats:
+    if isinstance(model, float):
+        return np.full(len(features), model)
+    return np.asarray(getattr(model, method)(features)).reshape(len(features), -1)[:, -1]

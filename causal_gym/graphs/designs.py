@@ -1,0 +1,86 @@
+"""The ways to estimate one causal effect: which formula, and which covariates it needs."""
+
+import itertools
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from causal_gym._common import whole_number
+from causal_gym.errors import GraphError, LimitError
+from causal_gym.graphs.graph import CausalGraph
+from causal_gym.graphs.identification import minimal_adjustment_sets, minimal_front_door_sets, sets_with_predictors
+
+DEFAULT_DESIGNS, MAX_DESIGNS = 64, 512
+
+
+@dataclass(frozen=True)
+class Design:
+    kind: Literal["adjustment", "front-door"]
+    covariates: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{'adjust for' if self.kind == 'adjustment' else 'front door'} {{{', '.join(self.covariates)}}}"
+
+
+@dataclass(frozen=True)
+class DesignList:
+    """The usable `designs`, the valid ones `skipped` with their reasons, and `notes` on what was not listed."""
+
+    designs: tuple[Design, ...]
+    skipped: tuple[tuple[Design, str], ...]
+    notes: tuple[str, ...]
+
+
+def find_designs(
+    graph: CausalGraph,
+    treatment: str,
+    outcome: str,
+    *,
+    finite: Collection[str] | None = None,
+    predictors: bool = True,
+    max_designs: int = DEFAULT_DESIGNS,
+) -> DesignList:
+    """Minimal adjustment sets, then those that add predictors of the outcome, then minimal front-door sets.
+
+    Args:
+        finite: the variables with finitely many values, which a front door needs. By default, all.
+        predictors: whether to list sets that add predictors.
+        max_designs: the cap. Sets with predictors are cut to fit it; too many minimal sets raise `LimitError`.
+    """
+    cap = whole_number("max_designs", max_designs, 1, MAX_DESIGNS)
+    minimal = list(itertools.islice(minimal_adjustment_sets(graph, treatment, outcome), cap + 1))
+    if outcome not in graph.descendants([treatment]):
+        raise GraphError(f"the graph has no causal path from {treatment} to {outcome}, so the effect is 0")
+    notes, doors = [], []
+    try:
+        for mediators in itertools.islice(minimal_front_door_sets(graph, treatment, outcome), cap + 1):
+            doors.append(Design("front-door", graph.ordered(mediators)))
+    except LimitError as error:
+        notes.append(f"larger front-door sets were not tried: {error}")
+    skipped = {}
+    for design in doors:
+        if endless := [name for name in design.covariates if finite is not None and name not in finite]:
+            skipped[design] = f"a front door needs mediators with finitely many values, unlike {', '.join(endless)}"
+    doors = [design for design in doors if design not in skipped]
+    if not minimal and not doors:
+        reasons = "".join(f"; {design} is skipped: {reason}" for design, reason in skipped.items())
+        raise GraphError(
+            f"the effect of {treatment} on {outcome} is not identifiable by adjustment or by a front door: "
+            f"hidden confounding leaves a path open{reasons}"
+        )
+    room = cap - len(minimal) - len(doors)
+    if room < 0:
+        raise LimitError(
+            f"there are more minimal designs than the cap of {cap}. Raise max_designs (at most {MAX_DESIGNS}), "
+            "or mark variables that you will not measure as latent"
+        )
+    richer = list(itertools.islice(sets_with_predictors(graph, treatment, outcome, minimal), (room + 1) * predictors))
+    if len(richer) > room:
+        notes.append(f"the cap of {cap} designs left out some sets with predictors; max_designs raises it")
+
+    def adjustments(sets: Iterable[frozenset[str]]) -> list[Design]:
+        designs = [Design("adjustment", graph.ordered(names)) for names in sets]
+        return sorted(designs, key=lambda d: (len(d.covariates), [*map(graph.variables.index, d.covariates)]))
+
+    designs = (*adjustments(minimal), *adjustments(richer[:room]), *doors)
+    return DesignList(designs, tuple(skipped.items()), tuple(notes))

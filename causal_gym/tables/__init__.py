@@ -1,0 +1,1 @@
+"""Tables as people save them: pilot data, costs and experiment logs."""

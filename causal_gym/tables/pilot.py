@@ -1,0 +1,93 @@
+"""A pilot study's table and costs, as numbers."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from causal_gym._common import Floats, real_number
+from causal_gym.errors import DataError
+from causal_gym.tables.reader import read_table
+from causal_gym.tables.table import TRUTH, Table, fold
+
+MAX_CATEGORIES = 50
+MAX_MEDIATOR_VALUES = 20
+
+
+class Variable(NamedTuple):
+    """`values` holds numbers or, if there are `categories`, positions among them. Missing cells are NaN."""
+
+    values: Floats
+    categories: tuple[str, ...] = ()
+
+    @property
+    def is_finite(self) -> bool:
+        return bool(self.categories) or len(np.unique(self.values)) <= MAX_MEDIATOR_VALUES
+
+
+def read_variable(table: Table, name: str, states: Sequence[str] = ()) -> Variable:
+    """Categories if the graph declares `states` or most cells are text, and otherwise numbers."""
+    column, missing = table.column(name), table.missing(name, states)
+    numbers = table.distinct_numbers(name)
+    if not states and np.isfinite(numbers[column.codes[~missing]]).sum() * 2 >= (~missing).sum():
+        try:
+            return Variable(table.numbers(name))
+        except DataError as error:
+            raise DataError(f"{error}. If these are categories, declare them in the graph: '{name}: a, b, c'") from None
+    texts = [fold(text) for text in column.texts]
+    seen = sorted({texts[code] for code in np.unique(column.codes[~missing])})
+    if len(seen) > MAX_CATEGORIES:
+        example = column.texts[column.codes[(~missing).argmax()]]
+        complaint = f"{example[:40]!r} is not a number, and {len(seen):,} categories are more than {MAX_CATEGORIES}"
+        raise table.cell_error(name, ~missing, complaint)
+    categories = tuple(states or seen)
+    return Variable(np.where(missing, np.nan, table.states(name, categories, ~missing)), categories)
+
+
+def read_treatment(table: Table, name: str, states: Sequence[str], treated: str | None) -> Floats:
+    """1 for the treated and 0 for the controls: by `treated`, by words such as yes, or the last declared state."""
+    values, categories = read_variable(table, name, states)
+    present = ~np.isnan(values)
+    levels, counts = np.unique(values[present], return_counts=True)
+    labels = [categories[int(level)] if categories else f"{level:g}" for level in levels]
+    if treated is None and all(fold(label) in TRUTH | {"0": 0, "1": 1} for label in labels):
+        truths = [TRUTH.get(fold(label), label == "1") for label in labels]
+        if len(set(truths)) == 2:
+            return np.where(present, np.isin(values, levels[np.array(truths, bool)]), np.nan)
+    if len(levels) < 2:
+        raise DataError(f"{table.name}, column {name}: the treatment never varies")
+    if len(levels) > 2:
+        rarest = int(counts.argmin())
+        complaint = f"the treatment must be binary, but {labels[rarest]!r} is one of {len(levels)} values"
+        raise table.cell_error(name, values == levels[rarest], complaint)
+    if treated is None and states:
+        treated = labels[1]
+    if treated is None or fold(treated) not in map(fold, labels):
+        raise DataError(
+            f"{table.name}, column {name}: say which of {labels[0]!r} and {labels[1]!r} is the treated one, "
+            f"by giving the treatment as '{name}={labels[1]}'"
+        )
+    return np.where(present, values == levels[[*map(fold, labels)].index(fold(treated))], np.nan)
+
+
+def read_outcome(table: Table, name: str) -> Floats:
+    column = table.column(name)
+    truths = np.array([TRUTH.get(fold(str(cell)), np.nan) for cell in column.cells])[column.codes]
+    return truths if (np.isfinite(truths) | table.missing(name)).all() else table.numbers(name)
+
+
+def read_costs(source: Any) -> tuple[str, dict[str, float]]:
+    """The source's name and each variable's cost, from a mapping or a table of `variable` and `cost`."""
+    if isinstance(source, Mapping):
+        return "the costs", {str(name): real_number(f"the cost of {name}", cost, 0) for name, cost in source.items()}
+    table = read_table(source, ["variable", "cost"])
+    names, prices, costs = table.column("variable"), table.numbers("cost"), {}
+    texts = names.texts
+    for row, (code, price) in enumerate(zip(names.codes, prices)):
+        here = np.arange(len(table)) == row
+        if not texts[code] or texts[code] in costs:
+            raise table.cell_error("variable", here, f"{texts[code]} is listed twice" if texts[code] else "it is blank")
+        if not price >= 0:
+            raise table.cell_error("cost", here, f"{texts[code]} needs a cost of 0 or more")
+        costs[texts[code]] = float(price)
+    return table.name, costs

@@ -1,0 +1,113 @@
+"""Finding the table in a CSV, TSV or xlsx file."""
+
+import csv
+import itertools
+import os
+import re
+import warnings
+import zipfile
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from causal_gym.errors import DataError, LimitError, UsageError
+from causal_gym.tables.table import Table, fold
+
+MAX_BYTES = 500_000_000
+MAX_COLUMNS = 2000
+_HEADER_SEARCH_ROWS = 50
+_SEPARATORS = ",;\t"
+_SPARE_COLUMNS = 4  # room for stray separators at the ends of rows
+
+
+def read_table(source: Any, expected: Collection[str]) -> Table:
+    """Read a path or a data frame. The header is the early row that holds the most `expected` names."""
+    if isinstance(source, pd.DataFrame):
+        return Table("the data frame", list(map(str, source.columns)), source)
+    if not isinstance(source, str | os.PathLike):
+        raise UsageError(f"a table must be a path or a pandas data frame, not {type(source).__name__}")
+    path = Path(source)
+    try:
+        _check_size(path, path.stat().st_size)
+        if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+            raise DataError(f"{path}: this format is not supported; save it as xlsx or CSV")
+        return (_read_workbook if path.suffix.lower() in (".xlsx", ".xlsm") else _read_text)(path, expected)
+    except OSError as error:
+        raise DataError(f"cannot read {path}: {error.strerror or error}") from None
+    except UnicodeError:
+        raise DataError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8' or as xlsx") from None
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise LimitError(f"{path} holds more than the limit of {MAX_BYTES // 10**6} MB")
+
+
+def _matches(cells: Sequence[str], expected: Collection[str]) -> tuple[int, bool]:
+    return len(set(map(fold, cells)) & set(map(fold, expected))), any(cell.strip() for cell in cells)
+
+
+def _read_text(path: Path, expected: Collection[str]) -> Table:
+    with open(path, encoding="utf-8-sig") as file:
+        lines = [file.readline(1_000_000) for _ in range(_HEADER_SEARCH_ROWS)]
+        if any("\0" in line for line in lines):
+            raise DataError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8' or as xlsx")
+        try:
+            options = [
+                (number, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
+                for (number, line), separator in itertools.product(enumerate(lines), _SEPARATORS)
+            ]
+        except csv.Error as error:
+            raise DataError(f"{path} is not a table: {error}") from None
+        number, separator, header = max(options, key=lambda option: _matches(option[2], expected))
+        if not "".join(lines).strip(f"{_SEPARATORS} \n"):
+            return Table(str(path), [], pd.DataFrame())
+        if len(header) > MAX_COLUMNS:
+            raise LimitError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns")
+        file.seek(0)
+        for _ in range(number):
+            file.readline()
+        try:
+            # As categories, a million repeated cells cost one string each, and are cleaned once.
+            cells = pd.read_csv(
+                file,
+                sep=separator,
+                names=range(len(header) + _SPARE_COLUMNS),
+                dtype="category",
+                na_filter=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+            )
+        except pd.errors.ParserError as error:
+            if long := re.search(r"in line (\d+), saw", str(error)):
+                raise DataError(f"{path}, row {number + int(long[1])}: it has more cells than the header") from None
+            raise DataError(f"{path} is not a table: {str(error).strip()}. Look for an unclosed quote") from None
+    cells.index += number + 1
+    return Table(str(path), header, cells.iloc[1:], header_row=number + 1, separator=separator)
+
+
+def _read_workbook(path: Path, expected: Collection[str]) -> Table:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_size(path, sum(member.file_size for member in archive.infolist()))
+        with warnings.catch_warnings(action="ignore"):
+            sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl")
+    except (LimitError, OSError):
+        raise
+    except Exception as error:  # the readers raise a dozen kinds for a damaged file
+        raise DataError(f"{path} is not a readable xlsx workbook: {error}") from None
+    options = [
+        (name, number, list(map(str, row)))
+        for name, sheet in sheets.items()
+        for number, row in enumerate(sheet.head(_HEADER_SEARCH_ROWS).to_numpy())
+    ]
+    if not options:
+        return Table(str(path), [], pd.DataFrame())
+    name, number, header = max(options, key=lambda option: _matches(option[2], expected))
+    rivals = {other for other, _, cells in options if _matches(cells, expected) == _matches(header, expected)}
+    if len(rivals) > 1 and _matches(header, expected)[0]:
+        raise DataError(f"{path}: the sheets {' and '.join(sorted(rivals))} both hold such a table; keep one")
+    cells = sheets[name].iloc[number + 1 :]
+    return Table(str(path), header, cells.set_axis(cells.index + 1), header_row=number + 1)

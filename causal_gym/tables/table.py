@@ -1,0 +1,182 @@
+"""A table's columns by name, as labels or as numbers, with messages that point at a cell."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from causal_gym._common import Floats
+from causal_gym.errors import DataError, nearest, unknown
+
+MISSING = frozenset({"", "na", "n/a", "nan", "null", "#n/a", "<na>", ".", "?", "-"})
+TRUTH = dict.fromkeys(("no", "n", "false", "f", "control", "untreated"), 0) | dict.fromkeys(
+    ("yes", "y", "true", "t", "treated", "treatment"), 1
+)
+
+_NUMBER = (
+    r"[+-]?(?:\d+|[1-9]\d{{0,2}}(?:[{group}' \u00a0\u202f]\d{{3}})+|(?={point}\d))(?:{point}\d*)?(?:[eE][+-]?\d+)?"
+)
+_WITH_POINT = re.compile(_NUMBER.format(point=r"\.", group=","), re.ASCII)
+_WITH_COMMA = re.compile(_NUMBER.format(point=",", group="."), re.ASCII)
+_GROUPING = "' \u00a0\u202f"
+
+
+def fold(text: str) -> str:
+    """The form in which names are compared: no letter case, and no stray spaces."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+class Column(NamedTuple):
+    """A column as its distinct cells, and each row's position among them."""
+
+    codes: Any
+    cells: list[Any]
+
+    @property
+    def texts(self) -> list[str]:
+        return [" ".join(unicodedata.normalize("NFC", str(cell)).split()) for cell in self.cells]
+
+
+class Table:
+    """`cells` is indexed by the row numbers that a user sees. Blank rows are left out."""
+
+    def __init__(
+        self, name: str, header: Sequence[str], cells: pd.DataFrame, *, header_row: int = 0, separator: str = ""
+    ) -> None:
+        self.name = name
+        self.header = [title.strip() for title in header]
+        self._header_place = f"{name}, row {header_row}" if header_row else name
+        self._separator = separator
+        columns = [_distinct(cells.iloc[:, position]) for position in range(cells.shape[1])]
+        filled = [
+            np.array([str(cell).strip() != "" for cell in column.cells], bool)[column.codes] for column in columns
+        ]
+        kept = np.any(filled, axis=0) if filled else np.zeros(len(cells), bool)
+        for position, has_value in enumerate(filled):
+            if position >= len(header) and has_value.any():
+                raise DataError(
+                    f"{name}, row {cells.index[has_value.argmax()]}: it has more cells than the header. "
+                    "A cell that holds the separator, such as a decimal comma, needs quotes"
+                )
+        self.rows = cells.index[kept]
+        self._columns = [Column(column.codes[kept], column.cells) for column in columns[: len(header)]]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def positions(self, name: str) -> list[int]:
+        exact = [position for position, title in enumerate(self.header) if title == name]
+        return exact or [position for position, title in enumerate(self.header) if fold(title) == fold(name)]
+
+    def column(self, name: str) -> Column:
+        positions = self.positions(name)
+        if not positions:
+            titles = [title for title in self.header if title]
+            close = nearest(name, titles)
+            hint = f"the nearest is {close!r}" if close else f"the header has {', '.join(titles[:16])[:200] or 'none'}"
+            raise self.header_error(f"the column {name} is missing; {hint}")
+        if len(positions) > 1:
+            raise self.header_error(f"the column {name} appears {len(positions)} times")
+        return self._columns[positions[0]]
+
+    def header_error(self, complaint: str) -> DataError:
+        return DataError(f"{self._header_place}: {complaint}")
+
+    def cell_error(self, name: str, rows: Any, complaint: str) -> DataError:
+        """An error at the first row that the mask `rows` selects."""
+        return DataError(f"{self.name}, row {self.rows[int(np.argmax(rows))]}, column {name}: {complaint}")
+
+    def missing(self, name: str, states: Sequence[object] = ()) -> Any:
+        """A mask of the rows whose cell is blank or a marker such as NA, unless that is one of the `states`."""
+        column, markers = self.column(name), MISSING - {fold(str(state)) for state in states}
+        return np.array([str(cell).strip().casefold() in markers for cell in column.cells], bool)[column.codes]
+
+    def distinct_numbers(self, name: str) -> Floats:
+        """The value of each distinct cell, or NaN where it is not a number."""
+        column = self.column(name)
+        point, comma = _readings(column.cells)
+        style = _style(point, comma)
+        torn = np.isfinite(point + comma) & (point != comma)
+        if style is None and torn.any():
+            style = self._table_style or self._customary_style(name, column, torn)
+        return comma if style == "comma" else point
+
+    def numbers(self, name: str) -> Floats:
+        """The column as numbers, with NaN where a cell is missing. Any other text is an error."""
+        column = self.column(name)
+        values: Floats = self.distinct_numbers(name)[column.codes]
+        if (wrong := np.isnan(values) & ~self.missing(name)).any():
+            text = column.texts[column.codes[wrong.argmax()]]
+            mixed = _WITH_POINT.fullmatch(text) or _WITH_COMMA.fullmatch(text)
+            why = "has another decimal mark than the rest of its column" if mixed else "is not a number"
+            raise self.cell_error(name, wrong, f"{text[:40]!r} {why}")
+        return values
+
+    def states(self, name: str, states: Sequence[object], rows: Any) -> Any:
+        """Each cell's position among `states`, whatever its case or number format. In `rows`, it must have one."""
+        column, labels = self.column(name), [str(state) for state in states]
+        known: dict[object, int] = {}
+        for keys in (_readings(labels)[0].tolist(), map(fold, labels), labels):
+            known |= {key: position for position, key in enumerate(keys)}
+        positions = [
+            known.get(text, known.get(fold(text), known.get(number, -1)))
+            for text, number in zip(column.texts, self.distinct_numbers(name).tolist())
+        ]
+        found = np.array(positions, np.int16)[column.codes]
+        if (wrong := rows & (found < 0)).any():
+            raise self.cell_error(name, wrong, unknown("state", column.texts[column.codes[wrong.argmax()]], labels))
+        return found
+
+    @cached_property
+    def _table_style(self) -> str | None:
+        styles = {_style(*_readings(column.cells[:2000])) for column in self._columns} - {None}
+        return styles.pop() if len(styles) == 1 else None
+
+    def _customary_style(self, name: str, column: Column, torn: Any) -> str:
+        """With no other evidence, 1.234 is a decimal unless semicolons separate, and 1,234 only if they do."""
+        text = column.texts[int(torn.argmax())]
+        if ("," in text) == (self._separator == ";"):
+            return "comma" if "," in text else "point"
+        raise self.cell_error(
+            name,
+            torn[column.codes],
+            f"{text!r} could hold a decimal mark or a thousands separator. "
+            "Remove thousands separators, or write one more decimal",
+        )
+
+
+def _distinct(series: pd.Series) -> Column:
+    codes, cells = pd.factorize(series)
+    listed = cells.tolist()
+    if (codes < 0).any():
+        codes, listed = np.where(codes < 0, len(listed), codes), [*listed, ""]
+    return Column(codes.astype(np.int32), listed)
+
+
+def _readings(cells: Sequence[Any]) -> tuple[Floats, Floats]:
+    """Each cell's value with a decimal point and with a decimal comma: NaN where it has none."""
+    drop_commas = str.maketrans("", "", "," + _GROUPING)
+    comma_to_point = str.maketrans(",", ".", "." + _GROUPING)
+    point, comma = np.full((2, len(cells)), np.nan)
+    for position, cell in enumerate(cells):
+        if isinstance(cell, int | float):
+            point[position] = comma[position] = cell
+            continue
+        text = str(cell).strip().replace("\u2212", "-")
+        if _WITH_POINT.fullmatch(text):
+            point[position] = float(text.translate(drop_commas))
+        if _WITH_COMMA.fullmatch(text):
+            comma[position] = float(text.translate(comma_to_point))
+    return np.where(np.isinf(point), np.nan, point), np.where(np.isinf(comma), np.nan, comma)
+
+
+def _style(point: Floats, comma: Floats) -> str | None:
+    """The decimal mark under which more cells are numbers, if there is one."""
+    lead = int(np.isfinite(point).sum() - np.isfinite(comma).sum())
+    if lead == 0 and (np.isfinite(point) == np.isfinite(comma)).all():
+        return None
+    return "point" if lead >= 0 else "comma"
