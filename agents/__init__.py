@@ -8,6 +8,7 @@ from causal_gym.agents.fixed_pilot import FixedPilot
 from causal_gym.agents.kl_ucb import KLUCB
 from causal_gym.agents.paired_se import PairedSE
 from causal_gym.agents.random_agent import RandomAgent
+from causal_gym.agents.saving import load_agent, save_agent
 from causal_gym.agents.scm_aam import SCMAAM
 from causal_gym.agents.scm_ts import SCMTS
 from causal_gym.agents.scm_ucb import SCMUCB
@@ -32,4 +33,6 @@ __all__ = [
     "ThompsonSampling",
     "Uniform",
     "VarianceAgent",
+    "load_agent",
+    "save_agent",
 ]

@@ -1,10 +1,11 @@
 """SCM-AAM: Algorithm 1 of Wei, Elahi, Ghasemi and Kocaoglu (NeurIPS 2023)."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from causal_gym._common import Floats, real_number
+from causal_gym._common import Floats, Ints, distinct_rows, real_number
 from causal_gym.agents.causal import CausalAgent
 from causal_gym.agents.inference.cellwise import CellwiseSolver, check_outcome_count
 from causal_gym.agents.inference.factorisation import MAX_TYPES
@@ -12,6 +13,7 @@ from causal_gym.agents.inference.fitter import Fitter
 from causal_gym.agents.inference.jit import kernel
 from causal_gym.agents.inference.likelihood import likelihood_of
 from causal_gym.models import Problem
+from causal_gym.models.problem import FREE
 
 _SMOOTHING = 0.01  # added to each row's count when the confidence set is empty
 _TIE = 1e-6  # closer numbers tie, so that the solvers' rounding never decides
@@ -46,12 +48,13 @@ class SCMAAM(CausalAgent):
         self.epsilon = 1 / (4 * arms) if epsilon is None else real_number("epsilon", epsilon, 0, 1 / arms)
         self.solver = solver
         check_outcome_count(problem)
-        self.use(likelihood_of(problem, MAX_TYPES, True))
+        self._use(likelihood_of(problem, MAX_TYPES, True))
         self._solver = CellwiseSolver(self._likelihood, solver)
         self._smoothed = Fitter(self._likelihood, 1e-8, always_ipopt=solver == "ipopt")
         self._smoothing = _SMOOTHING * (self._likelihood.uniform > 0)
         # Times seen, by intervention and outcome, and the log-likelihood of the empirical distributions.
         self._seen: dict[tuple[int, ...], int] = {}
+        self._interventions = list(map(tuple, self._likelihood.arm_values.tolist()))
         self._empirical_log_likelihood = self._best_log_likelihood = 0.0
         self._explorations = self._decisions = self._empty_decisions = 0
 
@@ -102,7 +105,20 @@ class SCMAAM(CausalAgent):
 
     def learn(self, arm: int, values: list[int], reward: float) -> None:
         super().learn(arm, values, reward)
-        self._tally((arm,), values, 1)
+        self._tally(self._interventions[arm], values, 1)
+
+    def observe_rows(self, targets: tuple[str, ...], values: Any) -> None:
+        super().observe_rows(targets, values)
+        is_set = [name in targets for name in self.problem.variables]
+        first, kinds = distinct_rows(values)
+        for outcome, times in zip(values[first], np.bincount(kinds).tolist()):
+            self._tally(tuple(np.where(is_set, outcome, FREE).tolist()), outcome.tolist(), times)
+
+    def _seen_outcomes(self) -> Ints:
+        """A row for each intervention and outcome: the values set, the values seen, and how many times."""
+        width = 2 * len(self.problem.variables)
+        rows = [(*key, times) for key, times in self._seen.items() if len(key) == width]
+        return np.array(rows, np.int64).reshape(-1, width + 1)
 
     def _tally(self, intervention: tuple[int, ...], values: list[int], times: int) -> None:
         for key, sign in (((*intervention, *values), 1), (intervention, -1)):

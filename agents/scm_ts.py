@@ -27,7 +27,7 @@ class SCMTS(CausalAgent):
         super().__init__(problem, seed=seed)
         self.prior = real_number("prior", prior, 0, strict=True)
         self.max_types = whole_number("max_types", max_types, 1, MAX_TYPES)
-        self.use(likelihood_of(problem, self.max_types, False))
+        self._use(likelihood_of(problem, self.max_types, False))
         self._fitter = Fitter(self._likelihood, _TOLERANCE)
         self._prior_counts = self.prior * self._likelihood.uniform
 

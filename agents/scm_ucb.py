@@ -1,5 +1,7 @@
 """SCM-UCB: optimism over the models that explain the data nearly as well as the best one."""
 
+from typing import Any
+
 import numpy as np
 
 from causal_gym._common import Floats, Ints, real_number, whole_number
@@ -39,7 +41,7 @@ class SCMUCB(CausalAgent):
         self.prior = real_number("prior", prior, 0)
         self.patience = real_number("patience", patience, 0, strict=True)
         self.max_types = whole_number("max_types", max_types, 1, MAX_TYPES)
-        self.use(likelihood_of(problem, self.max_types, False))
+        self._use(likelihood_of(problem, self.max_types, False))
         self._optimist = Optimist(self._likelihood)
         self._indices = np.ones(len(problem.arms))
         self._refreshed = np.zeros(len(problem.arms))
@@ -65,6 +67,10 @@ class SCMUCB(CausalAgent):
             if now - self._refreshed[arm] <= _TRUST * self.pulls[arm]:
                 return arm
             self._refresh(np.array([arm]), now)
+
+    def observe_rows(self, targets: tuple[str, ...], values: Any) -> None:
+        super().observe_rows(targets, values)
+        self._fitted, self._next_sweep = -1.0, 0.0
 
     def _refresh(self, arms: Ints, now: float) -> None:
         if self._fitted != now:

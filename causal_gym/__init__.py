@@ -6,10 +6,10 @@ import os
 if not os.path.isdir(os.path.join(__path__[0], "envs_registry")):
     __path__.append(os.path.dirname(__path__[0]))
 
-from causal_gym.envs_registry import register_builtins
+from causal_gym.envs_registry import register_builtins, register_model
 from causal_gym.errors import CausalGymError
 
-__all__ = ["CausalGymError"]
+__all__ = ["CausalGymError", "register_model"]
 __version__ = "0.1.0"
 
 register_builtins()

@@ -4,6 +4,7 @@ import math
 import numbers
 import operator
 import os
+import zlib
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -45,12 +46,24 @@ def action_index(action: Any, count: int) -> int:
     return index
 
 
-def read_text(path: FilePath, max_characters: int) -> str:
+def distinct_rows(values: NDArray[Any]) -> tuple[Ints, Ints]:
+    """For rows of small whole numbers: where each distinct row first stands, and which of them each row is."""
+    keys, span = np.zeros(len(values), np.int64), 1
+    for column in values.T:
+        size = int(column.max(initial=0)) + 1
+        if span * size > 2**62:
+            keys, span = np.unique(keys, return_inverse=True)[1], len(values)
+        keys, span = keys * size + column, span * size
+    _, first, kinds = np.unique(keys, return_index=True, return_inverse=True)
+    return first, kinds
+
+
+def read_text(path: FilePath, max_characters: int, opener: Any = open) -> str:
     try:
-        with open(path, encoding="utf-8-sig") as file:
-            text = file.read(max_characters + 1)
-    except OSError as error:
-        raise DataError(f"cannot read {path}: {error.strerror}") from None
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            text: str = file.read(max_characters + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise DataError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
     except UnicodeError:
         raise DataError(f"{path} is not UTF-8 text: save it as UTF-8") from None
     if len(text) > max_characters:

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 
 from causal_gym.graphs import CausalGraph
 from causal_gym.models import make_model
+from causal_gym.models.sampling import AncestralSampler
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(__file__).parent / "data"
@@ -113,3 +115,11 @@ def feed_counts(agent, counts):
 def cli(*arguments, cwd=None):
     command = [sys.executable, "-m", "causal_gym", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, cwd=cwd, timeout=600)
+
+
+def draw_log(model, interventions, rows, seed):
+    """A data frame with `rows` draws of each intervention."""
+    arms = np.repeat(np.arange(len(interventions)), rows)
+    values = AncestralSampler(model, interventions).draw(arms, np.random.default_rng(seed))
+    columns = {name: np.array(states)[column] for (name, states), column in zip(model.domains.items(), values.T)}
+    return pd.DataFrame(columns).assign(do=np.array(["+".join(arm) for arm in interventions])[arms])

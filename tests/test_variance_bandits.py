@@ -170,10 +170,15 @@ def test_compact_observation():
     env = CompactObservation(bandit(render_mode="ansi"))
     with warnings.catch_warnings(action="ignore"):
         check_env(env)
+    plain = bandit()
+    agent = CSSE(plain.unwrapped.problem)
     env.reset(seed=0)
+    plain.reset(seed=0)
     for _ in range(20):
         summary = env.step(5)[0].reshape(9, 3)
-    assert abs(summary[5, 0] - 16.58) < summary[5, 1] < 2 and summary[5, 2] == 20
+        agent.update(5, *plain.step(5)[:2])
+    estimate, lower, upper = (side[5] for side in agent.intervals())
+    assert summary[5].tolist() == pytest.approx([estimate, upper - estimate, 20]) and lower < 16.58 < upper
     assert summary[0].tolist() == [0, 1000, 0]
 
 

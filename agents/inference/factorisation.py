@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from causal_gym.errors import LimitError
-from causal_gym.graphs.graph import reachable
+from causal_gym.graphs.graph import CausalGraph, reachable
 from causal_gym.models import Problem
 
 MAX_TYPES = 2**16
@@ -45,6 +45,14 @@ class Component:
 
     variables: Names
     form: Literal["types", "table", "tables", "ignored"]
+
+
+def tian_factor(graph: CausalGraph, order: Sequence[str], name: str, targets: Collection[str]) -> Factor:
+    """`name` given its c-component among the free variables before it in `order`, and that one's parents."""
+    earlier = set(order[: order.index(name)]).difference(targets)
+    district = reachable([name], lambda member: earlier.intersection(graph.confounded_with(member)))
+    given = district.union(*map(graph.parents, district)) - {name}
+    return Factor(graph.ordered(given), (name,), graph.ordered(district))
 
 
 class Factorisation:
@@ -113,12 +121,8 @@ class Factorisation:
         return factors
 
     def _table(self, name: str, targets: Collection[str]) -> Factor:
-        """Tian's factor: `name` given its c-component among earlier free variables, and that one's parents."""
-        earlier = set(self._order[: self._order.index(name)]).intersection(self._component_of[name].variables)
-        earlier.difference_update(targets)
-        district = reachable([name], lambda member: earlier.intersection(self._graph.confounded_with(member)))
-        given = district.union(*map(self._graph.parents, district)) - {name}
-        return Factor(self._graph.ordered(given), (name,), self._graph.ordered(district))
+        members = self._component_of[name].variables
+        return tian_factor(self._graph, [member for member in self._order if member in members], name, targets)
 
     def _add(self, members: Names, max_types: int) -> None:
         if len(members) == 1:

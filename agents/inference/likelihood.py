@@ -21,6 +21,7 @@ from causal_gym.models import Problem
 from causal_gym.models.problem import encode_interventions, group_by_targets
 
 MAX_ROWS = 2**21
+_CHUNK = 2**16
 
 BLOCK = np.dtype(
     [
@@ -86,8 +87,8 @@ class Likelihood:
             self.type_count += len(matrix)
         self.layout = Layout(blocks, np.concatenate(type_rows), np.concatenate([*map(self._contexts, groups)]))
 
-        self._selectors = {targets: self._selector(targets) for targets in self.arms_by_targets}
-        self.arm_selectors = [self._selectors[tuple(arm)] for arm in problem.arms]
+        selectors = {targets: self._selector(targets) for targets in self.arms_by_targets}
+        self.arm_selectors = [selectors[tuple(arm)] for arm in problem.arms]
         # For each row that some arm can show, its probability when all outcomes are equally likely; else 0.
         self.uniform = np.zeros(self.row_count)
         for targets, arms in self.arms_by_targets.items():
@@ -99,9 +100,14 @@ class Likelihood:
     def __reduce__(self) -> tuple[Any, ...]:
         return likelihood_of, self._key
 
-    def selector(self, targets: Names) -> tuple[Ints, Ints]:
-        """`first + values @ strides` are the rows that an outcome selects under do(targets)."""
-        return self._selectors.get(targets) or self._selector(targets)
+    def count(self, targets: Names, values: NDArray[Any]) -> Floats:
+        """The counts that these outcomes of do(targets) add, whether or not an arm sets those variables."""
+        first, strides = self._selector(targets)
+        counts = np.zeros(self.row_count)
+        for start in range(0, len(values), _CHUNK):
+            rows = first + (values[start : start + _CHUNK] @ strides.astype(float)).astype(np.int64)
+            counts += np.bincount(rows.ravel(), minlength=self.row_count)
+        return counts
 
     def strides(self, scope: Names, names: Sequence[str]) -> Ints:
         """How far each of `names` moves within a table over `scope`."""
@@ -125,6 +131,7 @@ class Likelihood:
         return float(counts[seen] @ np.log(np.maximum(rows[: self.row_count][seen], 1e-300)))
 
     def _selector(self, targets: Names) -> tuple[Ints, Ints]:
+        """`first + values @ strides` are the rows that an outcome selects under do(targets)."""
         # An intervention off the menu can have a table that no arm shares, which then teaches nothing.
         factors = [factor for factor in self.factorisation.outcome_factors(targets) if factor in self.first_row]
         strides = [self.strides(factor.scope, self.problem.variables) for factor in factors]

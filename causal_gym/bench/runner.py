@@ -45,7 +45,7 @@ def run_benchmark(
     """Run every agent on every environment. With no arguments, the experiment of Wei et al. (2023).
 
     Args:
-        envs: ids, each optionally with settings (`"CausalBandit-Task1-v0:arms=mis"`).
+        envs: ids, model files or `"random-suite"`, each optionally with settings (`"CausalBandit-Task1-v0:arms=mis"`).
         agents: names with optional settings (`"scm-aam:gamma=0.2"`), `"package.module.Class"`, or classes.
             A default agent that a model is too large for is skipped with a note; a named one is an error.
         horizon: rounds in a run; 800 by default. A variance bandit has no horizon unless given one.

@@ -13,10 +13,12 @@ import numpy as np
 from causal_gym._common import FilePath
 from causal_gym.bench.settings import check_settings, join_settings, split_settings
 from causal_gym.envs.causal_bandit import CausalBanditEnv
+from causal_gym.envs.sources import CustomEnv
 from causal_gym.envs.variance_bandit import VarianceBanditEnv
 from causal_gym.envs_registry import DESCRIPTIONS
 from causal_gym.envs_registry.suites import SUITES
 from causal_gym.errors import UsageError, unknown
+from causal_gym.models.sources import SUFFIXES
 
 DEFAULT_ENVS = ("CausalBandit-Task1-v0", "CausalBandit-Task2-v0", "CausalBandit-Task3-v0")
 
@@ -41,7 +43,7 @@ def resolve_tasks(envs: Iterable[FilePath], shared: Mapping[str, Any] | None = N
 
 
 def resolve_task(env: FilePath, shared: Mapping[str, Any] | None = None) -> Task:
-    """From `ID:key=value`. Settings after the name take the place of `shared` ones."""
+    """From `ID:key=value` or `FILE:key=value`. Settings after the name take the place of `shared` ones."""
     name, own = split_settings(os.fspath(env))
     name = name.removeprefix("causal_gym:")
     settings = {**(shared or {}), **own}
@@ -49,6 +51,10 @@ def resolve_task(env: FilePath, shared: Mapping[str, Any] | None = None) -> Task
         raise UsageError(
             f"{name} is a suite, which only `bench` takes, without settings. One member is {SUITES[name][0]}"
         )
+    if name not in gym.registry and (name.lower().endswith(SUFFIXES) or os.path.isfile(name)):
+        check_settings(name, CustomEnv, settings, ("model", "render_mode"))
+        label = join_settings(os.path.normpath(name), settings)
+        return Task(label, "CausalBandit-Custom-v0", "causal", settings | {"model": name})
     if name not in gym.registry:
         raise UsageError(f"{unknown('environment', name, [*DESCRIPTIONS, *SUITES])}. `causal-gym list` shows them all")
     entry_point: Any = gym.spec(name).entry_point

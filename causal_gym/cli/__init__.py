@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from causal_gym.cli import bench, catalogue, describe, select
+from causal_gym.cli import bench, catalogue, describe, select, suggest
 from causal_gym.errors import CausalGymError
 
 __all__ = ["main"]
@@ -19,6 +19,7 @@ app = typer.Typer(
 app.command("list")(catalogue.list_all)
 app.command()(describe.describe)
 app.command()(bench.bench)
+app.command()(suggest.suggest)
 app.command()(select.select)
 
 

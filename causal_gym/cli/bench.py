@@ -36,7 +36,7 @@ _COLUMNS = {
 def bench(
     envs: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[ENV]...", help="Ids, optionally with :key=value settings. Default: Tasks 1 to 3."),
+        typer.Argument(metavar="[ENV]...", help="Ids or model files, each with any :key=value. Default: Tasks 1 to 3."),
     ] = None,
     agents: Annotated[
         str | None, typer.Option(help="Names or package.module.Class, with commas: ts,scm-aam:gamma=0.2")
@@ -49,6 +49,10 @@ def bench(
         Path | None, typer.Option(help="A new or empty folder, or one to resume. Default: under results/.")
     ] = None,
     arms: options.Arms = None,
+    reward: options.Reward = None,
+    hidden: options.Hidden = None,
+    non_manipulable: options.NonManipulable = None,
+    settings: options.Set = None,
     bounds: options.Bounds = True,
 ) -> None:
     """Run agents on environments. With no arguments, the experiment of Wei et al. (NeurIPS 2023)."""
@@ -63,7 +67,7 @@ def bench(
             seed=seed,
             jobs=jobs,
             out=out,
-            env_settings=options.env_settings(arms),
+            env_settings=options.env_settings(arms, reward, hidden, non_manipulable, settings),
             bounds=bounds,
             progress=True,
         )

@@ -1,5 +1,7 @@
 """`describe`."""
 
+import itertools
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -16,19 +18,41 @@ _FORMS = {
 
 
 def describe(
-    env: Annotated[str, typer.Argument(help="An id, optionally with :key=value settings.")],
+    env: Annotated[str, typer.Argument(help="An id or a model file, optionally with :key=value settings.")],
     arms: options.Arms = None,
+    reward: options.Reward = None,
+    hidden: options.Hidden = None,
+    non_manipulable: options.NonManipulable = None,
+    settings: options.Set = None,
     bounds: options.Bounds = True,
+    plot: options.Plot = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Show an environment's graph, arms, exact means and regret bounds."""
     from causal_gym.bench.tasks import resolve_task
 
-    task = resolve_task(env, options.env_settings(arms))
+    task = resolve_task(env, options.env_settings(arms, reward, hidden, non_manipulable, settings))
     bandit = task.make().unwrapped
     is_causal = task.family == "causal"
+    if plot is not None:
+        _draw(bandit.problem, is_causal, plot)
     facts = {"env": task.label} | (_causal_facts(bandit, bounds) if is_causal else _variance_facts(bandit))
     (print_json if as_json else _print_causal if is_causal else _print_variance)(facts)
+
+
+def _draw(problem: Any, is_causal: bool, path: Path) -> None:
+    from causal_gym._output import write_figure
+    from causal_gym.graphs.drawing import graph_figure, sets_figure
+    from causal_gym.graphs.interventions import iter_pomis
+    from causal_gym.models.problem import MAX_ARMS
+
+    graph = problem.graph
+    if is_causal:
+        found = itertools.islice(iter_pomis(graph, problem.reward, problem.non_manipulable), MAX_ARMS)
+        sets = sorted(map(graph.ordered, found), key=lambda names: (len(names), names))
+    write_figure(
+        sets_figure(graph, problem.reward, sets, "POMIS") if is_causal else graph_figure(graph, problem.outcome), path
+    )
 
 
 def _variance_facts(bandit: Any) -> dict[str, Any]:

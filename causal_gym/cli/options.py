@@ -6,7 +6,13 @@ from typing import Annotated, Any
 
 import typer
 
+from causal_gym.errors import UsageError
+
 Arms = Annotated[str | None, typer.Option(help="pomis (default), mis, all, all-at-once, atomic, or a JSON list.")]
+Reward = Annotated[str | None, typer.Option(help="For a model file: Y, or Y=state to pay 1 for that state.")]
+Hidden = Annotated[list[str] | None, typer.Option(help="For a model file: variables to hide, with commas.")]
+NonManipulable = Annotated[list[str] | None, typer.Option(help="Variables that cannot be set, with commas.")]
+Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any other environment setting.")]
 Bounds = Annotated[bool, typer.Option(help="Estimate the regret bounds, which takes a few seconds.")]
 Graph = Annotated[Path, typer.Option(help="A graph file: lines such as X -> Y and X <-> Y, or a dagitty export.")]
 Level = Annotated[float, typer.Option(help="The intervals' confidence level.")]
@@ -19,7 +25,23 @@ def split_list(text: str | None) -> list[str]:
     return [part.strip() for part in re.findall(r"(?:\[[^\]]*\]|\{[^}]*\}|[^,])+", text or "") if part.strip()]
 
 
-def env_settings(arms: str | None) -> dict[str, Any]:
-    from causal_gym.bench.settings import parse_value
+def names(repeated: list[str] | None) -> list[str]:
+    """From an option that may be repeated, and may hold commas."""
+    return [name for text in repeated or () for name in split_list(text)]
 
-    return {} if arms is None else {"arms": parse_value(arms)}
+
+def env_settings(
+    arms: str | None, reward: str | None, hidden: list[str] | None, fixed: list[str] | None, more: list[str] | None
+) -> dict[str, Any]:
+    from causal_gym.bench.settings import parse_value, split_settings
+
+    stray, settings = split_settings("".join(f":{setting}" for setting in more or ()))
+    if stray:
+        raise UsageError(f"--set takes KEY=VALUE, not {stray[1:]!r}")
+    given = {
+        "arms": arms and parse_value(arms),
+        "reward": reward,
+        "hidden": names(hidden),
+        "non_manipulable": names(fixed),
+    }
+    return settings | {key: value for key, value in given.items() if value}

@@ -1,6 +1,8 @@
 """The causal bandit ids: `CausalBanditEnv`, whose docstring is their specification, on models from each source."""
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from causal_gym import envs_registry
 from causal_gym.envs.causal_bandit import CausalBanditEnv
@@ -15,6 +17,31 @@ class TaskEnv(CausalBanditEnv):
 
     def __init__(self, task: str, *, arms: Arms = "pomis", render_mode: str | None = None) -> None:
         super().__init__(load_model(_MODEL_FOLDER / envs_registry.TASKS[task][0]), arms=arms, render_mode=render_mode)
+
+
+class CustomEnv(CausalBanditEnv):
+    """`CausalBandit-Custom-v0`: your own model.
+
+    ## Arguments
+    - `model`: a TOML or BIF file, a `CausalModel`, or a pgmpy network. By default, a made-up crop trial.
+    - `reward`: `"Y"`, or `"Y=state"` to pay 1 for that state. By default, the model's own.
+    - `hidden`: variables that agents do not see. What they share becomes confounding.
+    - `non_manipulable`: variables that agents see but cannot set.
+    """
+
+    def __init__(
+        self,
+        model: Any = None,
+        *,
+        reward: str | None = None,
+        hidden: Iterable[str] | None = None,
+        non_manipulable: Iterable[str] | None = None,
+        arms: Arms = "pomis",
+        render_mode: str | None = None,
+    ) -> None:
+        loaded = load_model(_MODEL_FOLDER / "crops.toml" if model is None else model, reward=reward)
+        configured = loaded.configured(hidden=hidden or (), non_manipulable=non_manipulable or ())
+        super().__init__(configured, arms=arms, render_mode=render_mode)
 
 
 class RandomEnv(CausalBanditEnv):

@@ -1,7 +1,7 @@
 """Pictures of causal graphs, with causes to the left of their effects."""
 
 import textwrap
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -30,6 +30,30 @@ def graph_figure(
     FigureCanvasAgg(figure)
     draw_graph(figure.add_axes((0, 0, 1, height / (height + 0.4))), graph, reward, marked=marked, values=values)
     figure.suptitle(title, fontsize=10, parse_math=False)
+    return figure
+
+
+def sets_figure(graph: CausalGraph, reward: str, sets: Sequence[Collection[str]], kind: str) -> Figure:
+    """The graph, and a copy for each of the first few `sets` with its variables drawn as intervened on."""
+    width, height = panel_inches(graph)
+    shown = sets[: max(1, min(11, int(500 / (width * height))))]
+    columns = min(len(shown) + 1, max(1, int(16 / width)))
+    rows = -(-(len(shown) + 1) // columns)
+    total = rows * (height + 0.3) + 0.4
+    figure = Figure(figsize=(columns * width, total), dpi=100)
+    FigureCanvasAgg(figure)
+    titles = [
+        f"{kind}: {'{' + ', '.join(graph.ordered(names)) + '}' if names else 'no intervention'}" for names in shown
+    ]
+    for position, (title, marked) in enumerate(zip(["the graph", *titles], [(), *shown])):
+        row, column = divmod(position, columns)
+        axes = figure.add_axes((column / columns, 1 - (row + 1) * (height + 0.3) / total, 1 / columns, height / total))
+        draw_graph(axes, graph, reward, marked=marked)
+        axes.set_title(textwrap.shorten(title, int(11 * width), placeholder=" ..."), fontsize=10, parse_math=False)
+    key = (
+        f"yellow: reward    green: set    red dashes: hidden confounder    {len(shown)} of {len(sets):,} {kind}s shown"
+    )
+    figure.text(0.5, 0.15 / total, key, ha="center", fontsize=9)
     return figure
 
 

@@ -108,7 +108,7 @@ class CausalGraph:
 
     def ordered(self, names: Iterable[str]) -> tuple[str, ...]:
         """The distinct names in the graph's order. An unknown one raises `GraphError`."""
-        distinct = dict.fromkeys([names] if isinstance(names, str) else names)
+        distinct = dict.fromkeys([names] if isinstance(names, str) or not isinstance(names, Iterable) else names)
         for name in distinct:
             if name not in self._rank:
                 raise GraphError(unknown("variable", name, self.variables))

@@ -1,8 +1,9 @@
 """Discrete structural causal models, and the problem that one poses to an agent."""
 
-from causal_gym.models.files import load_model, make_model
+from causal_gym.models.files import make_model
 from causal_gym.models.generator import random_model
 from causal_gym.models.model import CausalModel
 from causal_gym.models.problem import Problem, make_problem
+from causal_gym.models.sources import load_model
 
 __all__ = ["CausalModel", "Problem", "load_model", "make_model", "make_problem", "random_model"]

@@ -22,7 +22,7 @@ MAX_MODEL_ENTRIES = 2**23
 ROUNDING = 1e-3  # how far from 1 a row of probabilities may sum, as 0.333 + 0.333 + 0.333 does
 
 
-def load_model(path: FilePath, *, reward: str | None = None) -> CausalModel:
+def load_toml(path: FilePath, reward: str | None) -> CausalModel:
     """Read a TOML model file. `reward` takes the place of the file's."""
     text = unicodedata.normalize("NFC", read_text(path, MAX_CHARACTERS))
     with blaming(str(path)):

@@ -1,5 +1,6 @@
 """Tools for people with their own data."""
 
 from causal_gym.studies.selection import Selection, select
+from causal_gym.studies.suggestion import Suggestion, suggest
 
-__all__ = ["Selection", "select"]
+__all__ = ["Selection", "Suggestion", "select", "suggest"]

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from causal_gym.graphs.designs import Design
+from causal_gym.models.problem import Intervention, arm_label
 
 _SHOWN = 40
 _BEST, _OPEN, _OUT = "#1b7f5c", "#2b6cb0", "#9aa3ad"
@@ -23,6 +24,23 @@ def selection_figure(designs: pd.DataFrame, level: float) -> Figure:
         _intervals(axes, shown[column], shown[f"{column}_low"], shown[f"{column}_high"], colours)
         axes.set_xlabel(f"{title}, with {level:.0%} interval")
     panels[0].set_xlim(left=0)
+    return figure
+
+
+def suggestion_figure(
+    candidates: pd.DataFrame, best: Intervention | None, upcoming: Sequence[Intervention], level: float
+) -> Figure:
+    shown = candidates.head(_SHOWN)
+    arms = list(shown["intervention"])
+    labels = [
+        f"{'next: ' * (arm in upcoming)}{arm_label(arm)}  [{trials:,}]" for arm, trials in zip(arms, shown["trials"])
+    ]
+    key = {"best so far": _BEST, "could be best": _OPEN, "clearly worse": _OUT}
+    floor = candidates["low"].max()
+    colours = [_BEST if arm == best else _OUT if high < floor else _OPEN for arm, high in zip(arms, shown["high"])]
+    figure, (axes,) = _forest(labels, len(candidates), 1, key)
+    _intervals(axes, shown["estimate"], shown["low"], shown["high"], colours)
+    axes.set(xlabel=f"mean reward, with {level:.0%} interval", ylabel="intervention [trials]", xlim=(-0.02, 1.02))
     return figure
 
 

@@ -1,0 +1,103 @@
+"""Tests of whether an experiment log could have come from a graph."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtrc
+
+from causal_gym._common import Ints, distinct_rows
+from causal_gym.agents.inference.factorisation import Factor, tian_factor
+from causal_gym.agents.inference.fitter import Fitter
+from causal_gym.agents.inference.likelihood import Likelihood
+from causal_gym.tables.logs import Log
+
+FALSE_ALARM_RATE = 0.01
+MAX_ROWS = 100_000  # longer logs are thinned evenly
+_LEAST_EXPECTED = 5
+_MAX_CELLS = 2**22
+_SHOWN = 3
+
+
+def contradictions(likelihood: Likelihood, log: Log) -> list[str]:
+    """The clearest few. All tests together raise a false alarm at about `FALSE_ALARM_RATE` or less."""
+    step = math.ceil(max(sum(map(len, log.values())), 1) / MAX_ROWS)
+    log = {targets: values[::step] for targets, values in log.items()}
+    problem = likelihood.problem
+    order = problem.graph.topological_order()
+    uses: dict[Factor, list[tuple[str, ...]]] = {}
+    for name, targets in itertools.product(order, log):
+        if name not in targets:
+            uses.setdefault(tian_factor(problem.graph, order, name, targets), []).append(targets)
+    tests = sorted([*_independence_tests(likelihood, log, uses), *_confounding_tests(likelihood, log, uses)])
+    failed = dict.fromkeys(words for p, words in tests if p * len(tests) < FALSE_ALARM_RATE)
+    return [f"the data contradict the graph: {words}" for words in itertools.islice(failed, _SHOWN)]
+
+
+def _cells(likelihood: Likelihood, values: Any, names: tuple[str, ...]) -> Ints:
+    return distinct_rows(values[:, [likelihood.problem.variables.index(name) for name in names]])[1]
+
+
+def _independence_tests(
+    likelihood: Likelihood, log: Log, uses: dict[Factor, list[tuple[str, ...]]]
+) -> Iterator[tuple[float, str]]:
+    """Given its factor's inputs, a variable depends on no other earlier one, nor on what was set."""
+    variables, order = likelihood.problem.variables, likelihood.problem.graph.topological_order()
+    for factor, target_sets in uses.items():
+        (name,), values = factor.free, np.concatenate([log[targets] for targets in target_sets])
+        strata, own = _cells(likelihood, values, factor.given), values[:, variables.index(name)]
+        given = f" given {', '.join(factor.given)}" if factor.given else ""
+        for other in order[: order.index(name)]:
+            if other not in factor.given:
+                words = f"{name} and {other} are associated{given}, so an edge or a confounder may be missing"
+                yield _independence(strata, own, values[:, variables.index(other)]), words
+        regime = np.repeat(np.arange(len(target_sets)), [len(log[targets]) for targets in target_sets])
+        words = f"{name}{given} changes with what was set, so an edge or a confounder may be missing"
+        yield _independence(strata, own, regime), words
+
+
+def _independence(strata: Ints, first: Any, second: Any) -> float:
+    """Pearson's test summed over strata, without the rows and columns that are too sparse for it."""
+    shape = tuple(int(codes.max()) + 1 for codes in (strata, first, second))
+    if math.prod(shape) > _MAX_CELLS:
+        return 1.0
+    counts = np.bincount((strata * shape[1] + first) * shape[2] + second, minlength=math.prod(shape)).reshape(shape)
+    least = np.sqrt(_LEAST_EXPECTED * counts.sum(axis=(1, 2), keepdims=True))
+    # A rare value of one variable is kept if the other's rarest value is common enough to make up for it.
+    for axis, other in ((2, 1), (1, 2)):
+        margin, across = counts.sum(axis=axis, keepdims=True), counts.sum(axis=other, keepdims=True)
+        rarest = np.where(across > 0, across, np.inf).min(axis=axis, keepdims=True)
+        counts = counts * ((margin >= least) | (margin * np.minimum(rarest, 1e18) >= least**2))
+    rows, columns = counts.sum(axis=2, keepdims=True), counts.sum(axis=1, keepdims=True)
+    expected = rows * columns / np.maximum(rows.sum(axis=1, keepdims=True), 1)
+    freedom = (np.maximum((rows > 0).sum(axis=1) - 1, 0) * np.maximum((columns > 0).sum(axis=2) - 1, 0)).sum()
+    statistic = ((counts - expected)[expected > 0] ** 2 / expected[expected > 0]).sum()
+    return float(chdtrc(freedom, statistic)) if freedom else 1.0
+
+
+def _confounding_tests(
+    likelihood: Likelihood, log: Log, uses: dict[Factor, list[tuple[str, ...]]]
+) -> Iterator[tuple[float, str]]:
+    """Response types against free tables, which tests inequalities such as the instrumental one.
+
+    The ratio is compared with a chi-squared on all the tables' parameters, which is conservative.
+    """
+    counts = sum((likelihood.count(*group) for group in log.items()), np.zeros(likelihood.row_count))
+    rows = Fitter(likelihood, 1e-4).refit(counts)
+    for component in likelihood.factorisation.components:
+        factors = [factor for factor in uses if factor.free[0] in component.variables]
+        if component.form != "types" or not all(set(f.district) <= set(component.variables) for f in factors):
+            continue
+        block = likelihood.layout.blocks[likelihood.block_of[likelihood.factorisation.joint(component.variables)]]
+        inside = np.zeros_like(counts)
+        inside[block["first_row"] : block["end_row"]] = 1
+        gain, freedom = -likelihood.log_likelihood(counts * inside, rows), 0
+        for factor in factors:
+            values = np.concatenate([log[targets] for targets in uses[factor]])
+            cells, contexts = (np.bincount(_cells(likelihood, values, names)) for names in (factor.scope, factor.given))
+            gain += float(cells @ np.log(cells) - contexts @ np.log(contexts))
+            freedom += len(contexts) * (likelihood.factorisation.entries(factor.free) - 1)
+        words = f"no hidden cause of {', '.join(component.variables)} explains them, so an edge may be missing"
+        yield (float(chdtrc(freedom, 2 * max(gain, 0))) if freedom else 1.0), words

@@ -1,0 +1,210 @@
+"""Which experiment to run next, from a graph and a log of the experiments so far."""
+
+import itertools
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from causal_gym._common import FilePath, real_number, whole_number
+from causal_gym._output import write_figure
+from causal_gym.agents import SCMAAM, SCMTS, SCMUCB
+from causal_gym.agents.causal import CausalAgent
+from causal_gym.agents.inference.fitter import Fitter
+from causal_gym.agents.inference.likelihood import Likelihood
+from causal_gym.agents.inference.optimism import Optimist
+from causal_gym.errors import LimitError, ModelError, UsageError, unknown
+from causal_gym.graphs.interventions import iter_mis, iter_pomis
+from causal_gym.models import Problem, make_problem
+from causal_gym.models.problem import MAX_ARMS, Arms, Intervention, State, split_reward
+from causal_gym.studies.contradictions import contradictions
+from causal_gym.studies.graph_source import load_graph, variable_named
+from causal_gym.studies.plots import suggestion_figure
+from causal_gym.tables.logs import DO, check_columns, encode_log, seen_states
+from causal_gym.tables.reader import read_table
+from causal_gym.tables.table import TRUTH, fold
+
+MAX_BATCH = 1000
+MAX_CANDIDATES = 1000
+_AGENTS: dict[str, type[CausalAgent]] = {"scm-ucb": SCMUCB, "scm-ts": SCMTS, "scm-aam": SCMAAM}
+_MAX_RULED_OUT = 50
+_SMALL_SAMPLE_MARGIN = 0.25  # of log-likelihood: the chi-squared limit alone covers too seldom in short logs
+
+
+@dataclass(frozen=True, eq=False)
+class Suggestion:
+    """What to try next, and what is known so far. An empty intervention means leaving the system alone.
+
+    Attributes:
+        next: the interventions to run now.
+        best: the candidate with the highest estimate, or None if the log says nothing yet.
+        candidates: a row each, best first: `intervention`, `trials`, `estimate`, `low` and `high`.
+            The estimate is NaN where the log says nothing.
+        ruled_out: sets of variables whose setting can never beat the best POMIS; the first 50, log's sets first.
+        never_set: variables that are in no POMIS, so that no best intervention needs them.
+        states: each variable's states. Those of the variables in `assumed` were taken from the log.
+        pays: the reward of each state of the reward variable.
+        warnings: where the data contradict the graph.
+    """
+
+    next: tuple[Intervention, ...]
+    best: Intervention | None
+    candidates: pd.DataFrame
+    ruled_out: tuple[tuple[str, ...], ...]
+    never_set: tuple[str, ...]
+    states: Mapping[str, tuple[State, ...]]
+    assumed: tuple[str, ...]
+    reward: str
+    pays: Mapping[str, float]
+    warnings: tuple[str, ...]
+    rows: int
+    level: float
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `causal-gym suggest --json` prints."""
+        return vars(self) | {"candidates": self.candidates.to_dict("records")}
+
+    def plot(self, path: FilePath) -> None:
+        write_figure(suggestion_figure(self.candidates, self.best, self.next, self.level), path)
+
+
+def suggest(
+    log: Any,
+    graph: Any,
+    reward: str,
+    *,
+    batch: int = 1,
+    agent: str = "scm-ucb",
+    arms: Arms = "pomis",
+    non_manipulable: Iterable[str] = (),
+    reward_values: Sequence[float] | None = None,
+    ignore: Collection[str] = (),
+    level: float = 0.95,
+    seed: int = 0,
+) -> Suggestion:
+    """The decision of an agent that has seen the log's rows. The log is the only state, and is only read.
+
+    Args:
+        log: a CSV, TSV or xlsx file, or a data frame: a column per variable, and `do`. It may be empty.
+        graph: a graph file, its text, or a `CausalGraph`. A line `dose: low, high` declares states.
+        reward: `"Y"`, or `"Y=state"` to pay 1 for that state.
+        batch: how many interventions to propose.
+        agent: `"scm-ucb"`, `"scm-ts"` or `"scm-aam"`.
+        arms: the candidates, as for the environments.
+        non_manipulable: variables that cannot be set.
+        reward_values: what each state of the reward pays, in [0, 1].
+        ignore: columns of the log that are not variables, such as dates and notes.
+        level: of each candidate's interval, taken alone.
+        seed: the agent's.
+    """
+    batch, level = whole_number("batch", batch, 1, MAX_BATCH), real_number("level", level, 0.5, 1, strict=True)
+    if agent not in _AGENTS:
+        raise UsageError(unknown("agent", agent, _AGENTS))
+    graph, declared = load_graph(graph)
+    name, paying = split_reward(reward, graph.variables)
+    name = variable_named(graph, name, "reward")
+    fixed = [non_manipulable] if isinstance(non_manipulable, str) else non_manipulable
+    table = read_table(log, [*graph.variables, DO])
+    check_columns(table, graph.variables, [ignore] if isinstance(ignore, str) else ignore)
+    if len(table) and not table.positions(DO):
+        raise table.header_error(f"the column {DO} is missing. It names the variables set in each row, as in A+B")
+
+    domains = {v: _plain(declared[v]) if v in declared else seen_states(table, v) for v in graph.variables}
+    problem = make_problem(
+        graph,
+        name,
+        domains=domains,
+        reward_values=_pays(name, domains[name], paying, name in declared) if reward_values is None else reward_values,
+        arms=arms,
+        non_manipulable=[variable_named(graph, each, "non-manipulable variable") for each in fixed],
+    )
+    if len(problem.arms) > MAX_CANDIDATES:
+        raise LimitError(
+            f"there are {len(problem.arms):,} candidates, and the limit is {MAX_CANDIDATES:,}. "
+            "Mark variables as non-manipulable, merge states, or choose other arms"
+        )
+    rows, chooser = encode_log(table, problem.domains, name), _AGENTS[agent](problem, seed=seed)
+    for targets, values in rows.items():
+        chooser.observe_rows(targets, values)
+    candidates = _estimates(chooser._likelihood, chooser.counts, level).assign(trials=chooser.pulls.astype(int))
+    candidates = candidates.sort_values("estimate", ascending=False, kind="stable", ignore_index=True)
+    ruled_out, never_set = _ruled_out(problem, rows)
+    return Suggestion(
+        next=tuple(problem.arms[chooser.act()] for _ in range(batch)),
+        best=candidates["intervention"][0] if candidates["estimate"].notna().any() else None,
+        candidates=candidates[["intervention", "trials", "estimate", "low", "high"]],
+        ruled_out=ruled_out,
+        never_set=never_set,
+        states=problem.domains,
+        assumed=tuple(v for v in graph.variables if v not in declared),
+        reward=name,
+        pays=dict(zip(map(str, domains[name]), problem.reward_values)),
+        warnings=tuple(contradictions(chooser._likelihood, rows)),
+        rows=len(table),
+        level=level,
+    )
+
+
+def _plain(states: Sequence[str]) -> tuple[State, ...]:
+    return tuple(
+        int(state) if state.isdecimal() and len(state) < 16 and state == str(int(state)) else state for state in states
+    )
+
+
+def _pays(name: str, states: Sequence[State], paying: str | None, declared: bool) -> list[float] | None:
+    """Never guesses which of two names is the good one: only numbers, yes and no, or a declared order say so."""
+    words = [fold(str(state)) for state in states]
+    if paying is not None:
+        if fold(paying) not in words:
+            advice = (
+                "" if declared else f". If the log has not shown it yet, declare it in the graph: '{name}: ..., ...'"
+            )
+            raise ModelError(f"the reward {name}: {unknown('state', paying, states)}{advice}")
+        return [float(word == fold(paying)) for word in words]
+    if all(word in TRUTH for word in words):
+        return [float(TRUTH[word]) for word in words]
+    numbers = pd.to_numeric(pd.Series(words), errors="coerce")
+    if numbers.between(0, 1).all():
+        return list(numbers.astype(float))
+    if declared and len(states) == 2:
+        return None
+    raise ModelError(
+        f"the reward {name} has the states {', '.join(map(str, states))}. Name the one that pays, "
+        f"as in '{name}={states[-1]}', or give each one's value with --reward-values"
+    )
+
+
+def _estimates(likelihood: Likelihood, counts: Any, level: float) -> pd.DataFrame:
+    """Profile-likelihood intervals: the range of each mean over the models that the data do not reject."""
+    problem = likelihood.problem
+    arms, pays = np.arange(len(problem.arms)), np.array(problem.reward_values)
+    radii = np.full(len(arms), ndtri((1 + level) / 2) ** 2 / 2 + _SMALL_SAMPLE_MARGIN)
+    ends = []
+    for values in (pays, 1 - pays):
+        optimist = Optimist(likelihood, values)
+        optimist.fit(counts)
+        ends.append(optimist.careful(arms, radii))
+    high, low = ends[0], 1 - ends[1]
+    estimates = Fitter(likelihood, 1e-5).means(counts + 0.1 * likelihood.uniform).clip(low, high)
+    informed = high - low < np.ptp(pays) - 1e-3
+    columns = {"estimate": np.where(informed, estimates, np.nan), "low": low, "high": high}
+    return pd.DataFrame({"intervention": list(problem.arms), **columns})
+
+
+def _ruled_out(
+    problem: Problem, tried: Iterable[tuple[str, ...]]
+) -> tuple[tuple[tuple[str, ...], ...], tuple[str, ...]]:
+    search = problem.graph, problem.reward, problem.non_manipulable
+    possible = set(itertools.islice(iter_pomis(*search), MAX_ARMS + 1))
+    if len(possible) > MAX_ARMS:
+        return (), ()
+    minimal = map(problem.graph.ordered, itertools.islice(iter_mis(*search), len(possible) + _MAX_RULED_OUT))
+    settable = [targets for targets in tried if not set(targets) & set(problem.non_manipulable)]
+    others = [
+        names for names in dict.fromkeys([*settable, *sorted(minimal, key=len)]) if frozenset(names) not in possible
+    ]
+    useful = {problem.reward, *problem.non_manipulable}.union(*possible)
+    return tuple(others[:_MAX_RULED_OUT]), tuple(name for name in problem.variables if name not in useful)
