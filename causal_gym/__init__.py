@@ -1,6 +1,7 @@
 """Gymnasium environments and agents for causal bandits. Importing this package registers the ids."""
 
 import os
+from typing import Any
 
 # In a checkout, `agents/` and `envs_registry/` lie beside this folder instead of inside it.
 if not os.path.isdir(os.path.join(__path__[0], "envs_registry")):
@@ -9,7 +10,15 @@ if not os.path.isdir(os.path.join(__path__[0], "envs_registry")):
 from causal_gym.envs_registry import register_builtins, register_model
 from causal_gym.errors import CausalGymError
 
-__all__ = ["CausalGymError", "register_model"]
+__all__ = ["CausalGymError", "check_agent", "register_model"]
 __version__ = "0.1.0"
 
 register_builtins()
+
+
+def __getattr__(name: str) -> Any:
+    if name != "check_agent":
+        raise AttributeError(f"module 'causal_gym' has no attribute {name!r}")
+    from causal_gym.bench.checks import check_agent  # it loads the runner, which importing this package must not
+
+    return check_agent

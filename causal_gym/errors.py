@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 __all__ = [
+    "AgentError",
     "CausalGymError",
     "DataError",
     "GraphError",
@@ -37,6 +38,10 @@ class DataError(CausalGymError):
 
 class UsageError(CausalGymError):
     """An action, a setting or a name is invalid."""
+
+
+class AgentError(CausalGymError):
+    """An agent breaks a promise of the agent interface."""
 
 
 class SolverError(CausalGymError):

@@ -60,9 +60,11 @@ def register_model(env_id: str, model: Any, **settings: Any) -> None:
 
 def _register(env_id: str, entry_point: str, settings: dict[str, Any], horizon: int = HORIZON) -> None:
     is_causal = entry_point.startswith("sources:")
+    twin = entry_point.partition(":")[2].replace("Env", "VectorEnv")
     gym.register(
         env_id,
         f"causal_gym.envs.{entry_point}",
+        vector_entry_point=f"causal_gym.envs.vector:{twin}" if is_causal else None,
         max_episode_steps=horizon if is_causal else None,  # a variance bandit is truncated by its budget
         kwargs=dict(settings),
     )

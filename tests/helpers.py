@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -123,3 +124,15 @@ def draw_log(model, interventions, rows, seed):
     values = AncestralSampler(model, interventions).draw(arms, np.random.default_rng(seed))
     columns = {name: np.array(states)[column] for (name, states), column in zip(model.domains.items(), values.T)}
     return pd.DataFrame(columns).assign(do=np.array(["+".join(arm) for arm in interventions])[arms])
+
+
+def run_example(name, cwd):
+    return run_script([sys.executable if name.endswith(".py") else "bash", ROOT / "examples" / name], cwd)
+
+
+def run_script(command, cwd):
+    """Its output, with this environment's programs first on the path."""
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    return done.stdout

@@ -2,6 +2,7 @@
 
 import functools
 import pickle
+import threading
 import time
 import traceback
 from dataclasses import dataclass, field
@@ -56,10 +57,11 @@ def run_seeds(seed: int, run: int) -> tuple[int, int]:
 def run_job(job: Job) -> Outcome:
     """Never raises for a fault of the agent's: one crash must not cost the other runs."""
     try:
-        env = _unpickled(job.pickled_env)
+        env = pickle.loads(job.pickled_env)
         compiling = _CompileClock()
         # One thread, so that results do not depend on how many workers share the machine.
         with (
+            _ONE_AT_A_TIME,
             _thread_pools(job.player.agent_class).limit(limits=1),
             event.install_listener(_COMPILING, compiling),
         ):
@@ -75,7 +77,8 @@ def run_job(job: Job) -> Outcome:
 
 
 _COMPILING = "numba:compiler_lock"
-_unpickled = functools.lru_cache(maxsize=2)(pickle.loads)
+# A cluster's worker may have several threads, but cached solvers and the CPU clock belong to its process.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 @functools.lru_cache(maxsize=32)

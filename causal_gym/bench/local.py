@@ -19,7 +19,7 @@ def run_locally(jobs: Sequence[Job], workers: int) -> Generator[Outcome, None, N
     left = {(job.env_label, job.player.label, job.run): job for job in jobs}
 
     def attempt(some: Sequence[Job]) -> Generator[Outcome, None, bool]:
-        parallel = Parallel(n_jobs=workers, return_as="generator_unordered", batch_size=1, pre_dispatch="4*n_jobs")
+        parallel = Parallel(n_jobs=workers, return_as="generator_unordered", batch_size=1)
         try:
             for outcome in parallel(delayed(run_job)(job) for job in some):
                 del left[outcome.env, outcome.agent, outcome.run]

@@ -28,6 +28,15 @@ def regret_figure(curves: pd.DataFrame, bounds: Mapping[str, Any] | None = None)
     return figure
 
 
+def optimal_figure(curves: pd.DataFrame) -> Figure:
+    figure = Figure(layout="constrained")
+    for axes, _, lines in panels(figure, curves):
+        for style, curve in lines:
+            axes.plot(curve["round"], curve["optimal_share"], **style)
+        axes.set(xlabel="round", ylabel="share of pulls so far on a best arm", ylim=(0, 1.02))
+    return figure
+
+
 def _draw_slopes(axes: Any, constants: Mapping[str, Any], horizon: int) -> None:
     # A small gap makes a constant huge, and it must not squash the curves.
     top = axes.get_ylim()[1]
@@ -79,7 +88,7 @@ def interval_figure(curves: pd.DataFrame) -> Figure:
 def panels(figure: Figure, table: pd.DataFrame) -> Iterator[tuple[Any, str, list[tuple[dict[str, Any], Any]]]]:
     """For each environment: its axes, its label, and each agent's line style and rows. Adds the legend last."""
     envs, styles = list(table["env"].unique()), agent_styles(table)
-    columns = min(len(envs), 3 if len(envs) < 10 else 4)
+    columns = 2 if len(envs) == 4 else min(len(envs), 3 if len(envs) < 10 else 4)
     rows = math.ceil(len(envs) / columns)
     figure.set_size_inches(max(4.2 * columns, 6.4), 3.4 * rows + 0.6)
     for position, env in enumerate(envs, 1):

@@ -10,9 +10,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from causal_gym._common import FilePath
-from causal_gym._output import write_csv, write_figure
+from causal_gym._output import replacing, write_csv, write_figure
 from causal_gym.bench.episode import Outcome
-from causal_gym.bench.plots import cost_figure, interval_figure, regret_figure
+from causal_gym.bench.plots import cost_figure, interval_figure, optimal_figure, regret_figure
+from causal_gym.bench.report import report_page
 from causal_gym.bench.store import open_store
 from causal_gym.bench.tables import causal_tables, identity, variance_tables
 
@@ -50,13 +51,14 @@ class Results:
         if self.family == "causal":
             yield "regret", regret_figure(self.curves)
             yield "regret_log_time", regret_figure(self.curves, self.bounds)
+            yield "optimal_pulls", optimal_figure(self.curves)
             return
         yield "cost", cost_figure(self.runs, self.settings["envs"])
         if len(self.curves):
             yield "intervals", interval_figure(self.curves)
 
     def write(self) -> None:
-        """Write the tables and plots into the folder."""
+        """Write the tables, the plots and `report.html` into the folder."""
         if self.failures.empty:
             (self.folder / "failures.csv").unlink(missing_ok=True)
         else:
@@ -65,8 +67,12 @@ class Results:
             return
         for name, table in (("summary", self.summary), ("runs", self.runs), ("curves", self.curves)):
             write_csv(table, self.folder / f"{name}.csv")
+        plots = {}
         for name, figure in self.figures():
             write_figure(figure, self.folder / f"{name}.png")
+            plots[name] = (self.folder / f"{name}.png").read_bytes()
+        with replacing(self.folder / "report.html") as scratch:
+            scratch.write_text(report_page(self.settings, self.software, self.runs, self.failures, plots), "utf-8")
 
 
 def load_results(folder: FilePath) -> Results:

@@ -6,8 +6,8 @@ import json
 import os
 import pickle
 import sys
-from collections.abc import Iterable, Mapping
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from rich.progress import track
 
 from causal_gym._common import FilePath, whole_number
 from causal_gym.bench.constants import reference_slopes
-from causal_gym.bench.episode import Job, run_seeds
+from causal_gym.bench.episode import Job, Outcome, run_seeds
 from causal_gym.bench.local import run_locally
 from causal_gym.bench.players import DEFAULT_AGENTS, Player, resolve_player
 from causal_gym.bench.results import Results, load_results
@@ -38,6 +38,7 @@ def run_benchmark(
     seed: int = 0,
     jobs: int | None = None,
     out: FilePath | None = None,
+    scheduler: str | None = None,
     env_settings: Mapping[str, Any] | None = None,
     bounds: bool = True,
     progress: bool = False,
@@ -54,6 +55,7 @@ def run_benchmark(
         jobs: worker processes; all cores by default. It never changes a result.
         out: a folder that is new, empty, or holds the same benchmark, which is then resumed or extended.
             By default, a folder under `results/` named after the environments, horizon and seed.
+        scheduler: the address of a Dask scheduler, whose workers then do the runs. It never changes a result.
         env_settings: settings for all the environments.
         bounds: estimate small models' lower bounds, as reference slopes in the log-time plot.
         progress: show a progress bar on stderr.
@@ -88,7 +90,7 @@ def run_benchmark(
 
     settings = {"horizon": horizon, "seed": seed, "envs": descriptions}
     folder = _default_folder(settings) if out is None else Path(out)
-    with open_store(folder, settings) as store:
+    with _executor(workers, scheduler) as execute, open_store(folder, settings) as store:
         store.begin([player.label for player in players])
         seeds = [run_seeds(seed, run) for run in range(runs)]
         todo = [
@@ -96,7 +98,7 @@ def run_benchmark(
             for label, pickled, player in pairs
             for run in sorted(set(range(runs)) - store.finished(label, player.label))
         ]
-        with closing(run_locally(todo, workers)) as outcomes:
+        with closing(execute(todo)) as outcomes:
             console = Console(stderr=True)
             for outcome in track(outcomes, "Running", len(todo), console=console, disable=not (progress and todo)):
                 store.add(outcome)
@@ -105,6 +107,17 @@ def run_benchmark(
     results = load_results(folder)
     results.write()
     return results
+
+
+@contextmanager
+def _executor(workers: int, scheduler: str | None) -> Iterator[Callable[[list[Job]], Generator[Outcome, None, None]]]:
+    if scheduler is None:
+        yield lambda jobs: run_locally(jobs, workers)
+        return
+    from causal_gym.bench.cluster import connect, run_on_cluster  # needs the cluster extra
+
+    with connect(scheduler) as client:
+        yield lambda jobs: run_on_cluster(jobs, client)
 
 
 def _players(agents: str | Iterable[str | type] | None, tasks: list[Task]) -> list[Player]:

@@ -31,7 +31,7 @@ def parse_value(text: str) -> Any:
 
 
 def check_settings(label: str, owner: type, settings: Mapping[str, Any], reserved: tuple[str, ...]) -> None:
-    """Refuse a setting that the class does not take. Ours pass `**settings` on to their base class."""
+    """Refuse a setting that the class does not take. Ours pass `**settings` to their base, or to stable-baselines3."""
     accepted = []
     for base in (base for base in owner.__mro__ if "__init__" in vars(base) and base is not object):
         parameters = list(inspect.signature(vars(base)["__init__"]).parameters.values())[1:]
@@ -40,7 +40,7 @@ def check_settings(label: str, owner: type, settings: Mapping[str, Any], reserve
         ]
         if not any(each.kind is each.VAR_KEYWORD for each in parameters):
             break
-        if not base.__module__.startswith("causal_gym."):
+        if not base.__module__.startswith("causal_gym.") or base.__module__ == "causal_gym.agents.sb3":
             return
     for key in settings:
         if key not in accepted:

@@ -27,7 +27,9 @@ def causal_tables(outcomes: Iterable[Outcome], horizon: int) -> Tables:
         mean += surprise / count
         squares += surprise * (regret - mean)
         optimal += outcome.arrays["optimal_pulls"]
-        rows.append(_run_row(outcome) | {"regret": regret[-1]})
+        rows.append(
+            _run_row(outcome) | {"regret": regret[-1], "optimal_share": outcome.arrays["optimal_pulls"][-1] / horizon}
+        )
     runs = pd.DataFrame(rows)
     error = np.sqrt(squares / (len(runs) - 1) / len(runs)) if len(runs) > 1 else np.full(len(rounds), np.nan)
     summary = _effort(runs) | {

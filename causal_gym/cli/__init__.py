@@ -19,6 +19,7 @@ app = typer.Typer(
 app.command("list")(catalogue.list_all)
 app.command()(describe.describe)
 app.command()(bench.bench)
+app.command()(bench.report)
 app.command()(suggest.suggest)
 app.command()(select.select)
 

@@ -1,4 +1,4 @@
-"""`bench`."""
+"""`bench` and `report`."""
 
 import sys
 from pathlib import Path
@@ -48,6 +48,7 @@ def bench(
     out: Annotated[
         Path | None, typer.Option(help="A new or empty folder, or one to resume. Default: under results/.")
     ] = None,
+    scheduler: Annotated[str | None, typer.Option(help="Run on the Dask scheduler at this address.")] = None,
     arms: options.Arms = None,
     reward: options.Reward = None,
     hidden: options.Hidden = None,
@@ -67,6 +68,7 @@ def bench(
             seed=seed,
             jobs=jobs,
             out=out,
+            scheduler=scheduler,
             env_settings=options.env_settings(arms, reward, hidden, non_manipulable, settings),
             bounds=bounds,
             progress=True,
@@ -77,6 +79,15 @@ def bench(
     _show(results)
 
 
+def report(folder: Annotated[Path, typer.Argument(help="A benchmark's folder, finished or not.")]) -> None:
+    """Rebuild a benchmark's tables, plots and HTML report from its stored runs."""
+    from causal_gym.bench import load_results
+
+    results = load_results(folder)
+    results.write()
+    _show(results)
+
+
 def _show(results: "Results") -> None:
     for env, table in results.summary.groupby("env", sort=False) if len(results.summary) else ():
         columns = _COLUMNS[results.family]
@@ -84,7 +95,9 @@ def _show(results: "Results") -> None:
         print(f"\n{env}{after}")
         rows = [[format(row[name], style) for name, (_, style) in columns.items()] for row in table.to_dict("records")]
         print_table([title for title, _ in columns.values()], rows)
-    print(f"\nTables and plots are in {results.folder}")
+    print(
+        f"\nTables, plots and report.html are in {results.folder}" if len(results.summary) else "No run has finished."
+    )
     if len(results.software) > 1:
         print("note: these runs come from more than one set of package versions", file=sys.stderr)
     if len(results.failures):

@@ -1,0 +1,141 @@
+"""stable-baselines3's PPO, A2C and DQN behind the agent interface. They need the `sb3` extra.
+
+Each makes the calls that its `learn` loop would, one pull at a time. The setup suits bandits: gamma is 0,
+rollouts are short, and the networks are linear in a constant input, because the last draw says nothing of the
+next. Other keyword settings go to stable-baselines3.
+"""
+
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+import gymnasium as gym
+import numpy as np
+
+from causal_gym._common import real_number, whole_number
+from causal_gym.agents.bandit import BanditAgent
+from causal_gym.errors import UsageError
+from causal_gym.models import Problem
+
+try:
+    import stable_baselines3 as sb3
+    import torch
+    from stable_baselines3.common.logger import Logger
+except ImportError:
+    raise UsageError('ppo, a2c and dqn need stable-baselines3: in the checkout, run pip install ".[sb3]"') from None
+
+__all__ = ["A2C", "DQN", "PPO"]
+
+_CONSTANT = np.ones((1, 1), np.float32)
+_NOT_DONE = np.zeros(1, bool)
+
+
+class _Spaces(gym.Env[Any, Any]):
+    def __init__(self, arms: int) -> None:
+        self.action_space, self.observation_space = gym.spaces.Discrete(arms), gym.spaces.Box(0, 1, (1,))
+
+
+class _Adapter(BanditAgent):
+    defaults: ClassVar[dict[str, Any]]
+
+    def __init__(self, problem: Problem, *, seed: int | None = None, **settings: Any) -> None:
+        super().__init__(problem, seed=seed)
+        self.settings = {"gamma": 0.0, "policy_kwargs": {"net_arch": []}, **self.defaults, **settings}
+        self.model_seed = int(self.rng.integers(2**31))
+        self._streams = _global_streams()
+        python_stream = random.getstate()
+        try:
+            with self._own_streams():
+                algorithm = getattr(sb3, type(self).__name__)
+                spaces = _Spaces(len(problem.arms))
+                self.model = algorithm("MlpPolicy", spaces, seed=self.model_seed, device="cpu", **self.settings)
+        except (TypeError, ValueError, AssertionError) as error:
+            raise UsageError(f"stable-baselines3 refuses these settings: {error}") from None
+        finally:
+            random.setstate(python_stream)
+        self.model.set_logger(Logger(None, []))
+
+    @contextmanager
+    def _own_streams(self) -> Iterator[None]:
+        """stable-baselines3 draws from the global generators, so each agent swaps its own states in and out."""
+        outer = _global_streams()
+        _set_global_streams(self._streams)
+        try:
+            yield
+        finally:
+            self._streams = _global_streams()
+            _set_global_streams(outer)
+
+
+def _global_streams() -> tuple[Any, Any]:
+    return np.random.get_state(), torch.get_rng_state()  # noqa: NPY002
+
+
+def _set_global_streams(streams: tuple[Any, Any]) -> None:
+    np.random.set_state(streams[0])  # noqa: NPY002
+    torch.set_rng_state(streams[1])
+
+
+class _OnPolicy(_Adapter):
+    def choose(self) -> int:
+        with self._own_streams(), torch.no_grad():
+            return int(self.model.policy.get_distribution(torch.as_tensor(_CONSTANT)).sample())
+
+    def learn(self, arm: int, values: list[int], reward: float) -> None:
+        rollout = self.model.rollout_buffer
+        with torch.no_grad():
+            value, log_chance, _ = self.model.policy.evaluate_actions(torch.as_tensor(_CONSTANT), torch.tensor([arm]))
+        rollout.add(_CONSTANT, np.array([arm]), np.array([reward]), _NOT_DONE, value, log_chance)
+        if rollout.full:
+            rollout.compute_returns_and_advantage(value, _NOT_DONE)
+            with self._own_streams():
+                self.model.train()
+            rollout.reset()
+
+
+class PPO(_OnPolicy):
+    """Proximal policy optimisation (Schulman et al., 2017)."""
+
+    defaults: ClassVar = {"learning_rate": 0.03, "n_steps": 16, "batch_size": 16, "n_epochs": 4}
+
+
+class A2C(_OnPolicy):
+    """Advantage actor-critic (Mnih et al., 2016)."""
+
+    defaults: ClassVar = {"learning_rate": 0.03, "n_steps": 4}
+
+
+class DQN(_Adapter):
+    """Deep Q-learning (Mnih et al., 2015). Exploration falls linearly to its floor over `exploration_rounds`."""
+
+    defaults: ClassVar = {
+        "learning_rate": 0.03,
+        "learning_starts": 16,
+        "batch_size": 128,
+        "buffer_size": 100_000,
+        "train_freq": 2,
+        "exploration_final_eps": 0.01,
+    }
+
+    def __init__(
+        self, problem: Problem, *, seed: int | None = None, exploration_rounds: int = 100, **settings: Any
+    ) -> None:
+        super().__init__(problem, seed=seed, **settings)
+        self.exploration_rounds = whole_number("exploration_rounds", exploration_rounds, 1)
+        self._floor = real_number("exploration_final_eps", self.model.exploration_final_eps, 0, 1)
+        self._results = 0
+
+    def choose(self) -> int:
+        if self._results < self.model.learning_starts:
+            return int(self.model.action_space.sample())
+        self.model.exploration_rate = 1 + (self._floor - 1) * min(self._results / self.exploration_rounds, 1)
+        with self._own_streams():
+            return int(self.model.predict(_CONSTANT)[0][0])
+
+    def learn(self, arm: int, values: list[int], reward: float) -> None:
+        self.model.replay_buffer.add(_CONSTANT, _CONSTANT, np.array([arm]), np.array([reward]), _NOT_DONE, [{}])
+        self._results += 1
+        if self._results > self.model.learning_starts and self._results % self.model.train_freq.frequency == 0:
+            with self._own_streams():
+                self.model.train(self.model.gradient_steps, self.model.batch_size)

@@ -1,0 +1,30 @@
+"""stable-baselines3's agents, which need the `sb3` extra."""
+
+from common import RESULTS, main, table
+from regret import TASKS, mean_table
+
+from causal_gym.bench import run_benchmark
+
+GRID = {
+    "ppo": [f"learning_rate={rate}:n_steps={n}:batch_size={n}" for rate in (0.01, 0.03, 0.1) for n in (8, 32)],
+    "a2c": [f"learning_rate={rate}:n_steps={n}" for rate in (0.01, 0.03, 0.1) for n in (2, 8)],
+    "dqn": [f"learning_rate={rate}:exploration_rounds={n}" for rate in (0.003, 0.01, 0.03) for n in (100, 300)],
+}
+
+
+def tuning():
+    """How the defaults were chosen: on random instances outside the suite, for the least total regret."""
+    envs = [f"CausalBandit-Random-v0:variables=4:instance={instance}" for instance in range(1001, 1013)]
+    agents = [f"{name}:{settings}" for name, grid in GRID.items() for settings in grid]
+    summary = run_benchmark(envs, agents, runs=1, bounds=False, out=RESULTS / "generic-tuning").summary
+    table(["settings", "mean regret"], summary.groupby("agent")["regret_mean"].mean().round(1).items())
+
+
+def tasks():
+    agents = ["ppo", "a2c", "dqn", "random"]
+    mean_table(run_benchmark(TASKS, agents, runs=15, bounds=False, out=RESULTS / "generic-800"))
+    mean_table(run_benchmark(TASKS[0], agents, runs=8, horizon=4000, bounds=False, out=RESULTS / "generic-4000"))
+
+
+if __name__ == "__main__":
+    main(tuning, tasks)

@@ -1,0 +1,117 @@
+"""The agent interface's promises, as checks that an agent's author can run."""
+
+import copy
+import pickle
+import random
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from causal_gym.bench.tasks import resolve_task
+from causal_gym.errors import AgentError
+
+_Start = Callable[[], tuple[Any, Any]]
+
+
+def check_agent(agent_class: type, env: str = "CausalBandit-Task2-v0", *, rounds: int = 60, **settings: Any) -> None:
+    """Raise `AgentError`, listing each promise that the agent breaks on the environment `env`.
+
+    Every agent is built as `Agent(problem, seed=..., **settings)`, acts inside the action space, repeats itself
+    under one seed, leaves the global random generators alone, and continues after pickle and deepcopy. A causal
+    bandit agent also takes `update` for any arm without `act`, and several `act` calls before their results.
+    """
+    task = resolve_task(env)
+    sharing = task.family == "variance" and (getattr(agent_class, "always_shares", False) or settings.get("share"))
+
+    def start() -> tuple[Any, Any]:
+        bandit = task.make(**({"unions": True} if sharing else {})).unwrapped
+        bandit.reset(seed=0)
+        return bandit, agent_class(bandit.problem, seed=0, **settings)
+
+    checks = [_can_be_built, _plays, _repeats, _leaves_global_generators, _survives_copying]
+    broken = []
+    for check in checks + [_takes_any_update, _acts_ahead] * (task.family == "causal"):
+        try:
+            check(start, rounds)
+        except Exception as error:
+            broken.append(f"- {check.__doc__} ({error if isinstance(error, AgentError) else repr(error)})")
+            if check in checks[:2]:
+                raise AgentError(f"{agent_class.__name__} breaks the agent interface:\n{broken[0]}") from error
+    if broken:
+        raise AgentError("\n".join([f"{agent_class.__name__} breaks the agent interface:", *broken]))
+
+
+def _act(env: Any, agent: Any) -> Any:
+    action = agent.act()
+    if action not in env.action_space:
+        raise AgentError(f"{action!r} is not in {env.action_space}")
+    return action
+
+
+def _play(env: Any, agent: Any, rounds: int) -> list[Any]:
+    actions = []
+    for _ in range(rounds):
+        observation, reward, terminated, truncated, _ = env.step(action := _act(env, agent))
+        agent.update(action, observation, reward)
+        actions.append(np.asarray(action).tolist())
+        if terminated or truncated:
+            break
+    return actions
+
+
+def _can_be_built(start: _Start, rounds: int) -> None:
+    """It must be built as Agent(problem, seed=..., **settings)."""
+    start()
+
+
+def _plays(start: _Start, rounds: int) -> None:
+    """act() must return an action of the space, and update(action, observation, reward) must take its result."""
+    _play(*start(), rounds)
+
+
+def _repeats(start: _Start, rounds: int) -> None:
+    """One seed must give one sequence of actions."""
+    if _play(*start(), rounds) != _play(*start(), rounds):
+        raise AgentError("two runs differed")
+
+
+def _leaves_global_generators(start: _Start, rounds: int) -> None:
+    """It must use its own generator, such as numpy.random.default_rng(seed)."""
+    outer = random.getstate(), np.random.get_state()  # noqa: NPY002
+    try:
+        # A draw first, so that an agent which reseeds them cannot land on the state that it left last time.
+        random.random(), np.random.random()  # noqa: NPY002
+        before = pickle.dumps((random.getstate(), np.random.get_state()))  # noqa: NPY002
+        _play(*start(), rounds)
+        if pickle.dumps((random.getstate(), np.random.get_state())) != before:  # noqa: NPY002
+            raise AgentError("it changed the state of `random` or `numpy.random`")
+    finally:
+        random.setstate(outer[0])
+        np.random.set_state(outer[1])  # noqa: NPY002
+
+
+def _survives_copying(start: _Start, rounds: int) -> None:
+    """A pickled or deep-copied agent must continue as the original does."""
+    pair = start()
+    _play(*pair, 3)
+    twins = [copy.deepcopy(pair), pickle.loads(pickle.dumps(pair))]
+    expected = _play(*pair, rounds)
+    if any(_play(env, agent, rounds) != expected for env, agent in twins):
+        raise AgentError("a copy acted differently")
+
+
+def _takes_any_update(start: _Start, rounds: int) -> None:
+    """update() must take any arm, with no act() before it."""
+    env, agent = start()
+    for arm in reversed(range(env.action_space.n)):
+        agent.update(arm, *env.step(arm)[:2])
+    _play(env, agent, rounds)
+
+
+def _acts_ahead(start: _Start, rounds: int) -> None:
+    """Several act() calls may come before their results, which arrive in any order."""
+    env, agent = start()
+    for _ in range(3):
+        for action in reversed([_act(env, agent) for _ in range(env.action_space.n + 2)]):
+            agent.update(action, *env.step(action)[:2])

@@ -1,0 +1,96 @@
+"""Running jobs on a Dask cluster. Workers need this package, but no shared disk."""
+
+import inspect
+import itertools
+import sys
+import sysconfig
+import time
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from causal_gym import __version__
+from causal_gym.bench.episode import Job, Outcome, run_job
+from causal_gym.errors import UsageError
+
+try:
+    import cloudpickle
+    import distributed
+except ImportError:
+    raise UsageError('--scheduler needs Dask: in the checkout, run pip install ".[cluster]"') from None
+
+_CONNECT_SECONDS, _WORKER_SECONDS = 5, 20
+_QUEUED_PER_THREAD = 8
+_RESUME = "Finished runs are stored: repeat the command to resume"
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Any]:
+    """A client of a scheduler whose workers run this release."""
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise UsageError(
+            f"cannot reach a Dask scheduler at {address} ({error}). Start one with `dask scheduler`, "
+            "and give the address that it prints"
+        ) from None
+    with client:
+        _await_a_worker(client)
+        for worker, version in client.run(lambda: __import__("causal_gym").__version__, on_error="return").items():
+            if version != __version__:
+                raise UsageError(
+                    f"install causal-bandit-gym {__version__} on the worker {worker}, which says: {version}"
+                )
+        yield client
+
+
+def run_on_cluster(jobs: Sequence[Job], client: Any) -> Generator[Outcome, None, None]:
+    """Outcomes as they finish. Dask reruns the jobs of a worker that dies."""
+    for agent_class in {job.player.agent_class for job in jobs if job.player.family is None}:
+        _send_by_value(agent_class)
+    waiting, running = iter(jobs), dict[Any, Job]()
+    try:
+        while True:
+            room = _QUEUED_PER_THREAD * _await_a_worker(client) - len(running)
+            for job in itertools.islice(waiting, max(room, 0)):
+                running[client.submit(_run_pickled, cloudpickle.dumps(job), pure=False)] = job
+            if not running:
+                return
+            try:
+                distributed.wait(list(running), timeout=2, return_when="FIRST_COMPLETED")
+            except TimeoutError:
+                continue
+            for future in [future for future in running if future.done()]:
+                if future.cancelled():
+                    raise distributed.CancelledError
+                job, error = running.pop(future), future.exception()
+                yield future.result() if error is None else job.outcome(error=f"{type(error).__name__}: {error}")
+    except (OSError, distributed.CancelledError, distributed.client.ClosedClientError) as error:
+        raise UsageError(f"lost the Dask scheduler ({error}). {_RESUME}") from None
+
+
+def _run_pickled(job: bytes) -> Outcome:
+    return run_job(cloudpickle.loads(job))
+
+
+def _await_a_worker(client: Any) -> int:
+    """The number of the cluster's threads, once there are any."""
+    deadline = time.monotonic() + _WORKER_SECONDS
+    while True:
+        if client.status != "running":
+            raise UsageError(f"lost the Dask scheduler. {_RESUME}")
+        if threads := sum(client.nthreads().values()):
+            return int(threads)
+        if time.monotonic() > deadline:
+            raise UsageError(f"the Dask scheduler has no workers: start some with `dask worker ADDRESS`. {_RESUME}")
+        time.sleep(0.2)
+
+
+def _send_by_value(agent_class: type) -> None:
+    """An agent's module that is not installed exists only on this machine, so its code travels with the jobs."""
+    installed = tuple(sysconfig.get_path(name) for name in ("purelib", "platlib", "stdlib"))
+    for base in inspect.getmro(agent_class):
+        module = sys.modules[base.__module__]
+        local = not (getattr(module, "__file__", None) or installed[0]).startswith(installed)
+        if local and not base.__module__.startswith("causal_gym."):
+            cloudpickle.register_pickle_by_value(module)

@@ -1,0 +1,92 @@
+import warnings
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from helpers import play, run_example, task
+
+from causal_gym import check_agent
+from causal_gym.bench import run_benchmark
+from causal_gym.envs_registry import DESCRIPTIONS
+from causal_gym.errors import UsageError
+from causal_gym.wrappers import CompactObservation
+
+sb3 = pytest.importorskip("stable_baselines3")
+
+from stable_baselines3.common.env_checker import check_env  # noqa: E402
+from stable_baselines3.common.env_util import make_vec_env  # noqa: E402
+from stable_baselines3.common.vec_env import SubprocVecEnv  # noqa: E402
+
+from causal_gym.agents.sb3 import A2C, DQN, PPO  # noqa: E402
+
+
+@pytest.mark.parametrize("env_id", DESCRIPTIONS)
+def test_every_id_passes_the_checker_and_trains(env_id):
+    env = gym.make(env_id)
+    with warnings.catch_warnings(action="ignore"):  # it finds a batch-by-covariate array unconventional
+        check_env(env)
+    policy = "MlpPolicy" if env_id.startswith("Causal") else "MultiInputPolicy"
+    for algorithm, settings in (
+        (sb3.PPO, {"n_steps": 16, "batch_size": 16, "n_epochs": 1}),
+        (sb3.A2C, {}),
+        (sb3.DQN, {"buffer_size": 50, "learning_starts": 8}),
+    ):
+        model = algorithm(policy, env, seed=0, **settings)
+        before = model.policy.parameters_to_vector()
+        after = model.learn(32).policy.parameters_to_vector()
+        assert np.isfinite(after).all() and (after != before).any()
+
+
+@pytest.mark.parametrize("unions", [False, True])
+def test_compact_observation_trains(unions):
+    env = CompactObservation(gym.make("VarianceBandit-Linear-v0", unions=unions))
+    with warnings.catch_warnings(action="error"):
+        check_env(env)
+    assert np.isfinite(sb3.A2C("MlpPolicy", env, seed=0).learn(30).policy.parameters_to_vector()).all()
+
+
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_ids_are_known_in_worker_processes(method):
+    settings = {"vec_env_cls": SubprocVecEnv, "vec_env_kwargs": {"start_method": method}}
+    envs = make_vec_env("causal_gym:CausalBandit-Task1-v0", 2, seed=0, **settings)
+    envs.reset()
+    assert [info["regret"] for info in envs.step(np.array([0, 1]))[3]] == pytest.approx([0, 0.546])
+    envs.close()
+
+
+@pytest.mark.parametrize("agent_class", [PPO, A2C, DQN])
+def test_adapter_plays_exactly_as_learn_does(agent_class):
+    env, actions = task("Task1"), []
+    agent = agent_class(env.unwrapped.problem, seed=0)
+    ours, _ = play(env, agent, 128, seed=agent.model_seed)
+    seen = gym.wrappers.TransformObservation(
+        task("Task1"), lambda _: np.ones(1, np.float32), gym.spaces.Box(0, 1, (1,))
+    )
+    seen = gym.wrappers.TransformAction(seen, lambda action: actions.append(int(action)) or action, None)
+    schedule = {"exploration_fraction": agent.exploration_rounds / 512} if agent_class is DQN else {}
+    algorithm = getattr(sb3, agent_class.__name__)
+    algorithm("MlpPolicy", seen, seed=agent.model_seed, device="cpu", **agent.settings, **schedule).learn(512)
+    assert ours == actions[:128] and agent.settings["gamma"] == 0
+
+
+@pytest.mark.parametrize("agent_class", [PPO, A2C, DQN])
+def test_adapter_keeps_the_interface(agent_class):
+    check_agent(agent_class, rounds=40)
+
+
+def test_bench_scores_them_by_regret(tmp_path):
+    agents = ["ppo", "a2c", "dqn", "random"]
+    regrets = run_benchmark("CausalBandit-Task1-v0", agents, runs=3, jobs=1, bounds=False, out=tmp_path).summary
+    assert (regrets["regret_mean"][:3] < 0.5 * regrets["regret_mean"][3]).all()
+    with pytest.raises(UsageError, match="refuses these settings"):
+        run_benchmark("CausalBandit-Task1-v0", "ppo:rate=1", out=tmp_path)
+
+
+def test_subprocess_example(tmp_path):
+    assert "do(V1=0)" in run_example("sb3_subprocesses.py", tmp_path)
+
+
+def test_rl_zoo3_example(tmp_path):
+    pytest.importorskip("rl_zoo3")
+    run_example("rl_zoo3_train.sh", tmp_path)
+    assert list(tmp_path.glob("logs/ppo/*/CausalBandit-Task1-v0.zip"))
