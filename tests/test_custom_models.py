@@ -78,7 +78,7 @@ def test_bad_networks(tmp_path, edit, cause):
 
 def test_network_saved_on_windows_with_comments(tmp_path):
     text = "\ufeff// a comment\n" + gzip.decompress(network("asia").read_bytes()).decode().rstrip()
-    (tmp_path / "asia.BIF").write_bytes(text.replace("\n", "\r\n").encode())
+    (tmp_path / "asia.BIF").write_bytes(text.replace("\n", "  \r\n").encode())
     assert load_model(tmp_path / "asia.BIF", reward="dysp=no").means([{}])[0] == pytest.approx(0.5640294)
 
 

@@ -108,6 +108,7 @@ def test_tables_as_people_save_them(tmp_path, form):
         ("a;b\n1.234;0,5\n2;1", [1234, 2]),
         ("a\tb\n1.234\t1\n-1e3\t1", [1.234, -1000]),
         ('a,b\n"1,234",1\n2,1', "row 2, column a: '1,234' could hold a decimal mark or a thousands"),
+        ('a,b\n1.234,"1,2"\n2,', "row 2, column a: '1.234' could hold"),
         ("a;b\n1.5;1\n2,5;1", "row 3, column a: '2,5' has another decimal mark"),
         ("a,b\n1,1\n\ninf,1", "row 4, column a: 'inf' is not a number"),
         ("a,b\n1,1\n1,5,1", "row 3: it has more cells than the header"),
@@ -168,6 +169,10 @@ def test_missing_values_are_counted(tmp_path):
         2,
     ) and "2 in age; the first is row 7" in selection.warnings[0]
     pd.testing.assert_frame_equal(selection.designs, run(pilot().drop([5, 9])).designs)
+
+
+def test_a_stray_category_is_pointed_out():
+    assert "row 5, column home town: the category 'bern.' is rare" in run(changed("home town", "Bern.")).warnings[0]
 
 
 def test_command_line(tmp_path):

@@ -144,7 +144,7 @@ def _check_playable(player: Player, label: str, problem: Any) -> None:
         player.build(problem, 0)
     except CausalGymError as error:
         raise type(error)(f"{player.label} on {label}: {error}") from None
-    except Exception:
+    except (Exception, SystemExit):
         return
 
 

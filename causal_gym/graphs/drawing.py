@@ -81,8 +81,8 @@ def draw_graph(
         label += f"\n= {values[name]}" if values else ""
         colour = _REWARD if name == reward else _SET if name in marked else _PLAIN
         box = {"boxstyle": "round,pad=0.45", "facecolor": colour, "edgecolor": "#445"}
-        text = axes.text(x, y, label, ha="center", va="center", fontsize=9, bbox=box, parse_math=False)
-        text.update_bbox_position_size(axes.figure.canvas.get_renderer())  # type: ignore[attr-defined]
+        # Drawn before the arrows, which are cut at where the boxes then lie.
+        text = axes.text(x, y, label, ha="center", va="center", fontsize=9, bbox=box, parse_math=False, zorder=0)
         boxes[name] = text.get_bbox_patch()
     edges = [(edge, False) for edge in graph.directed] + [(edge, True) for edge in graph.bidirected]
     for (a, b), confounding in edges:
@@ -132,4 +132,6 @@ def _bend(places: Mapping[str, Floats], a: str, b: str, *, straight: bool) -> fl
         return float(np.abs((others - curve) / (0.55, 0.28)).max(axis=2).min(initial=1.0))
 
     bends = [0.0, -0.2, 0.2, -0.35, 0.35] if straight else [-0.45, 0.45, -0.55, 0.55]
-    return max((bend * scale for bend in bends), key=clearance)
+    # Among equals, bow away from the middle of the picture, where the other edges are.
+    outward = 1 if (start + end) @ [end[1] - start[1], start[0] - end[0]] <= 0 else -1
+    return max((outward * bend * scale for bend in bends), key=clearance)

@@ -26,7 +26,7 @@ def load_network(path: FilePath, reward: str | None) -> CausalModel:
         except ImportError:
             raise UsageError('BIF files need pgmpy: in the checkout, run pip install ".[networks]"') from None
         try:
-            network = BIFReader(string=text + "\n").get_model()
+            network = BIFReader(string="".join(f"{line.strip()}\n" for line in text.splitlines())).get_model()
         except Exception as error:  # the reader raises whatever its parsing trips over
             raise ModelError(f"not a valid BIF file ({type(error).__name__}: {str(error)[:200]})") from None
         return from_network(network, reward)

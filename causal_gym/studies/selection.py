@@ -1,6 +1,6 @@
 """Which covariates a study should pay for, from a pilot table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +22,7 @@ from causal_gym.tables.table import Table, fold
 
 MAX_SCORES = 50_000_000  # rows times designs
 LEAST_PER_GROUP, LEAST_PER_COLUMN = 20, 3
+_RARE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +118,7 @@ def select(
     _check_enough(data, pilot, listed.designs, (treatment, outcome), warnings)
     target_se = float(f"{pilot.outcome.std() / 20:.2g}") if target_se is None else target_se
     ranked, doubts = rank_designs(pilot, listed.designs, prices, learners, level, target_se, seed)
-    notes = (*warnings, *listed.notes, *doubts)
+    notes = (*warnings, *_rare_categories(data, variables), *listed.notes, *doubts)
     return Selection(ranked, listed.skipped, notes, int(complete.sum()), int((~complete).sum()), level, target_se)
 
 
@@ -156,6 +157,14 @@ def _complete_rows(data: Table, columns: Mapping[str, Any]) -> tuple[Any, list[s
         f"{incomplete.sum():,} of {len(data):,} rows have missing values and were left out ({counts}; the first is "
         f"row {data.rows[int(incomplete.argmax())]}). That biases the results unless they are missing by pure chance"
     ]
+
+
+def _rare_categories(data: Table, variables: Mapping[str, Variable]) -> Iterator[str]:
+    for name, (values, categories) in variables.items():
+        counts = {category: int((values == position).sum()) for position, category in enumerate(categories)}
+        if rare := [category for category, count in counts.items() if 0 < count < _RARE]:
+            complaint = f"the category {rare[0]!r} is rare, with {counts[rare[0]]} of the rows. Is it misspelt?"
+            yield str(data.cell_error(name, values == categories.index(rare[0]), complaint))
 
 
 def _check_enough(

@@ -102,7 +102,7 @@ class Table:
         style = _style(point, comma)
         torn = np.isfinite(point + comma) & (point != comma)
         if style is None and torn.any():
-            style = self._table_style or self._customary_style(name, column, torn)
+            style = self._borrowed_style(name, column, torn)
         return comma if style == "comma" else point
 
     def numbers(self, name: str) -> Floats:
@@ -136,11 +136,15 @@ class Table:
         styles = {_style(*_readings(column.cells[:2000])) for column in self._columns} - {None}
         return styles.pop() if len(styles) == 1 else None
 
-    def _customary_style(self, name: str, column: Column, torn: Any) -> str:
-        """With no other evidence, 1.234 is a decimal unless semicolons separate, and 1,234 only if they do."""
-        text = column.texts[int(torn.argmax())]
-        if ("," in text) == (self._separator == ";"):
-            return "comma" if "," in text else "point"
+    def _borrowed_style(self, name: str, column: Column, torn: Any) -> str:
+        """For a column of cells like 1.234 or 1,234: the other columns' style, or else the separator's custom."""
+        text, continental = column.texts[int(torn.argmax())], self._separator == ";"
+        # One stray "1,2" in a column of notes must not turn every 1.234 into a thousand.
+        doubtful = self._table_style == "comma" and "." in text and not continental
+        if self._table_style and not doubtful:
+            return self._table_style
+        if ("," in text) == continental and not doubtful:
+            return "comma" if continental else "point"
         raise self.cell_error(
             name,
             torn[column.codes],
