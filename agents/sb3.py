@@ -97,13 +97,13 @@ class _OnPolicy(_Adapter):
 class PPO(_OnPolicy):
     """Proximal policy optimisation (Schulman et al., 2017)."""
 
-    defaults: ClassVar = {"learning_rate": 0.03, "n_steps": 16, "batch_size": 16, "n_epochs": 4}
+    defaults: ClassVar = {"learning_rate": 0.1, "n_steps": 4, "batch_size": 4, "n_epochs": 4}
 
 
 class A2C(_OnPolicy):
     """Advantage actor-critic (Mnih et al., 2016)."""
 
-    defaults: ClassVar = {"learning_rate": 0.03, "n_steps": 4}
+    defaults: ClassVar = {"learning_rate": 0.05, "n_steps": 4}
 
 
 class DQN(_Adapter):

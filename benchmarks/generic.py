@@ -10,6 +10,10 @@ GRID = {
     "a2c": [f"learning_rate={rate}:n_steps={n}" for rate in (0.01, 0.03, 0.1) for n in (2, 8)],
     "dqn": [f"learning_rate={rate}:exploration_rounds={n}" for rate in (0.003, 0.01, 0.03) for n in (100, 300)],
 }
+# The grid's best settings lay on its edges, so these go beyond them.
+GRID["ppo"] += ["learning_rate=0.3:n_steps=8:batch_size=8", "learning_rate=0.1:n_steps=4:batch_size=4"]
+GRID["a2c"] += ["learning_rate=0.03:n_steps=1", "learning_rate=0.05:n_steps=4"]
+GRID["dqn"] += ["learning_rate=0.1:exploration_rounds=100", "learning_rate=0.03:exploration_rounds=30"]
 
 
 def tuning():

@@ -37,6 +37,15 @@ def test_rows_off_the_menu_count_as_on_a_larger_menu():
     np.testing.assert_allclose(narrow.indices(500), wide.indices(500)[1:5], atol=1e-6)
 
 
+def test_observations_of_a_variable_that_every_arm_sets_count_in_the_divergence():
+    env = task("Task3").unwrapped
+    log = draw_log(env.model, [{}], 1000, seed=0)
+    off_menu, on_menu = SCMAAM(env.problem), SCMAAM(task("Task3", arms=[{}]).unwrapped.problem)
+    off_menu.observe(log)
+    on_menu.observe(log)
+    assert off_menu.least_divergence() == pytest.approx(on_menu.least_divergence()) and on_menu.least_divergence() > 5
+
+
 def test_plain_observations_identify_what_the_graph_identifies():
     env = task("Task3").unwrapped
     agent = SCMUCB(env.problem)

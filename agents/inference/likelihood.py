@@ -57,7 +57,9 @@ class Likelihood:
         seen = [factor for targets in self.arms_by_targets for factor in factorisation.outcome_factors(targets)]
         needed = dict.fromkeys(seen + [factor for factors in self.mean_factors.values() for factor in factors])
 
-        groups = [[factor] for factor in needed if factor.district]
+        # A divergence covers whole outcomes, so rows off the menu need even the table of a variable that all arms set.
+        tables = needed | dict.fromkeys(factorisation.outcome_factors(()) if canonical else ())
+        groups = [[factor] for factor in tables if factor.district]
         for component in factorisation.components:
             if component.form == "types":
                 joints = list(factorisation.every_joint(component.variables))
