@@ -28,6 +28,7 @@ class Idle(gym.Env):
 
 def stepping():
     """Random actions, resets included. The rounds alternate, and each rate is the median of seven."""
+    gym.logger.min_level = gym.logger.ERROR  # the idle environment reuses its observation, on purpose
     gym.register("Idle-v0", Idle, max_episode_steps=800)
     envs = {"an environment that does nothing": (gym.make("Idle-v0"), 200_000), "Task 3": (task("Task3"), 200_000)}
     for package, env_id in PEERS.items():

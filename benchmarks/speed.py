@@ -115,7 +115,7 @@ def scale():
         shape = [len(env.problem.variables), len(env.problem.arms), f"{len(largest.variables)} ({largest.form})"]
         return shape, time.perf_counter() - started
 
-    cases = [(sparse, size) for size in ((10, 50), (20, 50), (40, 50), (80, 50), (40, 200), (40, 800))]
+    cases = [(sparse, size) for size in ((10, 50), (20, 50), (40, 50), (60, 50), (40, 200), (40, 800))]
     rows = []
     for build, arguments in cases + [(confounded_chain, (size,)) for size in (3, 5, 8, 12)]:
         results = [in_fresh_process(measure, agent, build, arguments) for agent in (SCMUCB, SCMTS)]

@@ -81,20 +81,21 @@ class CausalBanditVectorEnv(VectorEnv[Ints, Ints, Any]):
         arms = np.asarray(actions)
         whole = arms.dtype.kind in "iu" and arms.shape == self._everyone.shape
         # Seen as unsigned, a negative action is too large.
-        if not whole or (arms := arms.astype(np.int64)).view(np.uint64).max() >= self._plain:
+        unsigned = arms.astype(np.int64, copy=False).view(np.uint64) if whole else None
+        if unsigned is None or unsigned[unsigned.argmax()] >= self._plain:
             raise UsageError(f"actions must be {self.num_envs} integers from 0 to {self._plain - 1}")
-        resetting = None
+        arms, resetting = unsigned.view(np.int64), None
         if self._clock >= self._next_end:
             if self.autoreset_mode is not AutoresetMode.NEXT_STEP or self._next_end < 0:
                 raise UsageError("reset the copies that have not started, or were truncated, before the next step")
             resetting = self._ends <= self._clock
-            arms[resetting] = self._plain
+            arms = np.where(resetting, self._plain, arms)
         self._clock += 1
 
         observations = self._single._sampler.draw(arms, self.np_random)
         rewards = self._single._reward_values.take(observations[:, self._single._reward_column])
         info: dict[str, Any] = {"regret": self._regrets.take(arms), "_regret": self._everyone.copy()}
-        self._last_arms = arms
+        self._last_arms[:] = arms
         if resetting is not None:
             rewards[resetting] = 0.0
             self._start_episodes(resetting)
@@ -104,7 +105,7 @@ class CausalBanditVectorEnv(VectorEnv[Ints, Ints, Any]):
             if self.autoreset_mode is AutoresetMode.SAME_STEP:
                 info = _with_final(info, observations, truncated)
                 observations[truncated] = self._restart(truncated)
-        self._last = observations.copy()
+        self._last[:] = observations
         return observations, rewards, np.zeros(self.num_envs, bool), truncated, info
 
     def render(self) -> Any:

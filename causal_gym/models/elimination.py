@@ -10,6 +10,7 @@ from causal_gym._common import Floats
 from causal_gym.errors import LimitError
 
 MAX_TABLE_ENTRIES = 2**22
+_SMALL_TABLE = 2**10
 
 Scope = tuple[str, ...]
 
@@ -24,7 +25,30 @@ class Step(NamedTuple):
 
 
 def plan_elimination(scopes: Sequence[Scope], sizes: Mapping[str, int], keep: Scope = ()) -> list[Step]:
-    """Steps that leave one factor over `keep`, always eliminating the variable with the smallest table."""
+    """Steps that leave one factor over `keep`.
+
+    The variable with the smallest table goes first. Where that leads to large tables, the one that links
+    the fewest new pairs of variables is tried too, which is slower to find and usually much better.
+    """
+
+    def tables(steps: list[Step]) -> list[int]:
+        return [math.prod(sizes[name] for name in step.kept + step.summed) for step in steps]
+
+    steps = _greedy_plan(scopes, sizes, keep, least_fill=False)
+    if max(tables(steps)) > _SMALL_TABLE:
+        steps = min(steps, _greedy_plan(scopes, sizes, keep, least_fill=True), key=lambda plan: sum(tables(plan)))
+    if (entries := max(tables(steps))) > MAX_TABLE_ENTRIES:
+        widest = steps[tables(steps).index(entries)]
+        raise LimitError(
+            f"the graph is too wide: exact means need a table of {entries:,} entries over "
+            f"{', '.join(filter(None, widest.kept + widest.summed))}, and the limit is {MAX_TABLE_ENTRIES:,}. "
+            "Remove edges or merge states"
+        )
+    return steps
+
+
+def _greedy_plan(scopes: Sequence[Scope], sizes: Mapping[str, int], keep: Scope, *, least_fill: bool) -> list[Step]:
+    """It stops at the first table past the limit."""
     live = dict(enumerate(scopes))
     holders: dict[str, set[int]] = {}
     for factor, scope in live.items():
@@ -38,12 +62,6 @@ def plan_elimination(scopes: Sequence[Scope], sizes: Mapping[str, int], keep: Sc
     def multiply(left: int, right: int | None) -> int:
         used, result = {left} if right is None else {left, right}, len(scopes) + len(steps)
         names = tuple(dict.fromkeys(live.pop(left) + (() if right is None else live.pop(right))))
-        if entries(names) > MAX_TABLE_ENTRIES:
-            raise LimitError(
-                f"the graph is too wide: exact means need a table of {entries(names):,} entries over "
-                f"{', '.join(filter(None, names))}, and the limit is {MAX_TABLE_ENTRIES:,}. "
-                "Remove edges or merge states"
-            )
         live[result] = tuple(name for name in names if name in keep or holders[name] - used)
         for name in names:
             holders[name] = holders[name] - used | {result}
@@ -57,8 +75,22 @@ def plan_elimination(scopes: Sequence[Scope], sizes: Mapping[str, int], keep: Sc
         for factor in rest or [None]:  # type: ignore[list-item]
             first = multiply(first, factor)
 
-    while candidates := [name for name in holders if name not in keep]:
-        merge(holders[min(candidates, key=lambda v: entries({u for f in holders[v] for u in live[f]}))])
+    def neighbours(name: str) -> set[str]:
+        return {other for factor in holders[name] for other in live[factor]}
+
+    def cost(name: str) -> tuple[int, int]:
+        near = neighbours(name)
+        return sum(len(near - neighbours(other)) for other in near) if least_fill else 0, entries(near)
+
+    costs = {name: cost(name) for name in holders if name not in keep}
+    while costs:
+        name = min(costs, key=costs.__getitem__)
+        near, done = neighbours(name), len(steps)
+        merge(holders[name])
+        if any(entries(step.kept + step.summed) > MAX_TABLE_ENTRIES for step in steps[done:]):
+            return steps
+        changed = near.union(*(neighbours(other) for other in near if other in holders)) if least_fill else near
+        costs = {other: cost(other) if other in changed else old for other, old in costs.items() if other in holders}
     if len(live) > 1 or not steps:
         merge(list(live))
     return steps
