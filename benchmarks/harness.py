@@ -27,14 +27,14 @@ class Idle(gym.Env):
 
 
 def stepping():
-    """Random actions, resets included. The rounds alternate, and each rate is the median of seven."""
+    """Random actions, resets included. The rounds alternate, and each rate is the median of 21."""
     gym.logger.min_level = gym.logger.ERROR  # the idle environment reuses its observation, on purpose
     gym.register("Idle-v0", Idle, max_episode_steps=800)
-    envs = {"an environment that does nothing": (gym.make("Idle-v0"), 200_000), "Task 3": (task("Task3"), 200_000)}
+    envs = {"an environment that does nothing": (gym.make("Idle-v0"), 60_000), "Task 3": (task("Task3"), 60_000)}
     for package, env_id in PEERS.items():
         try:
             importlib.import_module(package)
-            envs[f"{package}: {env_id}"] = gym.make(env_id), 2000
+            envs[f"{package}: {env_id}"] = gym.make(env_id), 500
         except (ImportError, gym.error.Error) as error:
             print(f"{package} is left out: {error}\n")
     copies, rng = gym.make_vec("CausalBandit-Task3-v0", 1024), np.random.default_rng(0)
@@ -50,14 +50,12 @@ def stepping():
             copies.step(actions)
 
     rates = {name: [] for name in [*envs, "Task 3, 1,024 native copies"]}
-    for seed in range(7):
+    for seed in range(21):
         for name, (env, steps) in envs.items():
             env.reset(seed=seed)
             rates[name].append(steps / timed(run, env, rng.integers(env.action_space.n, size=steps).tolist()))
         copies.reset(seed=seed)
-        rates["Task 3, 1,024 native copies"].append(
-            3200 * 1024 / timed(run_copies, rng.integers(12, size=(3204, 1024)))
-        )
+        rates["Task 3, 1,024 native copies"].append(800 * 1024 / timed(run_copies, rng.integers(12, size=(801, 1024))))
     idle = np.median(rates["an environment that does nothing"])
     table(
         ["", "steps a second", "ratio"],

@@ -68,22 +68,21 @@ def whole_runs():
 
 
 def growth_in_rounds():
+    """Copies of an agent at three ages take turns to play 200 more rounds."""
+
     def measure(agent_class):
         env = task("Task3").unwrapped
-        play(env, agent_class(env.problem, seed=1), 100, seed=1)
-        agent = agent_class(env.problem, seed=0)
+        agent, ages = agent_class(env.problem, seed=0), []
         env.reset(seed=0)
-        return [
-            f"{timed(play, env, agent, n) / n * 1e6:.0f} µs, {len(pickle.dumps(agent)) / 1e3:.0f} kB"
-            for n in (1000, 9000, 40_000)
-        ]
+        for rounds in (500, 4500, 45_000):
+            play(env, agent, rounds)
+            ages.append(pickle.dumps(agent))
+        seconds = np.median([[timed(play, env, pickle.loads(age), 200) for age in ages] for _ in range(15)], axis=0)
+        return [f"{each / 200 * 1e6:.0f} µs, {len(age) / 1e3:.0f} kB" for each, age in zip(seconds, ages)]
 
-    rows = [
-        [agent.__name__, *cells, f"{peak:.0f} MB"]
-        for agent in AGENTS
-        for cells, peak in [in_fresh_process(measure, agent)]
-    ]
-    table(["time a round, agent's size", "to round 1,000", "to 10,000", "to 50,000", "process"], rows)
+    results = {agent.__name__: in_fresh_process(measure, agent) for agent in AGENTS}
+    rows = [[name, *cells, f"{peak:.0f} MB"] for name, (cells, peak) in results.items()]
+    table(["time a round, agent's size", "round 500", "5,000", "50,000", "process"], rows)
 
 
 def sparse(variables, arm_count):

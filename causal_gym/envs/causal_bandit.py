@@ -1,5 +1,6 @@
 """The structural causal bandit as a Gymnasium environment."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import gymnasium as gym
@@ -76,13 +77,14 @@ class CausalBanditEnv(gym.Env[Ints, Any]):
         if seed is not None:
             self._forget_draws()
         plain = len(self._regrets)
-        observation, _ = (self._draws[plain] or self._refill(plain)).pop()
+        observation, _ = next(self._draws[plain], None) or self._refill(plain)
         self._last = plain, observation.tolist()
         return observation, {"regret": 0.0}
 
     def step(self, action: int) -> tuple[Ints, float, bool, bool, dict[str, Any]]:
-        arm = action_index(action, len(self._regrets))
-        observation, reward = (self._draws[arm] or self._refill(arm)).pop()
+        count = len(self._regrets)
+        arm = action if type(action) is int and 0 <= action < count else action_index(action, count)
+        observation, reward = next(self._draws[arm], None) or self._refill(arm)
         if self.render_mode:
             self._last = arm, observation.tolist()
         return observation, reward, False, False, {"regret": self._regrets[arm]}
@@ -94,15 +96,16 @@ class CausalBanditEnv(gym.Env[Ints, Any]):
         return render_draw(self.problem, self._menu[arm], positions, self.render_mode)
 
     def _forget_draws(self) -> None:
-        self._draws: list[list[tuple[Ints, float]]] = [[] for _ in self._menu]
+        self._draws: list[Iterator[tuple[Ints, float]]] = [iter(())] * len(self._menu)
         self._block_sizes = [_FIRST_BLOCK] * len(self._menu)
 
-    def _refill(self, arm: int) -> list[tuple[Ints, float]]:
+    def _refill(self, arm: int) -> tuple[Ints, float]:
+        """Draw the arm's next block, and return its first observation and reward."""
         size = self._block_sizes[arm]
         self._block_sizes[arm] = min(4 * size, _LARGEST_BLOCK)
-        rows = self._sampler.draw(np.full(size, arm), self.np_random)
-        self._draws[arm] = list(zip(rows, self._reward_values[rows[:, self._reward_column]].tolist()))
-        return self._draws[arm]
+        rows = self._sampler.draw(np.full(size, arm), self.np_random)[::-1]
+        self._draws[arm] = zip(rows, self._reward_values[rows[:, self._reward_column]].tolist())
+        return next(self._draws[arm])
 
 
 def render_draw(problem: Problem, arm: Intervention, positions: list[int], mode: str) -> Any:

@@ -59,6 +59,7 @@ class CausalBanditVectorEnv(VectorEnv[Ints, Ints, Any]):
 
         self._plain = len(self.arm_means)  # the menu's entry for a reset's draw
         self._regrets = np.append(single._regrets, 0.0)
+        self._pays_its_state = self.problem.reward_values == (0, 1)
         self._everyone = np.ones(num_envs, bool)
         # Copies are tracked by the step at which each ends, so that most steps need no bookkeeping.
         self._clock, self._next_end = 0, -math.inf
@@ -93,9 +94,11 @@ class CausalBanditVectorEnv(VectorEnv[Ints, Ints, Any]):
         self._clock += 1
 
         observations = self._single._sampler.draw(arms, self.np_random)
-        rewards = self._single._reward_values.take(observations[:, self._single._reward_column])
-        info: dict[str, Any] = {"regret": self._regrets.take(arms), "_regret": self._everyone.copy()}
-        self._last_arms[:] = arms
+        paid = observations[:, self._single._reward_column]
+        rewards = paid.astype(float) if self._pays_its_state else self._single._reward_values[paid]
+        info: dict[str, Any] = {"regret": self._regrets.take(arms, mode="clip"), "_regret": self._everyone.copy()}
+        if self.render_mode:
+            self._last_arms[:] = arms
         if resetting is not None:
             rewards[resetting] = 0.0
             self._start_episodes(resetting)

@@ -15,7 +15,7 @@ from causal_gym.models.problem import FREE, Intervention, encode_interventions
 _MAX_LISTED_OUTCOMES = 2**10
 _MAX_LISTED_ARMS = 2**8
 
-_GUIDE_CELLS = 2**12
+_BITS, _CELL_BITS = 53, 41
 
 
 class Sampler(Protocol):
@@ -44,19 +44,24 @@ class JointSampler:
     def __init__(self, model: CausalModel, menu: Sequence[Intervention]) -> None:
         joint = model.distributions(menu, model.variables)
         self._outcomes = np.indices(joint.shape[1:]).reshape(len(model.variables), -1).T.copy()
-        self._cumulative = _cumulative(joint.reshape(len(menu), -1))
-        # Most cells of [0, 1) lie inside one outcome, which spares the search. The others hold -1.
-        edges = np.arange(_GUIDE_CELLS + 1) / _GUIDE_CELLS
-        at_edge = np.array([np.searchsorted(row, edges, side="right") for row in self._cumulative])
-        self._guide = np.where(at_edge[:, :-1] == at_edge[:, 1:], at_edge[:, :-1], -1).astype(np.int16).ravel()
+        # A uniform number is a 53-bit integer. With the arm in the bits above, all arms share one sorted list.
+        ends = np.ceil(_cumulative(joint.reshape(len(menu), -1)) * 2.0**_BITS).astype(np.int64)
+        self._ends = (ends + (np.arange(len(menu))[:, None] << _BITS)).ravel()
+        self._outcome_at = np.tile(np.arange(ends.shape[1], dtype=np.int16), len(menu))
+        # Most cells of that range lie inside one outcome, which spares the search. The others hold -1.
+        starts = np.arange(len(menu) << (_BITS - _CELL_BITS)) << _CELL_BITS
+        first, last = (self._ends.searchsorted(keys, "right") for keys in (starts, starts + (2**_CELL_BITS - 1)))
+        self._guide = np.where(first == last, self._outcome_at[first], -1).astype(np.int16)
 
     def draw(self, arms: Ints, rng: np.random.Generator) -> Ints:
         uniform = rng.random(len(arms))
-        outcome = self._guide.take((uniform * _GUIDE_CELLS).astype(np.int64) + arms * _GUIDE_CELLS)
+        uniform *= 2.0**_BITS
+        keys = uniform.astype(np.int64)
+        keys |= arms << _BITS
+        outcome = self._guide.take(keys >> _CELL_BITS, mode="clip")  # nothing is out of range; this mode is quickest
         (unsure,) = (outcome < 0).nonzero()
-        if len(unsure):
-            outcome[unsure] = (self._cumulative.take(arms[unsure], axis=0) > uniform[unsure, None]).argmax(axis=1)
-        rows: Ints = self._outcomes.take(outcome, axis=0)
+        outcome[unsure] = self._outcome_at[self._ends.searchsorted(keys[unsure], "right")]
+        rows: Ints = self._outcomes.take(outcome, axis=0, mode="clip")
         return rows
 
 
