@@ -31,7 +31,7 @@ from causal_gym.agents import UCB
 class Slow(UCB):
     def __init__(self, problem, seed):
         super().__init__(problem, seed=seed)
-        time.sleep(0.1)
+        time.sleep(0.25)
 
 class Raises(UCB):
     def __init__(self, problem, seed):

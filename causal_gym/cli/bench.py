@@ -1,6 +1,7 @@
 """`bench` and `report`."""
 
 import sys
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -59,6 +60,7 @@ def bench(
     """Run agents on environments. With no arguments, the experiment of Wei et al. (NeurIPS 2023)."""
     from causal_gym.bench import run_benchmark
 
+    threading.excepthook = _quiet_about_cancelled_jobs
     try:
         results = run_benchmark(
             envs,
@@ -77,6 +79,12 @@ def bench(
         print("Interrupted. Finished runs are stored: repeat the command to resume.", file=sys.stderr)
         raise typer.Exit(130) from None
     _show(results)
+
+
+def _quiet_about_cancelled_jobs(failure: threading.ExceptHookArgs) -> None:
+    """On Ctrl-C, joblib's manager thread can look up a job that it has just cancelled."""
+    if not (failure.exc_type is KeyError and failure.thread and failure.thread.name == "ExecutorManagerThread"):
+        threading.__excepthook__(failure)
 
 
 def report(folder: Annotated[Path, typer.Argument(help="A benchmark's folder, finished or not.")]) -> None:
