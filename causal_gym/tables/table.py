@@ -1,6 +1,5 @@
 """A table's columns by name, as labels or as numbers, with messages that point at a cell."""
 
-import re
 import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
@@ -11,18 +10,12 @@ import pandas as pd
 
 from causal_gym._common import Floats
 from causal_gym.errors import DataError, nearest, unknown
+from causal_gym.tables.decimals import decimal_style, readings
 
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "#n/a", "<na>", ".", "?", "-"})
 TRUTH = dict.fromkeys(("no", "n", "false", "f", "control", "untreated"), 0) | dict.fromkeys(
     ("yes", "y", "true", "t", "treated", "treatment"), 1
 )
-
-_NUMBER = (
-    r"[+-]?(?:\d+|[1-9]\d{{0,2}}(?:[{group}' \u00a0\u202f]\d{{3}})+|(?={point}\d))(?:{point}\d*)?(?:[eE][+-]?\d+)?"
-)
-_WITH_POINT = re.compile(_NUMBER.format(point=r"\.", group=","), re.ASCII)
-_WITH_COMMA = re.compile(_NUMBER.format(point=",", group="."), re.ASCII)
-_GROUPING = "' \u00a0\u202f"
 
 
 def fold(text: str) -> str:
@@ -98,8 +91,8 @@ class Table:
     def distinct_numbers(self, name: str) -> Floats:
         """The value of each distinct cell, or NaN where it is not a number."""
         column = self.column(name)
-        point, comma = _readings(column.cells)
-        style = _style(point, comma)
+        point, comma = readings(column.cells)
+        style = decimal_style(point, comma)
         torn = np.isfinite(point + comma) & (point != comma)
         if style is None and torn.any():
             style = self._borrowed_style(name, column, torn)
@@ -111,7 +104,7 @@ class Table:
         values: Floats = self.distinct_numbers(name)[column.codes]
         if (wrong := np.isnan(values) & ~self.missing(name)).any():
             text = column.texts[column.codes[wrong.argmax()]]
-            mixed = _WITH_POINT.fullmatch(text) or _WITH_COMMA.fullmatch(text)
+            mixed = np.isfinite(readings([text])).any()
             why = "has another decimal mark than the rest of its column" if mixed else "is not a number"
             raise self.cell_error(name, wrong, f"{text[:40]!r} {why}")
         return values
@@ -120,7 +113,7 @@ class Table:
         """Each cell's position among `states`, whatever its case or number format. In `rows`, it must have one."""
         column, labels = self.column(name), [str(state) for state in states]
         known: dict[object, int] = {}
-        for keys in (_readings(labels)[0].tolist(), map(fold, labels), labels):
+        for keys in (readings(labels)[0].tolist(), map(fold, labels), labels):
             known |= {key: position for position, key in enumerate(keys)}
         positions = [
             known.get(text, known.get(fold(text), known.get(number, -1)))
@@ -133,7 +126,7 @@ class Table:
 
     @cached_property
     def _table_style(self) -> str | None:
-        styles = {_style(*_readings(column.cells[:2000])) for column in self._columns} - {None}
+        styles = {decimal_style(*readings(column.cells[:2000])) for column in self._columns} - {None}
         return styles.pop() if len(styles) == 1 else None
 
     def _borrowed_style(self, name: str, column: Column, torn: Any) -> str:
@@ -159,28 +152,3 @@ def _distinct(series: pd.Series) -> Column:
     if (codes < 0).any():
         codes, listed = np.where(codes < 0, len(listed), codes), [*listed, ""]
     return Column(codes.astype(np.int32), listed)
-
-
-def _readings(cells: Sequence[Any]) -> tuple[Floats, Floats]:
-    """Each cell's value with a decimal point and with a decimal comma: NaN where it has none."""
-    drop_commas = str.maketrans("", "", "," + _GROUPING)
-    comma_to_point = str.maketrans(",", ".", "." + _GROUPING)
-    point, comma = np.full((2, len(cells)), np.nan)
-    for position, cell in enumerate(cells):
-        if isinstance(cell, int | float):
-            point[position] = comma[position] = cell
-            continue
-        text = str(cell).strip().replace("\u2212", "-")
-        if _WITH_POINT.fullmatch(text):
-            point[position] = float(text.translate(drop_commas))
-        if _WITH_COMMA.fullmatch(text):
-            comma[position] = float(text.translate(comma_to_point))
-    return np.where(np.isinf(point), np.nan, point), np.where(np.isinf(comma), np.nan, comma)
-
-
-def _style(point: Floats, comma: Floats) -> str | None:
-    """The decimal mark under which more cells are numbers, if there is one."""
-    lead = int(np.isfinite(point).sum() - np.isfinite(comma).sum())
-    if lead == 0 and (np.isfinite(point) == np.isfinite(comma)).all():
-        return None
-    return "point" if lead >= 0 else "comma"

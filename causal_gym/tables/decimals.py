@@ -1,0 +1,41 @@
+"""Numbers as people write them: with a decimal point or comma, and with thousands separators."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from causal_gym._common import Floats
+
+_NUMBER = (
+    r"[+-]?(?:\d+|[1-9]\d{{0,2}}(?:[{group}' \u00a0\u202f]\d{{3}})+|(?={point}\d))(?:{point}\d*)?(?:[eE][+-]?\d+)?"
+)
+_WITH_POINT = re.compile(_NUMBER.format(point=r"\.", group=","), re.ASCII)
+_WITH_COMMA = re.compile(_NUMBER.format(point=",", group="."), re.ASCII)
+_GROUPING = "' \u00a0\u202f"
+
+
+def readings(cells: Sequence[Any]) -> tuple[Floats, Floats]:
+    """Each cell's value with a decimal point and with a decimal comma: NaN where it has none."""
+    drop_commas = str.maketrans("", "", "," + _GROUPING)
+    comma_to_point = str.maketrans(",", ".", "." + _GROUPING)
+    point, comma = np.full((2, len(cells)), np.nan)
+    for position, cell in enumerate(cells):
+        if isinstance(cell, int | float):
+            point[position] = comma[position] = cell
+            continue
+        text = str(cell).strip().replace("\u2212", "-")
+        if _WITH_POINT.fullmatch(text):
+            point[position] = float(text.translate(drop_commas))
+        if _WITH_COMMA.fullmatch(text):
+            comma[position] = float(text.translate(comma_to_point))
+    return np.where(np.isinf(point), np.nan, point), np.where(np.isinf(comma), np.nan, comma)
+
+
+def decimal_style(point: Floats, comma: Floats) -> str | None:
+    """The decimal mark under which more cells are numbers, if there is one."""
+    lead = int(np.isfinite(point).sum() - np.isfinite(comma).sum())
+    if lead == 0 and (np.isfinite(point) == np.isfinite(comma)).all():
+        return None
+    return "point" if lead >= 0 else "comma"
