@@ -1,6 +1,7 @@
 """Finding the table in a CSV, TSV or xlsx file."""
 
 import csv
+import io
 import itertools
 import os
 import re
@@ -13,11 +14,13 @@ from typing import Any
 import pandas as pd
 
 from causal_gym.errors import DataError, LimitError, UsageError
+from causal_gym.tables.records import Record, records
 from causal_gym.tables.table import Table, fold
 
 MAX_BYTES = 500_000_000
 MAX_COLUMNS = 2000
 _HEADER_SEARCH_ROWS = 50
+_HEADER_SEARCH_CHARACTERS = 2_000_000
 _SEPARATORS = ",;\t"
 _SPARE_COLUMNS = 4  # room for stray separators at the ends of rows
 
@@ -51,41 +54,54 @@ def _matches(cells: Sequence[str], expected: Collection[str]) -> tuple[int, bool
 
 def _read_text(path: Path, expected: Collection[str]) -> Table:
     with open(path, encoding="utf-8-sig") as file:
-        lines = [file.readline(1_000_000) for _ in range(_HEADER_SEARCH_ROWS)]
-        if any("\0" in line for line in lines):
+        start = file.read(_HEADER_SEARCH_CHARACTERS)
+        if "\0" in start:
             raise DataError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8' or as xlsx")
-        try:
-            options = [
-                (number, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
-                for (number, line), separator in itertools.product(enumerate(lines), _SEPARATORS)
-            ]
-        except csv.Error as error:
-            raise DataError(f"{path} is not a table: {error}") from None
-        number, separator, header = max(options, key=lambda option: _matches(option[2], expected))
-        if not "".join(lines).strip(f"{_SEPARATORS} \n"):
+        if not start.strip(f"{_SEPARATORS} \n"):
             return Table(str(path), [], pd.DataFrame())
-        if len(header) > MAX_COLUMNS:
-            raise LimitError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns")
+        header = _find_header(path, io.StringIO(start).readlines(), expected)
         file.seek(0)
-        for _ in range(number):
+        for _ in range(header.line):
             file.readline()
         try:
             # As categories, a million repeated cells cost one string each, and are cleaned once.
             cells = pd.read_csv(
                 file,
-                sep=separator,
-                names=range(len(header) + _SPARE_COLUMNS),
+                sep=header.separator,
+                names=range(len(header.cells) + _SPARE_COLUMNS),
                 dtype="category",
                 na_filter=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
             )
         except pd.errors.ParserError as error:
-            if long := re.search(r"in line (\d+), saw", str(error)):
-                raise DataError(f"{path}, row {number + int(long[1])}: it has more cells than the header") from None
-            raise DataError(f"{path} is not a table: {str(error).strip()}. Look for an unclosed quote") from None
-    cells.index += number + 1
-    return Table(str(path), header, cells.iloc[1:], header_row=number + 1, separator=separator)
+            raise _parser_error(path, str(error), header.row) from None
+    cells.index += header.row
+    return Table(str(path), header.cells, cells.iloc[1:], header_row=header.row, separator=header.separator)
+
+
+def _find_header(path: Path, lines: Sequence[str], expected: Collection[str]) -> Record:
+    options: list[Record] = []
+    try:
+        for separator in _SEPARATORS:
+            options += itertools.islice(records(lines, separator), _HEADER_SEARCH_ROWS)
+    except csv.Error as error:
+        raise DataError(f"{path} is not a table: {error}") from None
+    header = max(options, key=lambda record: (_matches(record.cells, expected), -record.line))
+    if header.torn:
+        raise DataError(f"{path}, row {header.row}: look for an unclosed quote in the header or above it")
+    if len(header.cells) > MAX_COLUMNS:
+        raise LimitError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns")
+    return header
+
+
+def _parser_error(path: Path, message: str, header_row: int) -> DataError:
+    """pandas counts records from the header: from 1 in one message, and from 0 in the other."""
+    if long := re.search(r"in line (\d+), saw", message):
+        return DataError(f"{path}, row {header_row + int(long[1]) - 1}: it has more cells than the header")
+    if unclosed := re.search(r"starting at row (\d+)", message):
+        return DataError(f"{path}, row {header_row + int(unclosed[1])}: it has an unclosed quote")
+    return DataError(f"{path} is not a table: {message.strip()}. Look for an unclosed quote")
 
 
 def _read_workbook(path: Path, expected: Collection[str]) -> Table:

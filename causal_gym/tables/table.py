@@ -41,7 +41,7 @@ class Table:
         self, name: str, header: Sequence[str], cells: pd.DataFrame, *, header_row: int = 0, separator: str = ""
     ) -> None:
         self.name = name
-        self.header = [title.strip() for title in header]
+        self.header = [" ".join(title.split()) for title in header]
         self._header_place = f"{name}, row {header_row}" if header_row else name
         self._separator = separator
         columns = [_distinct(cells.iloc[:, position]) for position in range(cells.shape[1])]
