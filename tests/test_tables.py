@@ -4,9 +4,12 @@ import csv
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from causal_gym.errors import DataError
+from causal_gym.studies import suggest
+from causal_gym.tables.pilot import read_costs, read_variable
 from causal_gym.tables.reader import read_table
 
 
@@ -68,3 +71,34 @@ def test_whatever_a_csv_writer_quotes_is_read_back(tmp_path, seed):
 def test_messages_give_a_spreadsheets_row_numbers(tmp_path, rest, cause):
     with pytest.raises(DataError, match=cause):
         read_table(saved(tmp_path, '"Pilot\nof 2026"\n' + rest), ["a", "b"]).numbers("a")
+
+
+def written(tmp_path, frame, form):
+    path = tmp_path / f"t.{form}"
+    if form != "frame":
+        (frame.to_csv if form == "csv" else frame.to_excel)(path, index=False)
+    return frame if form == "frame" else path
+
+
+ERRORS = ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#GETTING_DATA"]
+ERRORS += ["#WERT!", "#¡VALOR!", "Err:502"]
+
+
+@pytest.mark.parametrize("form", ["csv", "xlsx"])
+@pytest.mark.parametrize("error", [*ERRORS, "#N/A", "#NV"])
+def test_spreadsheet_errors_are_missing_values(tmp_path, error, form):
+    frame = pd.DataFrame({"a": [1.5, error, 2], "b": ["#sale!", error, "red"]})
+    table = read_table(written(tmp_path, frame, form), ["a", "b"])
+    np.testing.assert_array_equal(table.numbers("a"), [1.5, np.nan, 2])
+    np.testing.assert_array_equal(read_variable(table, "b").values, [0, np.nan, 1])
+    with pytest.raises(DataError, match="row 2, column cost: age needs a cost"):
+        read_costs(written(tmp_path, pd.DataFrame({"variable": ["age"], "cost": [error]}), form))
+
+
+@pytest.mark.parametrize("form", ["csv", "xlsx"])
+@pytest.mark.parametrize("column", ["X", "do"])
+def test_a_failed_formula_in_a_log_is_neither_a_state_nor_an_observation(tmp_path, column, form):
+    log = pd.DataFrame({"X": ["red", "blue"], "Y": [0, 1], "do": "X"})
+    log.loc[1, column] = "#REF!"
+    with pytest.raises(DataError, match=f"row 3, column {column}: .*#REF!"):
+        suggest(written(tmp_path, log, form), "X -> Y", "Y")

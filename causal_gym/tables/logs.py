@@ -7,7 +7,7 @@ import numpy as np
 
 from causal_gym.errors import unknown
 from causal_gym.models.problem import State
-from causal_gym.tables.table import Table, fold
+from causal_gym.tables.table import Table, fold, is_spreadsheet_error
 
 DO = "do"
 MAX_SEEN_STATES = 50
@@ -57,6 +57,9 @@ def encode_log(table: Table, domains: Mapping[str, Sequence[State]], reward: str
         if (missing := table.missing(name, states)).any():
             was_set = any(name in targets and missing.argmax() in rows for targets, rows in groups.items())
             complaint = f"{DO} says that {name} was set, but it has no value" if was_set else "the cell is missing"
+            column = table.column(name)
+            if text := column.texts[column.codes[missing.argmax()]]:
+                complaint += f" (it holds {text})"
             raise table.cell_error(name, missing, f"{complaint}. Fill it in, or remove the row")
         values[:, position] = table.states(name, states, ~missing)
     return {targets: values[rows] for targets, rows in groups.items()}
@@ -64,7 +67,9 @@ def encode_log(table: Table, domains: Mapping[str, Sequence[State]], reward: str
 
 def _rows_by_targets(table: Table, variables: Sequence[str], reward: str) -> dict[tuple[str, ...], Any]:
     column = table.column(DO)
-    texts, blank = column.texts, table.missing(DO, variables)
+    texts = column.texts
+    # A failed formula does not say that nothing was set.
+    blank = table.missing(DO, [*variables, *filter(is_spreadsheet_error, texts)])
     spelling = {fold(name): name for name in variables} | {name: name for name in variables}
     order = np.argsort(column.codes, kind="stable")
     groups: dict[tuple[str, ...], list[Any]] = {}

@@ -8,6 +8,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Collection, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -109,13 +110,13 @@ def _read_workbook(path: Path, expected: Collection[str]) -> Table:
         with zipfile.ZipFile(path) as archive:
             _check_size(path, sum(member.file_size for member in archive.infolist()))
         with warnings.catch_warnings(action="ignore"):
-            sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl")
+            sheets = _sheets(path)
     except (LimitError, OSError):
         raise
     except Exception as error:  # the readers raise a dozen kinds for a damaged file
         raise DataError(f"{path} is not a readable xlsx workbook: {error}") from None
     options = [
-        (name, number, list(map(str, row)))
+        (name, number, ["" if cell is None else str(cell) for cell in row])
         for name, sheet in sheets.items()
         for number, row in enumerate(sheet.head(_HEADER_SEARCH_ROWS).to_numpy())
     ]
@@ -127,3 +128,24 @@ def _read_workbook(path: Path, expected: Collection[str]) -> Table:
         raise DataError(f"{path}: the sheets {' and '.join(sorted(rivals))} both hold such a table; keep one")
     cells = sheets[name].iloc[number + 1 :]
     return Table(str(path), header, cells.set_axis(cells.index + 1), header_row=number + 1)
+
+
+def _sheets(path: Path) -> dict[str, pd.DataFrame]:
+    """Each sheet's values. pandas' own reader would blank errors such as #REF!, which a CSV file keeps."""
+    import openpyxl  # type: ignore[import-untyped]  # slow to import
+
+    sheets = {}
+    with closing(openpyxl.load_workbook(path, read_only=True, data_only=True, keep_links=False)) as book:
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # some programs record a wrong size
+            rows = [_without_blank_end(row) for row in sheet.iter_rows(values_only=True)]
+            sheets[sheet.title] = pd.DataFrame(rows, dtype=object)
+    return sheets
+
+
+def _without_blank_end(row: Sequence[Any]) -> list[Any]:
+    """A row that is coloured to the sheet's edge has thousands of blank cells."""
+    cells = list(row)
+    while cells and cells[-1] is None:
+        cells.pop()
+    return cells

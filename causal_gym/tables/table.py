@@ -1,5 +1,6 @@
 """A table's columns by name, as labels or as numbers, with messages that point at a cell."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,15 +13,22 @@ from causal_gym._common import Floats
 from causal_gym.errors import DataError, nearest, unknown
 from causal_gym.tables.decimals import decimal_style, readings
 
-MISSING = frozenset({"", "na", "n/a", "nan", "null", "#n/a", "<na>", ".", "?", "-"})
+MISSING = frozenset({"", "na", "n/a", "nan", "null", "<na>", ".", "?", "-", "#n/a", "#n/b", "#n/d", "#nv"})
 TRUTH = dict.fromkeys(("no", "n", "false", "f", "control", "untreated"), 0) | dict.fromkeys(
     ("yes", "y", "true", "t", "treated", "treatment"), 1
 )
+_SPREADSHEET_ERROR = re.compile(r"#[¡¿]?[^\W\d][\w/]*[!?]|#(?:ERROR|GETTING_DATA)|Err:5\d\d")
 
 
 def fold(text: str) -> str:
     """The form in which names are compared: no letter case, and no stray spaces."""
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def is_spreadsheet_error(cell: object) -> bool:
+    """Whether a formula failed: #DIV/0!, #REF!, #NAME? and their like, in any language."""
+    text = cell.strip() if isinstance(cell, str) else ""
+    return bool(_SPREADSHEET_ERROR.fullmatch(text)) and (text.isupper() or text.startswith("Err:"))
 
 
 class Column(NamedTuple):
@@ -84,9 +92,14 @@ class Table:
         return DataError(f"{self.name}, row {self.rows[int(np.argmax(rows))]}, column {name}: {complaint}")
 
     def missing(self, name: str, states: Sequence[object] = ()) -> Any:
-        """A mask of the rows whose cell is blank or a marker such as NA, unless that is one of the `states`."""
-        column, markers = self.column(name), MISSING - {fold(str(state)) for state in states}
-        return np.array([str(cell).strip().casefold() in markers for cell in column.cells], bool)[column.codes]
+        """A mask of the rows whose cell is blank, NA or a spreadsheet's error, unless that is one of the `states`."""
+        column, spared = self.column(name), {fold(str(state)) for state in states}
+        words = [str(cell).strip().casefold() for cell in column.cells]
+        gaps = [
+            (word in MISSING or is_spreadsheet_error(cell)) and word not in spared
+            for cell, word in zip(column.cells, words)
+        ]
+        return np.array(gaps, bool)[column.codes]
 
     def distinct_numbers(self, name: str) -> Floats:
         """The value of each distinct cell, or NaN where it is not a number."""
