@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from causal_gym.errors import DataError
-from causal_gym.studies import suggest
-from causal_gym.tables.pilot import read_costs, read_variable
+from causal_gym.studies import select, suggest
+from causal_gym.tables.pilot import read_costs, read_treatment, read_variable
 from causal_gym.tables.reader import read_table
 
 
@@ -102,3 +102,81 @@ def test_a_failed_formula_in_a_log_is_neither_a_state_nor_an_observation(tmp_pat
     log.loc[1, column] = "#REF!"
     with pytest.raises(DataError, match=f"row 3, column {column}: .*#REF!"):
         suggest(written(tmp_path, log, form), "X -> Y", "Y")
+
+
+SITES = "site -> drug -> score; site -> score"
+
+
+def trial():
+    """Within each site, treated minus control is exactly 1. The sites' means do not follow their numbers."""
+    sizes, means = {1: (30, 60), 2: (60, 20), 10: (30, 60)}, {1: 0, 2: -6, 10: 1}
+    rows = [(s, d, means[s] + d + e) for s in sizes for d in (0, 1) for e in [-0.5, 0.5] * sizes[s][d]]
+    return pd.DataFrame(rows, columns=["site", "drug", "score"])
+
+
+def designs(table, graph=SITES, treatment="drug"):
+    return select(table, graph, treatment, "score", {"site": 1}, learner="linear").designs
+
+
+CATEGORICALS = {
+    "integers": lambda site: site.astype("category"),
+    "floats": lambda site: site.astype(float).astype("category"),
+    "text": lambda site: site.astype(str).astype("category"),
+    "nullable": lambda site: site.astype("Int64").astype("category"),
+    "ordered": lambda site: pd.Categorical(site, [10, 1, 2], ordered=True),
+    "unused levels": lambda site: pd.Categorical(site, range(200)),
+    "intervals": lambda site: pd.cut(site, [0, 1, 5, 10]),
+    "versions": lambda site: site.map({1: "1.1", 2: "1.10", 10: "1.2"}).astype("category"),
+}
+
+
+@pytest.mark.parametrize("kind", CATEGORICALS)
+def test_a_categorical_covariate_is_not_fitted_as_a_number(kind):
+    found = designs(trial().assign(site=lambda table: CATEGORICALS[kind](table["site"])))
+    assert found["effect"][0] == pytest.approx(1, abs=0.03)
+    assert found["variance"][0] == pytest.approx(designs(trial(), SITES + "; site: 1, 2, 10")["variance"][0], rel=0.02)
+
+
+def test_a_categorical_may_have_gaps():
+    table = read_table(pd.DataFrame({"a": pd.Categorical(pd.array([10, None, 2], "Int64")), "b": 1}), ["a"])
+    variable = read_variable(table, "a")
+    np.testing.assert_array_equal(variable.values, [1, np.nan, 0])
+    assert variable.categories == ("2", "10")
+
+
+def test_a_categorical_mediator_may_have_more_values_than_a_numeric_one():
+    numeric = pd.DataFrame({"a": np.arange(25)})
+    assert not read_variable(read_table(numeric, ["a"]), "a").is_finite
+    assert read_variable(read_table(numeric.astype("category"), ["a"]), "a").is_finite
+
+
+def test_numbers_in_a_text_file_declare_nothing(tmp_path):
+    assert read_variable(read_table(saved(tmp_path, "a\n1\n2\n10\n"), ["a"]), "a").values.tolist() == [1, 2, 10]
+
+
+@pytest.mark.parametrize("kind", [int, float, bool, "boolean", "Int64", str])
+def test_a_categorical_treatment_or_outcome_gives_what_its_numbers_give(kind):
+    plain = trial().assign(score=lambda table: (table["score"] > 0.7).astype(int))
+    typed = plain.astype({"drug": kind, "score": kind}).astype({"drug": "category", "score": "category"})
+    pd.testing.assert_frame_equal(designs(typed), designs(plain))
+
+
+@pytest.mark.parametrize("form", ["frame", "csv", "xlsx"])
+@pytest.mark.parametrize("states", [(), ("False", "True"), ("TRUE", "FALSE"), ("0", "1")])
+@pytest.mark.parametrize(("treated", "value"), [(None, 1), ("True", 1), ("1", 1), ("false", 0), ("0", 0)])
+def test_boolean_treatments(tmp_path, form, states, treated, value):
+    frame = pd.DataFrame({"drug": pd.array([True, False, None], "boolean"), "row": [1, 2, 3]})
+    table = read_table(written(tmp_path, frame, form), ["drug"])
+    np.testing.assert_array_equal(read_treatment(table, "drug", states, treated), [value, 1 - value, np.nan])
+
+
+def test_select_takes_a_boolean_treated_state():
+    table = trial().astype({"drug": bool, "site": "category"})
+    assert designs(table, treatment="drug=True")["effect"][0] == pytest.approx(1, abs=0.03)
+    assert designs(table, treatment="drug=False")["effect"][0] == pytest.approx(-1, abs=0.03)
+
+
+def test_a_treatment_that_hides_a_third_version_is_refused(tmp_path):
+    table = read_table(saved(tmp_path, "drug\n1.1\n1.2\n1.10\n"), ["drug"])
+    with pytest.raises(DataError, match=r"row 4, column drug: '1\.10' and '1\.1' are the same number"):
+        read_treatment(table, "drug", (), "1.2")

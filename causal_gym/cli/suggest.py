@@ -3,12 +3,13 @@
 import collections
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from causal_gym.cli import options
 from causal_gym.cli.display import print_json, print_table, print_warnings
+from causal_gym.errors import UsageError
 
 if TYPE_CHECKING:
     from causal_gym.studies import Suggestion
@@ -22,7 +23,7 @@ def suggest(
     agent: Annotated[str, typer.Option(help="scm-ucb, scm-ts or scm-aam.")] = "scm-ucb",
     arms: options.Arms = None,
     non_manipulable: options.NonManipulable = None,
-    reward_values: Annotated[str | None, typer.Option(help="What each reward state pays, as in 0,0.5,1")] = None,
+    reward_values: Annotated[str | None, typer.Option(help="What each state pays: low=0,mid=0.5,high=1")] = None,
     ignore: Annotated[list[str] | None, typer.Option(help="Columns that are not variables, with commas.")] = None,
     level: options.Level = 0.95,
     seed: Annotated[int, typer.Option(help="The agent's seed.")] = 0,
@@ -41,7 +42,7 @@ def suggest(
         agent=agent,
         arms=parse_value(arms or "pomis"),
         non_manipulable=options.names(non_manipulable),
-        reward_values=None if reward_values is None else list(map(parse_value, options.split_list(reward_values))),
+        reward_values=None if reward_values is None else _reward_values(reward_values),
         ignore=options.names(ignore),
         level=level,
         seed=seed,
@@ -53,6 +54,24 @@ def suggest(
     else:
         _show(suggestion)
     print_warnings(suggestion.warnings)
+
+
+def _reward_values(text: str) -> list[Any] | dict[str, Any]:
+    """`0,0.5,1` as a list, and `low=0,high=1` as a mapping."""
+    from causal_gym.bench.settings import parse_value
+
+    parts = options.split_list(text)
+    if not any("=" in part for part in parts):
+        return list(map(parse_value, parts))
+    values = {}
+    for part in parts:
+        state, _, value = map(str.strip, part.rpartition("="))
+        if not state:
+            raise UsageError(f"--reward-values must name every state or none, as in low=0,high=0.5; {part!r} has none")
+        if state in values:
+            raise UsageError(f"--reward-values names the state {state} twice")
+        values[state] = parse_value(value)
+    return values
 
 
 def _show(suggestion: "Suggestion") -> None:

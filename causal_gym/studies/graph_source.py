@@ -26,8 +26,9 @@ def load_graph(source: Any) -> tuple[CausalGraph, Mapping[str, tuple[str, ...]]]
         ), parsed.states
 
 
-def variable_named(graph: CausalGraph, name: str, role: str) -> str:
-    """The graph's spelling of a name that a user typed."""
+def variable_named(graph: CausalGraph, name: str | int, role: str) -> str:
+    """The graph's spelling of a name that a user typed. A data frame's columns may be named by integers."""
+    name = str(name)
     matches = [name] if name in graph.variables else [known for known in graph.variables if fold(known) == fold(name)]
     if len(matches) != 1:
         raise GraphError(

@@ -1,7 +1,7 @@
 """Which experiment to run next, from a graph and a log of the experiments so far."""
 
 import itertools
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,16 +16,17 @@ from causal_gym.agents.causal import CausalAgent
 from causal_gym.agents.inference.fitter import Fitter
 from causal_gym.agents.inference.likelihood import Likelihood
 from causal_gym.agents.inference.optimism import Optimist
-from causal_gym.errors import LimitError, ModelError, UsageError, unknown
+from causal_gym.errors import LimitError, UsageError, unknown
 from causal_gym.graphs.interventions import iter_mis, iter_pomis
 from causal_gym.models import Problem, make_problem
-from causal_gym.models.problem import MAX_ARMS, Arms, Intervention, State, split_reward
+from causal_gym.models.problem import MAX_ARMS, Intervention, State, split_reward
 from causal_gym.studies.contradictions import contradictions
 from causal_gym.studies.graph_source import load_graph, variable_named
 from causal_gym.studies.plots import suggestion_figure
-from causal_gym.tables.logs import DO, check_columns, encode_log, seen_states
+from causal_gym.studies.rewards import RewardValues, reward_pay
+from causal_gym.tables.logs import DO, check_columns, encode_log, read_domain
 from causal_gym.tables.reader import read_table
-from causal_gym.tables.table import TRUTH, fold
+from causal_gym.tables.states import find_state
 
 MAX_BATCH = 1000
 MAX_CANDIDATES = 1000
@@ -74,14 +75,14 @@ class Suggestion:
 def suggest(
     log: Any,
     graph: Any,
-    reward: str,
+    reward: str | int,
     *,
     batch: int = 1,
     agent: str = "scm-ucb",
-    arms: Arms = "pomis",
-    non_manipulable: Iterable[str] = (),
-    reward_values: Sequence[float] | None = None,
-    ignore: Collection[str] = (),
+    arms: str | Iterable[Mapping[Any, Any]] = "pomis",
+    non_manipulable: Iterable[str | int] | int = (),
+    reward_values: RewardValues | None = None,
+    ignore: Iterable[str | int] | int = (),
     level: float = 0.95,
     seed: int = 0,
 ) -> Suggestion:
@@ -95,7 +96,8 @@ def suggest(
         agent: `"scm-ucb"`, `"scm-ts"` or `"scm-aam"`.
         arms: the candidates, as for the environments.
         non_manipulable: variables that cannot be set.
-        reward_values: what each state of the reward pays, in [0, 1].
+        reward_values: what each state of the reward pays, in [0, 1]: a mapping such as `{"low": 0, "high": 1}`, or
+            a list if the states are declared, an ordered categorical, numbers, or no and yes.
         ignore: columns of the log that are not variables, such as dates and notes.
         level: of each candidate's interval, taken alone.
         seed: the agent's.
@@ -104,22 +106,24 @@ def suggest(
     if agent not in _AGENTS:
         raise UsageError(unknown("agent", agent, _AGENTS))
     graph, declared = load_graph(graph)
-    name, paying = split_reward(reward, graph.variables)
+    name, paying = split_reward(str(reward), graph.variables)
     name = variable_named(graph, name, "reward")
-    fixed = [non_manipulable] if isinstance(non_manipulable, str) else non_manipulable
     table = read_table(log, [*graph.variables, DO])
-    check_columns(table, graph.variables, [ignore] if isinstance(ignore, str) else ignore)
+    check_columns(table, graph.variables, _names(ignore))
     if len(table) and not table.positions(DO):
         raise table.header_error(f"the column {DO} is missing. It names the variables set in each row, as in A+B")
 
-    domains = {v: _plain(declared[v]) if v in declared else seen_states(table, v) for v in graph.variables}
+    pay = reward_pay(table, name, declared.get(name, ()), paying, reward_values)
+    others = {v: read_domain(table, v, declared.get(v, ())) for v in graph.variables if v != name}
+    domains = {v: domain.states for v, domain in others.items()} | {name: pay.states}
+    known = {v: domain.declared for v, domain in others.items()} | {name: pay.declared}
     problem = make_problem(
         graph,
         name,
         domains=domains,
-        reward_values=_pays(name, domains[name], paying, name in declared) if reward_values is None else reward_values,
-        arms=arms,
-        non_manipulable=[variable_named(graph, each, "non-manipulable variable") for each in fixed],
+        reward_values=pay.values,
+        arms=_respelt(arms, domains),
+        non_manipulable=[variable_named(graph, each, "non-manipulable variable") for each in _names(non_manipulable)],
     )
     if len(problem.arms) > MAX_CANDIDATES:
         raise LimitError(
@@ -129,7 +133,8 @@ def suggest(
     rows, chooser = encode_log(table, problem.domains, name), _AGENTS[agent](problem, seed=seed)
     for targets, values in rows.items():
         chooser.observe_rows(targets, values)
-    candidates = _estimates(chooser._likelihood, chooser.counts, level).assign(trials=chooser.pulls.astype(int))
+    candidates = _estimates(chooser._likelihood, chooser.counts, level)
+    candidates = candidates.assign(intervention=list(problem.arms), trials=chooser.pulls.astype(int))
     candidates = candidates.sort_values("estimate", ascending=False, kind="stable", ignore_index=True)
     ruled_out, never_set = _ruled_out(problem, rows)
     return Suggestion(
@@ -139,7 +144,7 @@ def suggest(
         ruled_out=ruled_out,
         never_set=never_set,
         states=problem.domains,
-        assumed=tuple(v for v in graph.variables if v not in declared),
+        assumed=tuple(v for v in graph.variables if not known[v]),
         reward=name,
         pays=dict(zip(map(str, domains[name]), problem.reward_values)),
         warnings=tuple(contradictions(chooser._likelihood, rows)),
@@ -148,33 +153,22 @@ def suggest(
     )
 
 
-def _plain(states: Sequence[str]) -> tuple[State, ...]:
-    return tuple(
-        int(state) if state.isdecimal() and len(state) < 16 and state == str(int(state)) else state for state in states
-    )
+def _names(given: Iterable[str | int] | int) -> list[str]:
+    """One name or several, as text."""
+    return list(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else [str(given)]
 
 
-def _pays(name: str, states: Sequence[State], paying: str | None, declared: bool) -> list[float] | None:
-    """Never guesses which of two names is the good one: only numbers, yes and no, or a declared order say so."""
-    words = [fold(str(state)) for state in states]
-    if paying is not None:
-        if fold(paying) not in words:
-            advice = (
-                "" if declared else f". If the log has not shown it yet, declare it in the graph: '{name}: ..., ...'"
-            )
-            raise ModelError(f"the reward {name}: {unknown('state', paying, states)}{advice}")
-        return [float(word == fold(paying)) for word in words]
-    if all(word in TRUTH for word in words):
-        return [float(TRUTH[word]) for word in words]
-    numbers = pd.to_numeric(pd.Series(words), errors="coerce")
-    if numbers.between(0, 1).all():
-        return list(numbers.astype(float))
-    if declared and len(states) == 2:
-        return None
-    raise ModelError(
-        f"the reward {name} has the states {', '.join(map(str, states))}. Name the one that pays, "
-        f"as in '{name}={states[-1]}', or give each one's value with --reward-values"
-    )
+def _respelt(arms: Any, domains: Mapping[str, Sequence[State]]) -> Any:
+    """Listed arms, spelt as the domains are. What cannot be matched is left for `make_problem` to refuse."""
+    if isinstance(arms, str) or not isinstance(arms, Iterable):
+        return arms
+
+    def setting(name: object, state: object) -> tuple[str, object]:
+        states = domains.get(str(name), ())
+        position = find_state(state, states)
+        return str(name), state if position is None else states[position]
+
+    return (dict(itertools.starmap(setting, arm.items())) if isinstance(arm, Mapping) else arm for arm in arms)
 
 
 def _estimates(likelihood: Likelihood, counts: Any, level: float) -> pd.DataFrame:
@@ -190,8 +184,7 @@ def _estimates(likelihood: Likelihood, counts: Any, level: float) -> pd.DataFram
     high, low = ends[0], 1 - ends[1]
     estimates = Fitter(likelihood, 1e-5).means(counts + 0.1 * likelihood.uniform).clip(low, high)
     informed = high - low < np.ptp(pays) - 1e-3
-    columns = {"estimate": np.where(informed, estimates, np.nan), "low": low, "high": high}
-    return pd.DataFrame({"intervention": list(problem.arms), **columns})
+    return pd.DataFrame({"estimate": np.where(informed, estimates, np.nan), "low": low, "high": high})
 
 
 def _ruled_out(

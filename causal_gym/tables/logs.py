@@ -1,19 +1,28 @@
 """Experiment logs: a column for each variable, and a column `do` that names the variables set in each row."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from causal_gym.errors import unknown
 from causal_gym.models.problem import State
+from causal_gym.tables.states import encode_states, find_state, plain_state, shown_states
 from causal_gym.tables.table import Table, fold, is_spreadsheet_error
 
 DO = "do"
-MAX_SEEN_STATES = 50
+_ANSWERS = (("no", "yes"), ("n", "y"), ("false", "true"))
 
 # For each set of variables that was intervened on, its rows: each variable's position in its domain.
 Log = dict[tuple[str, ...], Any]
+
+
+class Domain(NamedTuple):
+    """A variable's states, and whether the user `declared` them all, and `ordered` them."""
+
+    states: tuple[State, ...]
+    declared: bool = False
+    ordered: bool = False
 
 
 def check_columns(table: Table, variables: Sequence[str], ignore: Collection[str] = ()) -> None:
@@ -27,24 +36,33 @@ def check_columns(table: Table, variables: Sequence[str], ignore: Collection[str
         raise table.header_error(f"a variable cannot be called {DO!r}: that column names what was set")
 
 
-def seen_states(table: Table, name: str) -> tuple[State, ...]:
-    """The states that the log shows, in order; or 0 and 1 if it shows no others."""
-    if not len(table):
-        return (0, 1)
-    column, present = table.column(name), ~table.missing(name)
-    used = np.flatnonzero(np.bincount(column.codes[present]))
-    numbers, texts = table.distinct_numbers(name), column.texts
-    spellings: dict[tuple[bool, Any], State] = {}
-    for code in sorted(used, key=texts.__getitem__):
-        if np.isnan(number := float(numbers[code])):
-            spellings[True, fold(texts[code])] = texts[code]
-        else:
-            spellings[False, number] = int(number) if number.is_integer() else repr(number)
-    states = tuple(spellings[key] for key in sorted(spellings))
-    if len(states) > MAX_SEEN_STATES:
-        complaint = f"it has {len(states):,} values, and the limit is {MAX_SEEN_STATES}. Group them into a few states"
-        raise table.cell_error(name, column.codes == used[MAX_SEEN_STATES], complaint)
-    return (0, 1) if set(states) <= {0, 1} else states
+def read_domain(table: Table, name: str, declared: Sequence[str] = (), *, amounts: bool = False) -> Domain:
+    """The states that the graph has `declared`, or a categorical's levels, or else those that the log suggests."""
+    if declared:
+        return Domain(tuple(map(plain_state, declared)), declared=True, ordered=True)
+    if not len(table) and not table.positions(name):
+        return Domain((0, 1))
+    column, states = table.column(name), shown_states(table, name, amounts=amounts)
+    # A single level is what astype("category") makes of a log that has shown one state so far.
+    if column.categorical and len(states) > 1:
+        return Domain(states, declared=True, ordered=column.ordered)
+    return Domain(with_opposite(states))
+
+
+def with_opposite(states: tuple[State, ...]) -> tuple[State, ...]:
+    """A lone 0, no or False implies the other answer, spelt likewise. With no states at all, 0 and 1."""
+    if len(states) != 1:
+        return states or (0, 1)
+    (state,) = states
+    if isinstance(state, bool):
+        return (False, True)
+    if isinstance(state, int):
+        return (0, 1) if state in (0, 1) else states
+    spell = str.upper if state.isupper() else str.title if state.istitle() else str.lower
+    for answers in _ANSWERS:
+        if fold(state) in answers:
+            return tuple(state if answer == fold(state) else spell(answer) for answer in answers)
+    return states
 
 
 def encode_log(table: Table, domains: Mapping[str, Sequence[State]], reward: str) -> Log:
@@ -57,11 +75,10 @@ def encode_log(table: Table, domains: Mapping[str, Sequence[State]], reward: str
         if (missing := table.missing(name, states)).any():
             was_set = any(name in targets and missing.argmax() in rows for targets, rows in groups.items())
             complaint = f"{DO} says that {name} was set, but it has no value" if was_set else "the cell is missing"
-            column = table.column(name)
-            if text := column.texts[column.codes[missing.argmax()]]:
+            if text := table.column(name).text_at(missing):
                 complaint += f" (it holds {text})"
             raise table.cell_error(name, missing, f"{complaint}. Fill it in, or remove the row")
-        values[:, position] = table.states(name, states, ~missing)
+        values[:, position] = encode_states(table, name, states, ~missing)
     return {targets: values[rows] for targets, rows in groups.items()}
 
 
@@ -77,6 +94,8 @@ def _rows_by_targets(table: Table, variables: Sequence[str], reward: str) -> dic
         text, names = "" if blank[rows[0]] else texts[column.codes[rows[0]]], set()
         for part in filter(None, map(str.strip, [text] if fold(text) in spelling else text.split("+"))):
             name = spelling.get(part, spelling.get(fold(part)))
+            if name is None and (position := find_state(part, variables)) is not None:
+                name = variables[position]  # pandas turns the name 2 into 2.0 in a column with blanks
             if name is None or name == reward:
                 complaint = f"{unknown('variable', part, variables)}. List the variables that were set, as in A+B"
                 here = column.codes == column.codes[rows[0]]

@@ -8,6 +8,7 @@ import numpy as np
 from causal_gym._common import Floats, real_number
 from causal_gym.errors import DataError
 from causal_gym.tables.reader import read_table
+from causal_gym.tables.states import check_spellings, encode_states, find_state, natural_order, number_of
 from causal_gym.tables.table import TRUTH, Table, fold
 
 MAX_CATEGORIES = 50
@@ -26,34 +27,39 @@ class Variable(NamedTuple):
 
 
 def read_variable(table: Table, name: str, states: Sequence[str] = ()) -> Variable:
-    """Categories if the graph declares `states` or most cells are text, and otherwise numbers."""
+    """Categories if the graph declares `states`, the column is a categorical or most cells are text; else numbers."""
     column, missing = table.column(name), table.missing(name, states)
-    numbers = table.distinct_numbers(name)
-    if not states and np.isfinite(numbers[column.codes[~missing]]).sum() * 2 >= (~missing).sum():
+    if not states and not column.categorical and _is_mostly_numbers(table, name, ~missing):
         try:
             return Variable(table.numbers(name))
         except DataError as error:
             raise DataError(f"{error}. If these are categories, declare them in the graph: '{name}: a, b, c'") from None
-    texts = [fold(text) for text in column.texts]
-    seen = sorted({texts[code] for code in np.unique(column.codes[~missing])})
+    texts = column.texts
+    # A categorical's unused levels are left out: no row could fit them.
+    seen = {fold(texts[code]) for code in column.used(~missing)}
     if len(seen) > MAX_CATEGORIES:
-        example = column.texts[column.codes[(~missing).argmax()]]
-        complaint = f"{example[:40]!r} is not a number, and {len(seen):,} categories are more than {MAX_CATEGORIES}"
-        raise table.cell_error(name, ~missing, complaint)
-    categories = tuple(states or seen)
-    return Variable(np.where(missing, np.nan, table.states(name, categories, ~missing)), categories)
+        cause = "it is a categorical" if column.categorical else f"{column.text_at(~missing)[:40]!r} is not a number"
+        raise table.cell_error(name, ~missing, f"{cause}, and {len(seen):,} categories are more than {MAX_CATEGORIES}")
+    categories = tuple(states or sorted(seen, key=natural_order if column.categorical else None))
+    return Variable(np.where(missing, np.nan, encode_states(table, name, categories, ~missing)), categories)
+
+
+def _is_mostly_numbers(table: Table, name: str, rows: Any) -> bool:
+    is_number = np.isfinite(table.distinct_numbers(name))[table.column(name).codes[rows]]
+    return bool(is_number.sum() * 2 >= len(is_number))
 
 
 def read_treatment(table: Table, name: str, states: Sequence[str], treated: str | None) -> Floats:
     """1 for the treated and 0 for the controls: by `treated`, by words such as yes, or the last declared state."""
     values, categories = read_variable(table, name, states)
+    if not categories:
+        check_spellings(table, name)
     present = ~np.isnan(values)
     levels, counts = np.unique(values[present], return_counts=True)
-    labels = [categories[int(level)] if categories else f"{level:g}" for level in levels]
-    if treated is None and all(fold(label) in TRUTH | {"0": 0, "1": 1} for label in labels):
-        truths = [TRUTH.get(fold(label), label == "1") for label in labels]
-        if len(set(truths)) == 2:
-            return np.where(present, np.isin(values, levels[np.array(truths, bool)]), np.nan)
+    labels = [categories[int(level)] if categories else f"{level:.15g}" for level in levels]
+    truths = np.array([TRUTH.get(fold(label), number_of(label)) for label in labels])
+    if treated is None and set(truths) == {0, 1}:
+        return np.where(present, np.isin(values, levels[truths == 1]), np.nan)
     if len(levels) < 2:
         raise DataError(f"{table.name}, column {name}: the treatment never varies")
     if len(levels) > 2:
@@ -62,12 +68,13 @@ def read_treatment(table: Table, name: str, states: Sequence[str], treated: str 
         raise table.cell_error(name, values == levels[rarest], complaint)
     if treated is None and states:
         treated = labels[1]
-    if treated is None or fold(treated) not in map(fold, labels):
+    position = None if treated is None else find_state(treated, labels)
+    if position is None:
         raise DataError(
             f"{table.name}, column {name}: say which of {labels[0]!r} and {labels[1]!r} is the treated one, "
             f"by giving the treatment as '{name}={labels[1]}'"
         )
-    return np.where(present, values == levels[[*map(fold, labels)].index(fold(treated))], np.nan)
+    return np.where(present, values == levels[position], np.nan)
 
 
 def read_outcome(table: Table, name: str) -> Floats:

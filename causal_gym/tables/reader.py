@@ -29,7 +29,7 @@ _SPARE_COLUMNS = 4  # room for stray separators at the ends of rows
 def read_table(source: Any, expected: Collection[str]) -> Table:
     """Read a path or a data frame. The header is the early row that holds the most `expected` names."""
     if isinstance(source, pd.DataFrame):
-        return Table("the data frame", list(map(str, source.columns)), source)
+        return Table("the data frame", list(map(str, source.columns)), source, typed=True)
     if not isinstance(source, str | os.PathLike):
         raise UsageError(f"a table must be a path or a pandas data frame, not {type(source).__name__}")
     path = Path(source)

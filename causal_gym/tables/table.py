@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from causal_gym._common import Floats
-from causal_gym.errors import DataError, nearest, unknown
+from causal_gym.errors import DataError, nearest
 from causal_gym.tables.decimals import decimal_style, readings
 
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "<na>", ".", "?", "-", "#n/a", "#n/b", "#n/d", "#nv"})
@@ -32,27 +32,60 @@ def is_spreadsheet_error(cell: object) -> bool:
 
 
 class Column(NamedTuple):
-    """A column as its distinct cells, and each row's position among them."""
+    """A column as its distinct cells, and each row's position among them.
+
+    The cells of a data frame's `categorical` are its levels, used or not, in their order.
+    """
 
     codes: Any
     cells: list[Any]
+    categorical: bool = False
+    ordered: bool = False
 
     @property
     def texts(self) -> list[str]:
         return [" ".join(unicodedata.normalize("NFC", str(cell)).split()) for cell in self.cells]
 
+    def text_at(self, rows: Any) -> str:
+        """The text in the first row that the mask `rows` selects."""
+        return self.texts[int(self.codes[np.argmax(rows)])]
+
+    def used(self, rows: Any) -> Any:
+        """The positions of the cells in the rows that the mask selects."""
+        return np.flatnonzero(np.bincount(self.codes[rows]))
+
+    def gaps(self, states: Sequence[object] = ()) -> Any:
+        """A mask of the cells that are blank, NA or a spreadsheet's error, unless that is one of the `states`."""
+        spared = {fold(str(state)) for state in states}
+        words = [str(cell).strip().casefold() for cell in self.cells]
+        gaps = [
+            (word in MISSING or is_spreadsheet_error(cell)) and word not in spared
+            for cell, word in zip(self.cells, words)
+        ]
+        return np.array(gaps, bool)
+
 
 class Table:
-    """`cells` is indexed by the row numbers that a user sees. Blank rows are left out."""
+    """`cells` is indexed by the row numbers that a user sees. Blank rows are left out.
+
+    Its categoricals declare something only if it is `typed`, as a user's data frame is.
+    """
 
     def __init__(
-        self, name: str, header: Sequence[str], cells: pd.DataFrame, *, header_row: int = 0, separator: str = ""
+        self,
+        name: str,
+        header: Sequence[str],
+        cells: pd.DataFrame,
+        *,
+        header_row: int = 0,
+        separator: str = "",
+        typed: bool = False,
     ) -> None:
         self.name = name
         self.header = [" ".join(title.split()) for title in header]
         self._header_place = f"{name}, row {header_row}" if header_row else name
         self._separator = separator
-        columns = [_distinct(cells.iloc[:, position]) for position in range(cells.shape[1])]
+        columns = [_distinct(cells.iloc[:, position], typed) for position in range(cells.shape[1])]
         filled = [
             np.array([str(cell).strip() != "" for cell in column.cells], bool)[column.codes] for column in columns
         ]
@@ -64,7 +97,7 @@ class Table:
                     "A cell that holds the separator, such as a decimal comma, needs quotes"
                 )
         self.rows = cells.index[kept]
-        self._columns = [Column(column.codes[kept], column.cells) for column in columns[: len(header)]]
+        self._columns = [column._replace(codes=column.codes[kept]) for column in columns[: len(header)]]
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -92,14 +125,9 @@ class Table:
         return DataError(f"{self.name}, row {self.rows[int(np.argmax(rows))]}, column {name}: {complaint}")
 
     def missing(self, name: str, states: Sequence[object] = ()) -> Any:
-        """A mask of the rows whose cell is blank, NA or a spreadsheet's error, unless that is one of the `states`."""
-        column, spared = self.column(name), {fold(str(state)) for state in states}
-        words = [str(cell).strip().casefold() for cell in column.cells]
-        gaps = [
-            (word in MISSING or is_spreadsheet_error(cell)) and word not in spared
-            for cell, word in zip(column.cells, words)
-        ]
-        return np.array(gaps, bool)[column.codes]
+        """A mask of the rows that have no value."""
+        column = self.column(name)
+        return column.gaps(states)[column.codes]
 
     def distinct_numbers(self, name: str) -> Floats:
         """The value of each distinct cell, or NaN where it is not a number."""
@@ -116,26 +144,11 @@ class Table:
         column = self.column(name)
         values: Floats = self.distinct_numbers(name)[column.codes]
         if (wrong := np.isnan(values) & ~self.missing(name)).any():
-            text = column.texts[column.codes[wrong.argmax()]]
+            text = column.text_at(wrong)
             mixed = np.isfinite(readings([text])).any()
             why = "has another decimal mark than the rest of its column" if mixed else "is not a number"
             raise self.cell_error(name, wrong, f"{text[:40]!r} {why}")
         return values
-
-    def states(self, name: str, states: Sequence[object], rows: Any) -> Any:
-        """Each cell's position among `states`, whatever its case or number format. In `rows`, it must have one."""
-        column, labels = self.column(name), [str(state) for state in states]
-        known: dict[object, int] = {}
-        for keys in (readings(labels)[0].tolist(), map(fold, labels), labels):
-            known |= {key: position for position, key in enumerate(keys)}
-        positions = [
-            known.get(text, known.get(fold(text), known.get(number, -1)))
-            for text, number in zip(column.texts, self.distinct_numbers(name).tolist())
-        ]
-        found = np.array(positions, np.int16)[column.codes]
-        if (wrong := rows & (found < 0)).any():
-            raise self.cell_error(name, wrong, unknown("state", column.texts[column.codes[wrong.argmax()]], labels))
-        return found
 
     @cached_property
     def _table_style(self) -> str | None:
@@ -159,9 +172,12 @@ class Table:
         )
 
 
-def _distinct(series: pd.Series) -> Column:
-    codes, cells = pd.factorize(series)
-    listed = cells.tolist()
+def _distinct(series: pd.Series, typed: bool) -> Column:
+    categorical = typed and isinstance(series.dtype, pd.CategoricalDtype)
+    codes, cells = (series.cat.codes.to_numpy(), series.cat.categories) if categorical else pd.factorize(series)
+    codes = codes.astype(np.int32)
+    listed = [cell.item() if isinstance(cell, np.bool_ | np.integer) else cell for cell in cells.tolist()]
     if (codes < 0).any():
-        codes, listed = np.where(codes < 0, len(listed), codes), [*listed, ""]
-    return Column(codes.astype(np.int32), listed)
+        codes[codes < 0] = len(listed)
+        listed.append("")
+    return Column(codes, listed, categorical, categorical and series.cat.ordered)

@@ -1,0 +1,127 @@
+"""What each state of a log's reward pays, the states that it has not shown yet included."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from causal_gym.errors import ModelError, UsageError, unknown
+from causal_gym.models.problem import State
+from causal_gym.tables.logs import Domain, read_domain, with_opposite
+from causal_gym.tables.states import encode_states, find_state, natural_order, number_of, plain_state
+from causal_gym.tables.table import TRUTH, Table, fold
+
+RewardValues: TypeAlias = Sequence[float] | Mapping[Any, float]
+
+
+class Pay(NamedTuple):
+    """The reward's states, the value of each, and whether the user `declared` them all."""
+
+    states: tuple[State, ...]
+    values: Sequence[float]
+    declared: bool = False
+
+
+def reward_pay(
+    table: Table, name: str, declared: Sequence[str], paying: str | None, values: RewardValues | None
+) -> Pay:
+    """From the state that is `paying`, or the given `values`, or else the states' own meaning."""
+    if paying is not None and values is not None:
+        raise UsageError(f"give either the state that pays, '{name}={paying}', or reward_values, but not both")
+    if isinstance(values, Mapping):
+        return _by_name(table, name, tuple(map(plain_state, declared)), values)
+    domain = read_domain(table, name, declared, amounts=paying is None)
+    if paying is None:
+        return _by_meaning(name, domain) if values is None else _in_order(name, domain, values)
+    if not len(table) and not domain.declared and find_state(paying, domain.states) is None:
+        domain = Domain(with_opposite((plain_state(paying),)))
+    return _for_state(name, domain, paying)
+
+
+def _for_state(name: str, domain: Domain, paying: str) -> Pay:
+    """1 for the state `paying`, and 0 for the others."""
+    states = domain.states
+    position = find_state(paying, states)
+    if position is None:
+        advice = f". If the log has not shown it yet, declare it in the graph: '{name}: ..., ...'"
+        raise ModelError(f"the reward {name}: {unknown('state', paying, states)}{'' if domain.declared else advice}")
+    if len(states) == 1 and not domain.declared:
+        return Pay((f"not {states[0]}", *states), [0.0, 1.0])
+    return Pay(states, [float(other == position) for other in range(len(states))], domain.declared)
+
+
+def _by_meaning(name: str, domain: Domain) -> Pay:
+    """Never guesses which of two names is the good one: only numbers, yes and no, or a declared order say so."""
+    states = domain.states
+    words, numbers = [fold(str(state)) for state in states], [number_of(state) for state in states]
+    ends: tuple[State, State]
+    if all(word in TRUTH for word in words):
+        values, ends = [float(TRUTH[word]) for word in words], ("no", "yes")
+    elif all(0 <= number <= 1 for number in numbers):
+        values, ends = numbers, (0, 1)
+    elif domain.ordered and len(states) == 2:
+        return Pay(states, [0.0, 1.0], declared=True)
+    else:
+        raise ModelError(
+            f"the reward {name} has the states {_listed(states)}. Name the one that pays, "
+            f"as in '{name}={states[-1]}', or give each one's value with --reward-values"
+        )
+    if domain.declared:
+        return Pay(states, values, declared=True)
+    # An untried arm may pay less or more than anything that the log has shown.
+    pays = dict(zip(states, values)) | {end: float(value) for value, end in enumerate(ends) if value not in values}
+    states = tuple(sorted(pays, key=natural_order))
+    return Pay(states, [pays[state] for state in states])
+
+
+def _in_order(name: str, domain: Domain, values: Sequence[float]) -> Pay:
+    """A list of values, where the order of the states is beyond doubt."""
+    states = domain.states
+    numbers = [number_of(state) for state in states]
+    rising = not any(map(math.isnan, numbers)) and len(set(numbers)) == len(states)
+    no_and_yes = [TRUTH.get(fold(str(state))) for state in states] == [0, 1]
+    advice = (
+        f"Give the values by name, as in --reward-values {','.join(f'{state}=...' for state in states[:3])} "
+        f"(a mapping in Python), or declare the states in order in the graph: '{name}: ..., ...'"
+    )
+    if not (domain.ordered or rising or no_and_yes):
+        raise ModelError(f"the reward {name} has the states {_listed(states)}, whose order is not known. {advice}")
+    if not domain.declared and isinstance(values, Sequence) and len(values) != len(states):
+        raise ModelError(
+            f"reward_values must list {len(states)} numbers, one for each state of {name} so far: "
+            f"{_listed(states)}. {advice}"
+        )
+    _check_varies(name, states, domain.declared)
+    return Pay(states, values, domain.declared)
+
+
+def _by_name(table: Table, name: str, declared: Sequence[State], values: Mapping[Any, float]) -> Pay:
+    """A value for each named state. Unless the graph declares the states, the names do."""
+    states = tuple(declared or (key if isinstance(key, int) else plain_state(str(key).strip()) for key in values))
+    _check_varies(name, states, bool(declared))
+    if len({fold(str(state)) for state in states}) < len(states):
+        raise ModelError(f"reward_values names a state of {name} twice")
+    pays: dict[int, float] = {}
+    for key, value in values.items():
+        position = find_state(key, states)
+        if position is None:
+            raise ModelError(f"reward_values for {name}: {unknown('state', key, states)}")
+        if position in pays:
+            raise ModelError(f"reward_values names the state {states[position]} of {name} twice")
+        pays[position] = value
+    if unpaid := [state for position, state in enumerate(states) if position not in pays]:
+        raise ModelError(f"reward_values has no value for these states of {name}: {_listed(unpaid)}")
+    if len(table) and not declared:
+        encode_states(table, name, states, ~table.missing(name, states), ". reward_values must name every state")
+    return Pay(states, [pays[position] for position in range(len(states))], declared=True)
+
+
+def _check_varies(name: str, states: Sequence[State], declared: bool) -> None:
+    if len(states) < 2 and not declared:
+        raise ModelError(
+            f"with one value for {name}, every intervention would pay the same. Name the states that the log has not "
+            "shown too, as in --reward-values low=0,high=1"
+        )
+
+
+def _listed(states: Sequence[State]) -> str:
+    return ", ".join(map(str, states))

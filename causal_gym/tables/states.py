@@ -1,0 +1,150 @@
+"""Cells as states: which states a column shows, and which state a cell or a typed name means."""
+
+import collections
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from causal_gym.errors import unknown
+from causal_gym.models.problem import State
+from causal_gym.tables.decimals import readings
+from causal_gym.tables.table import Table, fold
+
+MAX_SEEN_STATES = 50
+_BOOLEANS = {"false": 0.0, "true": 1.0}
+_DIGITS = re.compile(r"[+-]?(0*)(\d+)(?:[.,](\d+))?", re.ASCII)
+_LARGEST_EXACT = 2**53
+
+
+def number_of(state: object) -> float:
+    """NaN if the state is not a number. False and True are 0 and 1."""
+    text = fold(str(state))
+    return _BOOLEANS[text] if text in _BOOLEANS else float(readings([text])[0][0])
+
+
+def plain_state(text: str) -> State:
+    """An integer if that is how the text is spelt, and otherwise the text."""
+    return int(text) if text.isdecimal() and len(text) < 16 and text == str(int(text)) else text
+
+
+def find_state(label: object, states: Sequence[object]) -> int | None:
+    """The position of the one state that `label` means, whatever its case or number format."""
+    known = _positions(states)
+    return known.get(str(label), known.get(fold(str(label)), known.get(number_of(label))))
+
+
+def encode_states(table: Table, name: str, states: Sequence[object], rows: Any, advice: str = "") -> Any:
+    """Each cell's position among `states`. In `rows`, it must have one."""
+    column, known = table.column(name), _positions(states)
+    _check_digits_survive(table, name, states, rows)
+    positions = np.array([known.get(text, known.get(fold(text), -1)) for text in column.texts], np.int16)
+    if (positions[column.codes[rows]] < 0).any():
+        numbers = zip(column.texts, table.distinct_numbers(name).tolist())
+        by_value = [known.get(_BOOLEANS.get(fold(text), number), -1) for text, number in numbers]
+        positions = np.where(positions < 0, by_value, positions)
+    found = positions[column.codes]
+    if (wrong := rows & (found < 0)).any():
+        raise table.cell_error(name, wrong, unknown("state", column.text_at(wrong), states) + advice)
+    return found
+
+
+def shown_states(table: Table, name: str, *, amounts: bool = False) -> tuple[State, ...]:
+    """The states in a column's cells, or all the levels of a categorical.
+
+    They are sorted, unless the categorical is ordered. Numbers are labels, so 1.10 may not be 1.1, unless they
+    are `amounts`.
+    """
+    column = table.column(name)
+    codes = np.flatnonzero(~column.gaps()) if column.categorical else column.used(~table.missing(name))
+    if not (amounts or column.categorical):
+        check_spellings(table, name)
+    cells = [column.cells[code] for code in codes]
+    texts, numbers = column.texts, table.distinct_numbers(name)
+    labels = _labels(cells, [texts[code] for code in codes], numbers[codes].tolist(), amounts)
+    spellings = {fold(str(label)): label for label in (labels if column.ordered else sorted(labels, key=str))}
+    states = list(spellings.values())
+    if len(states) > MAX_SEEN_STATES:
+        complaint = f"it has {len(states):,} values, and the limit is {MAX_SEEN_STATES}. Group them into a few states"
+        if column.categorical:
+            raise table.header_error(f"column {name}: {complaint}")
+        raise table.cell_error(name, column.codes == codes[MAX_SEEN_STATES], complaint)
+    return tuple(states if column.ordered else sorted(states, key=natural_order))
+
+
+def natural_order(state: object) -> tuple[float, str]:
+    """Numbers by their value, then words by the alphabet."""
+    value = float(readings([state])[0][0])
+    return math.inf if math.isnan(value) else value, fold(str(state))
+
+
+def check_spellings(table: Table, name: str) -> None:
+    """Refuse 1.1 beside 1.10, and 01 beside 1: they may be one amount or two labels."""
+    column, numbers = table.column(name), table.distinct_numbers(name)
+    texts, first = column.texts, dict[float, str]()
+    for code in column.used(np.isfinite(numbers)[column.codes]):
+        text, number = texts[code], numbers[code]
+        other = first.setdefault(number, text)
+        if other != text and _padding(other, number) != _padding(text, number):
+            complaint = (
+                f"{text!r} and {other!r} are the same number, but may be two states. Write them alike, or declare "
+                f"the states in the graph: '{name}: {other}, {text}, ...' keeps them apart, and '{name}: {other}, ...' "
+                "joins them"
+            )
+            raise table.cell_error(name, column.codes == code, complaint)
+
+
+def _padding(text: str, number: float) -> tuple[int, int, str]:
+    """What a label can tell apart and a float cannot. The .0 of a whole number is only ever formatting."""
+    digits = _DIGITS.fullmatch(text)
+    zeros, whole, decimals = digits.groups("") if digits else ("", "", "")
+    trailing = 0 if number.is_integer() else len(decimals) - len(decimals.rstrip("0"))
+    return len(zeros), trailing, whole if abs(number) >= _LARGEST_EXACT else ""
+
+
+def _labels(cells: Sequence[Any], texts: Sequence[str], numbers: Sequence[float], amounts: bool) -> list[State]:
+    """What to call each cell. A number gets its shortest form, unless its digits look meant."""
+    if all(isinstance(cell, bool) for cell in cells):
+        return list(cells)
+    has_words = any(map(math.isnan, numbers))
+    paddings = collections.defaultdict(set)
+    for text, number in zip(texts, numbers):
+        paddings[number].add(_padding(text, number))
+    # A spreadsheet's format gives every cell as many decimals. Versions such as 1.9 and 1.10 differ.
+    uneven = len({len(text.partition(".")[2]) for text in texts if "." in text}) > 1
+
+    labels: list[State] = []
+    for cell, text, number in zip(cells, texts, numbers):
+        padded = "." in text and text.endswith("0") and not number.is_integer()
+        if math.isnan(number) or (isinstance(cell, bool) and has_words):
+            labels.append(text)
+        elif not amounts and (len(paddings[number]) > 1 or (uneven and padded)):
+            labels.append(plain_state(text))
+        else:
+            labels.append(int(number) if number.is_integer() else repr(number))
+    return labels
+
+
+def _positions(states: Sequence[object]) -> dict[object, int]:
+    """The states by spelling, by folded spelling, and by value where no two share it."""
+    labels, numbers = list(map(str, states)), list(map(number_of, states))
+    times = collections.Counter(numbers)
+    known: dict[object, int] = {number: position for position, number in enumerate(numbers) if times[number] == 1}
+    for keys in (map(fold, labels), labels):
+        known |= {key: position for position, key in enumerate(keys)}
+    return known
+
+
+def _check_digits_survive(table: Table, name: str, states: Sequence[object], rows: Any) -> None:
+    """A cell that is stored as the number 1.1 may have been typed as 1.10, unless the column has that as text."""
+    column, numbers = table.column(name), readings(list(map(str, states)))[0]
+    twins = [number for number, times in collections.Counter(numbers.tolist()).items() if times > 1]
+    for number in twins:
+        as_text = readings([cell for cell in column.cells if isinstance(cell, str)])[0]
+        as_number = np.array([cell == number for cell in column.cells], bool)[column.codes] & rows
+        if as_number.any() and number not in as_text:
+            choices = " or ".join(str(state) for state, value in zip(states, numbers) if value == number)
+            complaint = f"it is stored as a number, which may be the state {choices}. Store the column as text"
+            raise table.cell_error(name, as_number, complaint)
