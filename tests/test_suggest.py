@@ -330,3 +330,10 @@ def test_integer_names(tmp_path, form):
     assert suggestion.best == {"1": 1} and suggestion.candidates["trials"].tolist() == [9, 10]
     listed = suggest(log, graph, np.int64(2), ignore=[3], non_manipulable=[0], arms=[{1: 0}, {1: 1}])
     pd.testing.assert_frame_equal(listed.candidates, suggestion.candidates)
+
+
+@pytest.mark.parametrize("kind", [float, "category"])
+@pytest.mark.parametrize("count", [51, 6000])
+def test_measurements_are_not_states(count, kind):
+    with pytest.raises(CausalGymError, match=f"column X: it has {count:,} values, and the limit is 50"):
+        suggest(log_of(pd.Series(np.arange(count) / 7, dtype=kind), 0), "X -> Y", "Y")

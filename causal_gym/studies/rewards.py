@@ -68,7 +68,10 @@ def _by_meaning(name: str, domain: Domain) -> Pay:
     if domain.declared:
         return Pay(states, values, declared=True)
     # An untried arm may pay less or more than anything that the log has shown.
-    pays = dict(zip(states, values)) | {end: float(value) for value, end in enumerate(ends) if value not in values}
+    pays = dict(zip(states, values))
+    for end, value in zip(ends, (0.0, 1.0)):
+        if value not in values:
+            pays[end] = value
     states = tuple(sorted(pays, key=natural_order))
     return Pay(states, [pays[state] for state in states])
 

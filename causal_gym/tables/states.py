@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from causal_gym.errors import unknown
+from causal_gym.errors import DataError, unknown
 from causal_gym.models.problem import State
 from causal_gym.tables.decimals import readings
 from causal_gym.tables.table import Table, fold
 
 MAX_SEEN_STATES = 50
+_MAX_SPELLINGS = 5000  # comparing a million measurements would only delay their refusal
 _BOOLEANS = {"false": 0.0, "true": 1.0}
 _DIGITS = re.compile(r"[+-]?(0*)(\d+)(?:[.,](\d+))?", re.ASCII)
 _LARGEST_EXACT = 2**53
@@ -59,6 +60,8 @@ def shown_states(table: Table, name: str, *, amounts: bool = False) -> tuple[Sta
     """
     column = table.column(name)
     codes = np.flatnonzero(~column.gaps()) if column.categorical else column.used(~table.missing(name))
+    if len(codes) > _MAX_SPELLINGS:
+        raise _too_many(table, name, codes, len(codes))
     if not (amounts or column.categorical):
         check_spellings(table, name)
     cells = [column.cells[code] for code in codes]
@@ -67,10 +70,7 @@ def shown_states(table: Table, name: str, *, amounts: bool = False) -> tuple[Sta
     spellings = {fold(str(label)): label for label in (labels if column.ordered else sorted(labels, key=str))}
     states = list(spellings.values())
     if len(states) > MAX_SEEN_STATES:
-        complaint = f"it has {len(states):,} values, and the limit is {MAX_SEEN_STATES}. Group them into a few states"
-        if column.categorical:
-            raise table.header_error(f"column {name}: {complaint}")
-        raise table.cell_error(name, column.codes == codes[MAX_SEEN_STATES], complaint)
+        raise _too_many(table, name, codes, len(states))
     return tuple(states if column.ordered else sorted(states, key=natural_order))
 
 
@@ -94,6 +94,14 @@ def check_spellings(table: Table, name: str) -> None:
                 "joins them"
             )
             raise table.cell_error(name, column.codes == code, complaint)
+
+
+def _too_many(table: Table, name: str, codes: Any, count: int) -> DataError:
+    column = table.column(name)
+    complaint = f"it has {count:,} values, and the limit is {MAX_SEEN_STATES}. Group them into a few states"
+    if column.categorical:
+        return table.header_error(f"column {name}: {complaint}")
+    return table.cell_error(name, column.codes == codes[MAX_SEEN_STATES], complaint)
 
 
 def _padding(text: str, number: float) -> tuple[int, int, str]:
