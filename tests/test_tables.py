@@ -180,3 +180,10 @@ def test_a_treatment_that_hides_a_third_version_is_refused(tmp_path):
     table = read_table(saved(tmp_path, "drug\n1.1\n1.2\n1.10\n"), ["drug"])
     with pytest.raises(DataError, match=r"row 4, column drug: '1\.10' and '1\.1' are the same number"):
         read_treatment(table, "drug", (), "1.2")
+
+
+def test_full_width_characters_make_no_new_state():
+    wide = {code: code + 0xFEE0 for code in b"red10"}
+    log = pd.DataFrame({"A": ["red", "red".translate(wide), "blue"], "B": ["10", "10".translate(wide), "2"]})
+    states = suggest(log.assign(Y=0, do=""), "{A, B} -> Y", "Y").states
+    assert states["A"] == ("blue", "red") and states["B"] == (2, 10)

@@ -53,7 +53,7 @@ def _by_meaning(name: str, domain: Domain) -> Pay:
     """Never guesses which of two names is the good one: only numbers, yes and no, or a declared order say so."""
     states = domain.states
     words, numbers = [fold(str(state)) for state in states], [number_of(state) for state in states]
-    ends: tuple[State, State]
+    ends: Sequence[State]
     if all(word in TRUTH for word in words):
         values, ends = [float(TRUTH[word]) for word in words], ("no", "yes")
     elif all(0 <= number <= 1 for number in numbers):

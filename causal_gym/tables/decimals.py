@@ -14,6 +14,12 @@ _NUMBER = (
 _WITH_POINT = re.compile(_NUMBER.format(point=r"\.", group=","), re.ASCII)
 _WITH_COMMA = re.compile(_NUMBER.format(point=",", group="."), re.ASCII)
 _GROUPING = "' \u00a0\u202f"
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
+
+
+def narrow(text: str) -> str:
+    """With ASCII for the full-width letters and digits of East Asian keyboards. NFKC would also make 10² into 102."""
+    return text if text.isascii() else text.translate(_FULL_WIDTH)
 
 
 def readings(cells: Sequence[Any]) -> tuple[Floats, Floats]:
@@ -25,7 +31,7 @@ def readings(cells: Sequence[Any]) -> tuple[Floats, Floats]:
         if isinstance(cell, int | float):
             point[position] = comma[position] = cell
             continue
-        text = str(cell).strip().replace("\u2212", "-")
+        text = narrow(str(cell)).strip().replace("\u2212", "-")
         if _WITH_POINT.fullmatch(text):
             point[position] = float(text.translate(drop_commas))
         if _WITH_COMMA.fullmatch(text):

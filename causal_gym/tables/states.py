@@ -67,7 +67,7 @@ def shown_states(table: Table, name: str, *, amounts: bool = False) -> tuple[Sta
     cells = [column.cells[code] for code in codes]
     texts, numbers = column.texts, table.distinct_numbers(name)
     labels = _labels(cells, [texts[code] for code in codes], numbers[codes].tolist(), amounts)
-    spellings = {fold(str(label)): label for label in (labels if column.ordered else sorted(labels, key=str))}
+    spellings = {fold(str(label)): label for label in (labels if column.ordered else sorted(labels, key=_preference))}
     states = list(spellings.values())
     if len(states) > MAX_SEEN_STATES:
         raise _too_many(table, name, codes, len(states))
@@ -94,6 +94,11 @@ def check_spellings(table: Table, name: str) -> None:
                 "joins them"
             )
             raise table.cell_error(name, column.codes == code, complaint)
+
+
+def _preference(label: State) -> tuple[bool, str]:
+    """Of a state's spellings, the last in this order is shown."""
+    return str(label).isascii(), str(label)
 
 
 def _too_many(table: Table, name: str, codes: Any, count: int) -> DataError:

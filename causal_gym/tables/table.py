@@ -11,7 +11,7 @@ import pandas as pd
 
 from causal_gym._common import Floats
 from causal_gym.errors import DataError, nearest
-from causal_gym.tables.decimals import decimal_style, readings
+from causal_gym.tables.decimals import decimal_style, narrow, readings
 
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "<na>", ".", "?", "-", "#n/a", "#n/b", "#n/d", "#nv"})
 TRUTH = dict.fromkeys(("no", "n", "false", "f", "control", "untreated"), 0) | dict.fromkeys(
@@ -21,8 +21,8 @@ _SPREADSHEET_ERROR = re.compile(r"#[¡¿]?[^\W\d][\w/]*[!?]|#(?:ERROR|GETTING_DA
 
 
 def fold(text: str) -> str:
-    """The form in which names are compared: no letter case, and no stray spaces."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    """The form in which names are compared: no letter case or width, and no stray spaces."""
+    return " ".join(unicodedata.normalize("NFC", narrow(text)).casefold().split())
 
 
 def is_spreadsheet_error(cell: object) -> bool:
