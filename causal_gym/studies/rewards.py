@@ -53,11 +53,11 @@ def _by_meaning(name: str, domain: Domain) -> Pay:
     """Never guesses which of two names is the good one: only numbers, yes and no, or a declared order say so."""
     states = domain.states
     words, numbers = [fold(str(state)) for state in states], [number_of(state) for state in states]
-    ends: Sequence[State]
+    ends: list[State]
     if all(word in TRUTH for word in words):
-        values, ends = [float(TRUTH[word]) for word in words], ("no", "yes")
+        values, ends = [float(TRUTH[word]) for word in words], ["no", "yes"]
     elif all(0 <= number <= 1 for number in numbers):
-        values, ends = numbers, (0, 1)
+        values, ends = numbers, [0, 1]
     elif domain.ordered and len(states) == 2:
         return Pay(states, [0.0, 1.0], declared=True)
     else:
