@@ -75,6 +75,48 @@ def test_sets_match_brute_force(seed, x, y):
         assert set(minimal_front_door_sets(graph, x, y)) == minimal(doors)
 
 
+@settings(max_examples=300, derandomize=True)
+@given(st.integers(0, 10**6), st.sets(st.sampled_from(["N0", "N1", "N3", "N4", "N6"]), min_size=1, max_size=2))
+def test_adjusted_variables_match_brute_force(seed, adjusted):
+    graph, x, y = random_graph(seed, 7, density=0.3, confounding=0.1), "N2", "N5"
+    graph = CausalGraph(graph.variables, [*graph.directed, (x, y)], graph.bidirected)
+    paths, candidates = Paths(graph), subsets([name for name in graph.variables if name not in (x, y)])
+    unconstrained = {names for names in candidates if paths.adjusts(x, y, names)}
+    valid = {names for names in unconstrained if adjusted <= names}
+    if not valid:
+        with pytest.raises(GraphError, match=r"\[adjusted\]" if unconstrained else "not identifiable"):
+            find_designs(graph, x, y, adjusted=adjusted)
+        return
+
+    def predicts(name, names):
+        return any(paths.is_open(path, names - {name} | {x}) for path in paths.between(name, y))
+
+    found = [frozenset(design.covariates) for design in find_designs(graph, x, y, adjusted=adjusted).designs]
+    smallest = minimal(valid)
+    assert set(found[: len(smallest)]) == smallest and len(set(found)) == len(found)
+    useful = {names for names in valid if all(predicts(name, names) for name in names - adjusted)}
+    one_more = {names for names in useful if any(names - {name} in smallest for name in names)}
+    assert one_more <= set(found[len(smallest) :]) <= useful
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("X -> M -> Y; C", "holds M: .* causal path"),
+        ("X -> Y -> M; C", "holds M: .* causal path"),
+        ("X -> Y; X <-> M <-> Y; C", "holds M: .* collider"),
+    ],
+)
+def test_adjusted_variable_that_spoils_every_set_is_named(text, cause):
+    with pytest.raises(GraphError, match=cause):
+        find_designs(CausalGraph.parse(text), "X", "Y", adjusted=["C", "M"])
+
+
+def test_front_door_stays_when_no_adjustment_was_possible_anyway():
+    found = find_designs(CausalGraph.parse("C -> X -> M -> Y; X <-> Y"), "X", "Y", adjusted=["C"])
+    assert found.designs == (Design("front-door", ("M",)),) and "do not adjust for C" in found.notes[0]
+
+
 def test_predictors_are_added_and_instruments_are_not():
     graph = CausalGraph.parse("C -> X; C -> Y; X -> Y; I -> X; P -> Y; Q -> Y; Y -> D")
     covariates = [design.covariates for design in find_designs(graph, "X", "Y").designs]

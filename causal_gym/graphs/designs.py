@@ -8,7 +8,12 @@ from typing import Literal
 from causal_gym._common import whole_number
 from causal_gym.errors import GraphError, LimitError
 from causal_gym.graphs.graph import CausalGraph
-from causal_gym.graphs.identification import minimal_adjustment_sets, minimal_front_door_sets, sets_with_predictors
+from causal_gym.graphs.identification import (
+    forbidden_covariates,
+    minimal_adjustment_sets,
+    minimal_front_door_sets,
+    sets_with_predictors,
+)
 
 DEFAULT_DESIGNS, MAX_DESIGNS = 64, 512
 
@@ -39,6 +44,7 @@ def find_designs(
     finite: Collection[str] | None = None,
     predictors: bool = True,
     max_designs: int = DEFAULT_DESIGNS,
+    adjusted: Iterable[str] = (),
 ) -> DesignList:
     """Minimal adjustment sets, then those that add predictors of the outcome, then minimal front-door sets.
 
@@ -46,11 +52,16 @@ def find_designs(
         finite: the variables with finitely many values, which a front door needs. By default, all.
         predictors: whether to list sets that add predictors.
         max_designs: the cap. Sets with predictors are cut to fit it; too many minimal sets raise `LimitError`.
+        adjusted: variables that every adjustment set must hold. Sets are then minimal given them. If they spoil
+            every set, as a mediator or a collider can, that raises `GraphError`. Front doors do not use them.
     """
     cap = whole_number("max_designs", max_designs, 1, MAX_DESIGNS)
-    minimal = list(itertools.islice(minimal_adjustment_sets(graph, treatment, outcome), cap + 1))
+    required = graph.ordered(adjusted)
+    minimal = list(itertools.islice(minimal_adjustment_sets(graph, treatment, outcome, required), cap + 1))
     if outcome not in graph.descendants([treatment]):
         raise GraphError(f"the graph has no causal path from {treatment} to {outcome}, so the effect is 0")
+    if required and not minimal:
+        _check_adjusted(graph, treatment, outcome, required)
     notes, doors = [], []
     try:
         for mediators in itertools.islice(minimal_front_door_sets(graph, treatment, outcome), cap + 1):
@@ -68,13 +79,16 @@ def find_designs(
             f"the effect of {treatment} on {outcome} is not identifiable by adjustment or by a front door: "
             f"hidden confounding leaves a path open{reasons}"
         )
+    if required and doors:
+        notes.append(f"front-door designs do not adjust for {', '.join(required)}")
     room = cap - len(minimal) - len(doors)
     if room < 0:
         raise LimitError(
             f"there are more minimal designs than the cap of {cap}. Raise max_designs (at most {MAX_DESIGNS}), "
             "or mark variables that you will not measure as latent"
         )
-    richer = list(itertools.islice(sets_with_predictors(graph, treatment, outcome, minimal), (room + 1) * predictors))
+    with_predictors = sets_with_predictors(graph, treatment, outcome, minimal, required)
+    richer = list(itertools.islice(with_predictors, (room + 1) * predictors))
     if len(richer) > room:
         notes.append(f"the cap of {cap} designs left out some sets with predictors; max_designs raises it")
 
@@ -84,3 +98,22 @@ def find_designs(
 
     designs = (*adjustments(minimal), *adjustments(richer[:room]), *doors)
     return DesignList(designs, tuple(skipped.items()), tuple(notes))
+
+
+def _check_adjusted(graph: CausalGraph, treatment: str, outcome: str, adjusted: tuple[str, ...]) -> None:
+    """No set holds `adjusted`. Say why, unless there is no set without them either."""
+
+    def can_hold(names: Collection[str]) -> bool:
+        return next(minimal_adjustment_sets(graph, treatment, outcome, names), None) is not None
+
+    if not can_hold(()):
+        return
+    if culprits := graph.ordered(forbidden_covariates(graph, treatment, outcome).intersection(adjusted)):
+        reason = f"a set may hold nothing on a causal path from {treatment} to {outcome}, nor what follows from one"
+    else:
+        culprits = tuple(name for name in adjusted if not can_hold([name])) or adjusted
+        reason = "that opens a path through a collider, and no observed variable can block it"
+    raise GraphError(
+        f"no adjustment set for the effect of {treatment} on {outcome} holds {', '.join(culprits)}: {reason}. "
+        "Remove the [adjusted] mark"
+    )

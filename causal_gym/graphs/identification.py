@@ -34,11 +34,24 @@ def is_front_door_set(graph: CausalGraph, treatment: str, outcome: str, mediator
     )
 
 
-def minimal_adjustment_sets(graph: CausalGraph, treatment: str, outcome: str) -> Iterator[frozenset[str]]:
-    """Each adjustment set with no valid subset. They are the minimal separators of a moral graph."""
+def forbidden_covariates(graph: CausalGraph, treatment: str, outcome: str) -> set[str]:
+    """What no adjustment set may hold: the variables on causal paths, and the effects of those after the treatment."""
+    return _back_door_graph(graph, treatment, outcome)[1]
+
+
+def minimal_adjustment_sets(
+    graph: CausalGraph, treatment: str, outcome: str, adjusted: Collection[str] = ()
+) -> Iterator[frozenset[str]]:
+    """Each adjustment set that holds `adjusted` and no other variable that it can spare.
+
+    They are the minimal separators of a moral graph.
+    """
     back_door, forbidden = _back_door_graph(graph, treatment, outcome)
+    if forbidden.intersection(adjusted):
+        return
     ends = {treatment, outcome}
-    moral = nx.moral_graph(back_door.subgraph(reachable(ends, back_door.predecessors)))
+    moral = nx.moral_graph(back_door.subgraph(reachable(ends.union(adjusted), back_door.predecessors)))
+    moral.remove_nodes_from(adjusted)
     for node in [node for node in moral if node not in ends and (node in forbidden or not isinstance(node, str))]:
         moral.add_edges_from(itertools.combinations(list(moral[node]), 2))
         moral.remove_node(node)
@@ -53,7 +66,7 @@ def minimal_adjustment_sets(graph: CausalGraph, treatment: str, outcome: str) ->
     found = [nearest_separator(moral[treatment])]
     known = set(found)
     for separator in found:
-        yield separator
+        yield separator.union(adjusted)
         for name in graph.ordered(separator.difference(moral[outcome])):
             if (pushed := nearest_separator(separator.union(moral[name]))) not in known:
                 known.add(pushed)
@@ -61,19 +74,20 @@ def minimal_adjustment_sets(graph: CausalGraph, treatment: str, outcome: str) ->
 
 
 def sets_with_predictors(
-    graph: CausalGraph, treatment: str, outcome: str, minimal: Iterable[frozenset[str]]
+    graph: CausalGraph, treatment: str, outcome: str, minimal: Iterable[frozenset[str]], adjusted: Collection[str] = ()
 ) -> Iterator[frozenset[str]]:
     """Valid sets that add predictors of the outcome to minimal ones: the fullest first, then by few additions.
 
-    Every member must predict the outcome given the treatment and the others. A set with an idle member
-    costs more than the set without it, and never has less variance.
+    Every member outside `adjusted` must predict the outcome given the treatment and the others. A set with an
+    idle member costs more than the set without it, and never has less variance.
     """
     back_door, forbidden = _back_door_graph(graph, treatment, outcome)
     full = _with_confounders(graph)
     candidates = [name for name in reversed(graph.topological_order()) if name not in forbidden]
 
     def useful(names: frozenset[str], newest: str) -> bool:
-        idle = (nx.is_d_separator(full, name, outcome, names - {name} | {treatment}) for name in (newest, *names))
+        optional = (newest, *names.difference(adjusted))
+        idle = (nx.is_d_separator(full, name, outcome, names - {name} | {treatment}) for name in optional)
         return not any(idle) and bool(nx.is_d_separator(back_door, treatment, outcome, names))
 
     found = list(minimal)
