@@ -67,13 +67,14 @@ def test_text_as_people_write_it():
 def test_dagitty_export():
     text = """dag {
     bb="-3,-0.5,2,1.2"
-    "soil type" [adjusted,pos="0.1,0.2"]
+    "soil type" [pos="0.1,0.2"]
     U [latent,pos="-1.0,0.5"]
     X [exposure,pos="-2,1"]
     "soil type" -> Y [pos="0.3,0.1"]
     U -> { X Y } X -> Y
     }"""
-    assert str(CausalGraph.parse(text)) == '"soil type" -> Y; X -> Y; X <-> Y'
+    expected = CausalGraph(["soil type", "X", "Y"], [("soil type", "Y"), ("X", "Y")], [("X", "Y")])
+    assert CausalGraph.parse(text) == expected
 
 
 @pytest.mark.parametrize(
@@ -84,7 +85,7 @@ def test_dagitty_export():
         ("A <-> A", "itself"),
         ("A -> B\nB ->", "line 2: expected a variable"),
         ("A => B", "found '='"),
-        ("A -- B", "found '-'"),
+        ("A -- B", "-- is an edge of unknown direction"),
         ("A --> B", "found '-'"),
         ("", "no variables"),
         ("pag { A -> B }", "unknown direction"),
@@ -112,15 +113,32 @@ def test_size_limits():
 @given(st.integers(0, 10**6))
 def test_graphs_survive_text_and_pickle(seed):
     graph = random_graph(seed, 6)
-    again = CausalGraph.parse(str(graph))
-    assert CausalGraph(graph.variables, again.directed, again.bidirected) == graph == pickle.loads(pickle.dumps(graph))
+    assert CausalGraph.parse(str(graph)) == graph == pickle.loads(pickle.dumps(graph))
+
+
+ODD_NAMES = ["dag", "graph", "node", "o", "", " a", "a", 'a"b', "a\\", "e\u0301", "é", "\n\u0303", "खुराक", "a·b", "#"]
+
+
+@settings(max_examples=500, derandomize=True)
+@given(st.integers(0, 10**6), st.lists(st.sampled_from(ODD_NAMES) | st.text(), min_size=4, max_size=4, unique=True))
+def test_any_names_survive_text(seed, names):
+    plain = random_graph(seed, 4)
+    renamed = dict(zip(plain.variables, names))
+    edges = ([(renamed[a], renamed[b]) for a, b in kind] for kind in (plain.directed, plain.bidirected))
+    graph = CausalGraph(names, *edges)
+    assert CausalGraph.parse(str(graph)) == graph
+
+
+def test_text_lists_the_variables_only_when_the_edges_would_reorder_them():
+    assert str(CausalGraph(["X", "a b", "Z"], [("X", "a b")])) == 'X -> "a b"; Z'
+    assert str(CausalGraph(["Y", "X"], [("X", "Y")])) == "Y; X; X -> Y"
 
 
 PIECES = ["A", "B c", "é", "->", "<-", "<->", "-", ";", "\n", " ", "{", "}", "dag {", "[", "]", "latent", '"', ":", ","]
 
 
 @settings(max_examples=1500)
-@given(st.one_of(st.text(), st.lists(st.sampled_from([*PIECES, "#", "=", "\0"])).map("".join)))
+@given(st.one_of(st.text(), st.lists(st.sampled_from([*PIECES, *"#=\0\\+$", "node", "subgraph "])).map("".join)))
 def test_parser_raises_only_our_errors(text):
     with contextlib.suppress(CausalGymError):
         graph = CausalGraph.parse(text)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import warnings
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,7 @@ import networkx as nx
 
 from causal_gym.errors import GraphError, LimitError, unknown
 from causal_gym.graphs.parsing import parse_graph_text
+from causal_gym.graphs.tokens import spelled
 
 MAX_VARIABLES = 1000
 
@@ -67,20 +69,28 @@ class CausalGraph:
 
     @classmethod
     def parse(cls, text: str) -> CausalGraph:
-        """Read `"Z -> X; X -> Y; X <-> Y"` or a dagitty export. Latent variables become confounding."""
+        """Read `"Z -> X; X -> Y; X <-> Y"` or a dagitty export. Latent variables become confounding.
+
+        A graph cannot keep the mark `[adjusted]`, so that gives a warning. `parse_graph_text` returns every mark.
+        """
         parsed = parse_graph_text(text)
+        if parsed.adjusted:
+            warnings.warn(
+                f"a CausalGraph does not keep the [adjusted] mark on {', '.join(parsed.adjusted)}: "
+                f"pass adjusted={parsed.adjusted!r} to find_designs",
+                stacklevel=2,
+            )
         return cls(parsed.variables, parsed.directed, parsed.bidirected).project_out(parsed.latent)
 
     def __str__(self) -> str:
-        def quoted(name: str) -> str:
-            return name if name.isidentifier() else f'"{name}"'
-
-        linked = set(itertools.chain(*self.directed, *self.bidirected))
-        return "; ".join(
-            [f"{quoted(a)} -> {quoted(b)}" for a, b in self.directed]
-            + [f"{quoted(a)} <-> {quoted(b)}" for a, b in self.bidirected]
-            + [quoted(name) for name in self.variables if name not in linked]
-        )
+        """Text that `parse` reads as an equal graph. It lists the variables first if the edges would reorder them."""
+        names = {name: spelled(name) for name in self.variables}
+        edges = [f"{names[a]} -> {names[b]}" for a, b in self.directed]
+        edges += [f"{names[a]} <-> {names[b]}" for a, b in self.bidirected]
+        linked = tuple(dict.fromkeys(itertools.chain(*self.directed, *self.bidirected)))
+        if linked == self.variables[: len(linked)]:
+            return "; ".join([*edges, *(names[name] for name in self.variables[len(linked) :])])
+        return "; ".join([*names.values(), *edges])
 
     def __repr__(self) -> str:
         return f"CausalGraph.parse({str(self)!r})"
