@@ -6,7 +6,7 @@ import sys
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import ROOT, cli, play, reference, task
+from helpers import ROOT, cli, feed, play, reference, task
 
 from causal_gym import register_model
 from causal_gym.agents import SCMTS, SCMUCB
@@ -40,7 +40,7 @@ def test_reference_networks(case):
         ("alarm", "BP=NORMAL", "INTUBATION"),
     ],
 )
-def test_networks_match_pgmpy_and_leave_room_for_the_agents(name, reward, hidden):
+def test_networks_match_pgmpy_and_the_agents_learn_them(name, reward, hidden):
     from pgmpy.inference import VariableElimination
     from pgmpy.readwrite import BIFReader
 
@@ -51,10 +51,12 @@ def test_networks_match_pgmpy_and_leave_room_for_the_agents(name, reward, hidden
         assert load_model(source, reward=reward).means([{}])[0] == pytest.approx(expected, abs=1e-6)
     env = task("Custom", model=theirs, reward=reward, hidden=[hidden])
     assert hidden not in env.unwrapped.problem.variables
+    means = env.unwrapped.arm_means
+    regret_of_guessing = 20 * (means.max() - means.mean())
     for agent_class in (SCMUCB, SCMTS):
         agent = agent_class(env.unwrapped.problem, seed=0)
-        play(env, agent, 10, seed=0)
-        assert agent.pulls.sum() == 10
+        feed(env, [agent], 3000 // len(means), seed=0)
+        assert play(env, agent, 20)[1] < regret_of_guessing / 5
 
 
 @pytest.mark.parametrize(
@@ -82,11 +84,11 @@ def test_network_saved_on_windows_with_comments(tmp_path):
     assert load_model(tmp_path / "asia.BIF", reward="dysp=no").means([{}])[0] == pytest.approx(0.5640294)
 
 
-def test_missing_extra_says_what_to_install(monkeypatch):
+def test_network_files_need_no_pgmpy(monkeypatch):
     path = network("asia")
-    monkeypatch.setitem(sys.modules, "pgmpy.readwrite", None)
-    with pytest.raises(UsageError, match=r"pip install \"\.\[networks\]"):
-        load_model(path, reward="dysp=no")
+    for module in ("pgmpy", "pgmpy.readwrite"):
+        monkeypatch.setitem(sys.modules, module, None)
+    assert load_model(path, reward="dysp=no").means([{}])[0] == pytest.approx(0.5640294)
 
 
 def test_oversized_file_is_refused(tmp_path):
