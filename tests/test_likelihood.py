@@ -6,6 +6,7 @@ from causal_gym.agents.inference.cellwise import arm_outcomes
 from causal_gym.agents.inference.fitter import Fitter
 from causal_gym.agents.inference.ipopt import IpoptPrograms
 from causal_gym.agents.inference.likelihood import likelihood_of
+from causal_gym.graphs import CausalGraph
 
 
 def exact_counts(model, likelihood):
@@ -53,3 +54,10 @@ def test_weighted_fit_is_as_good_as_ipopt_for_weights_of_any_spread(shape):
         theirs = likelihood.log_likelihood(weights, IpoptPrograms.covering(likelihood, weights).fit(weights))
         assert ours == pytest.approx(theirs, abs=1e-6)
     assert fitter.ipopt_solves == 0
+
+
+def test_each_of_many_response_types_is_distinct():
+    graph = CausalGraph.parse("X -> Y; X <-> Y")
+    likelihood = likelihood_of(model_on(graph, "Y", 0, {"X": 5, "Y": 5}).problem("all"), 2**16, True)
+    matrix = likelihood.layout.type_rows.reshape(5 * 5**5, -1)
+    assert len(np.unique(matrix, axis=0)) == 5 * 5**5 and len(np.unique(matrix)) == likelihood.row_count

@@ -13,6 +13,7 @@ from causal_gym.errors import SolverError
 
 # With relaxed bounds, a logarithm would see a negative number.
 OPTIONS = {"print_time": False, "ipopt.print_level": 0, "ipopt.sb": "yes", "ipopt.bound_relax_factor": 0.0}
+OPTIONS["show_eval_warnings"] = False  # IPOPT shortens a step that meets a NaN, and its status tells of a failure
 _WARM = {
     "ipopt.warm_start_init_point": "yes",
     "ipopt.mu_init": 1e-5,

@@ -162,7 +162,8 @@ class Likelihood:
         graph, sizes = self.problem.graph, self.factorisation.sizes
         members = [name for name in graph.topological_order() if any(name in factor.free for factor in group)]
         counts = [sizes[name] ** self.factorisation.entries(graph.parents(name)) for name in members]
-        responses = dict(zip(members, np.unravel_index(np.arange(math.prod(counts))[:, None], counts)))
+        # Not unravel_index: given a column, NumPy 2.4's repeats itself after 8,192 entries.
+        responses = dict(zip(members, np.indices(counts).reshape(len(members), -1, 1)))
         columns = []
         for factor in group:
             values = {name: self.grid((name,), factor.given) for name in factor.given}

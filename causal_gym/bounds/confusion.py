@@ -13,7 +13,7 @@ from causal_gym.agents.inference.ipopt import OPTIONS, ModelSpace, contexts_in_u
 from causal_gym.bounds.truth import Truth
 from causal_gym.errors import LimitError, SolverError
 
-_OPTIONS = OPTIONS | {"ipopt.max_iter": 500, "ipopt.tol": 1e-9, "expand": True, "show_eval_warnings": False}
+_OPTIONS = OPTIONS | {"ipopt.max_iter": 500, "ipopt.tol": 1e-9, "expand": True}
 _LIFTING_STARTS = 6
 
 
