@@ -11,9 +11,11 @@ import subprocess
 import sys
 import time
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from helpers import DATA, ROOT, cli
 from scipy import stats
@@ -116,6 +118,50 @@ def test_resumes_after_a_signal(project, undisturbed, sent):
     assert set(kept["seconds"]) < set(load_results(project / "out").runs["seconds"])
 
 
+@pytest.mark.parametrize("sent", ["SIGTERM", "SIGKILL"])
+def test_workers_end_with_the_command(project, sent):
+    process = start(["causal_gym", *arguments("mine.Slow", "--jobs", "2")], project, stderr=subprocess.DEVNULL)
+    wait_until(lambda: stored(project) >= 1)
+    children = psutil.Process(process.pid).children(recursive=True)
+    process.send_signal(getattr(signal, sent))
+    process.wait()
+
+    def is_alive(child):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return child.status() != psutil.STATUS_ZOMBIE
+        return False
+
+    assert len(children) >= 2
+    wait_until(lambda: not any(map(is_alive, children)))
+
+
+def test_a_store_that_appears_while_the_folder_is_inspected_is_shared(tmp_path, monkeypatch, undisturbed):
+    listing = Path.iterdir
+
+    def after_a_rival(folder):
+        (folder / "runs.sqlite").touch()
+        return listing(folder)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "iterdir", after_a_rival)
+        results = run_benchmark(TASK1, "ucb", runs=2, horizon=50, jobs=1, bounds=False, out=tmp_path)
+    assert results.runs["regret"].tolist() == undisturbed[:2]
+
+
+def test_upserts_name_their_conflict_target_as_sqlite_before_3_35_needs(tmp_path, monkeypatch):
+    statements, connect = [], sqlite3.connect
+
+    def traced(*arguments, **settings):
+        connection = connect(*arguments, **settings)
+        connection.set_trace_callback(statements.append)
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", traced)
+    run_benchmark(TASK1, "ucb", runs=1, horizon=5, jobs=1, bounds=False, out=tmp_path)
+    upserts = [statement for statement in statements if "ON CONFLICT" in statement]
+    assert upserts and all("ON CONFLICT (" in statement for statement in upserts)
+
+
 def test_resumes_after_a_full_disk(project, undisturbed):
     import resource
 
@@ -159,7 +205,7 @@ def test_cluster_gives_the_same_results_though_a_worker_is_killed(project, undis
     try:
         wait_until(lambda: card.exists() and card.read_text().rstrip().endswith("}"))
         address = json.loads(card.read_text())["address"]
-        worker = ["dask", "worker", address, "--nthreads", "2", "--no-nanny", *local]
+        worker = ["dask", "worker", address, "--nthreads", "1", "--no-nanny", *local]
         processes += [start(worker, elsewhere, **quiet) for _ in range(2)]
         import distributed
 
@@ -172,6 +218,12 @@ def test_cluster_gives_the_same_results_though_a_worker_is_killed(project, undis
         message = bench.communicate(timeout=120)[1]
         assert bench.returncode == 0, message
         assert regrets(project) == undisturbed
+
+        shutil.rmtree(project / "out")
+        done = cli(*arguments("mine.Dies,ucb", "--scheduler", address, runs=4), cwd=project)
+        assert done.returncode == 1 and "mine.Dies crashed" in done.stderr and "process died" in done.stderr
+        assert load_results(project / "out").runs.query("agent == 'ucb'")["regret"].tolist() == undisturbed[:4]
+        assert processes[2].poll() is None
     finally:
         for process in processes:
             process.kill()

@@ -2,15 +2,21 @@
 
 import inspect
 import itertools
+import multiprocessing
 import sys
 import sysconfig
+import threading
 import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky.process_executor import TerminatedWorkerError
+
 from causal_gym import __version__
-from causal_gym.bench.episode import Job, Outcome, run_job
+from causal_gym.bench.episode import WORKER_DIED, Job, Outcome, run_job
+from causal_gym.bench.lifeline import worker_settings
 from causal_gym.errors import UsageError
 
 try:
@@ -22,6 +28,7 @@ except ImportError:
 _CONNECT_SECONDS, _WORKER_SECONDS = 5, 20
 _QUEUED_PER_THREAD = 8
 _RESUME = "Finished runs are stored: repeat the command to resume"
+_thread = threading.local()
 
 
 @contextmanager
@@ -48,12 +55,14 @@ def run_on_cluster(jobs: Sequence[Job], client: Any) -> Generator[Outcome, None,
     """Outcomes as they finish. Dask reruns the jobs of a worker that dies."""
     for agent_class in {job.player.agent_class for job in jobs if job.player.family is None}:
         _send_by_value(agent_class)
-    waiting, running = iter(jobs), dict[Any, Job]()
+    deadly: set[tuple[str, str]] = set()
+    waiting = (job for job in jobs if (job.env_label, job.player.label) not in deadly)
+    running: dict[Any, Job] = {}
     try:
         while True:
             room = _QUEUED_PER_THREAD * _await_a_worker(client) - len(running)
             for job in itertools.islice(waiting, max(room, 0)):
-                running[client.submit(_run_pickled, cloudpickle.dumps(job), pure=False)] = job
+                running[client.submit(_run_in_child, cloudpickle.dumps(job), pure=False)] = job
             if not running:
                 return
             try:
@@ -64,9 +73,29 @@ def run_on_cluster(jobs: Sequence[Job], client: Any) -> Generator[Outcome, None,
                 if future.cancelled():
                     raise distributed.CancelledError
                 job, error = running.pop(future), future.exception()
-                yield future.result() if error is None else job.outcome(error=f"{type(error).__name__}: {error}")
+                if error is not None:
+                    yield job.outcome(error=f"{type(error).__name__}: {error}")
+                elif (outcome := future.result()) is not None:
+                    yield outcome
+                elif (job.env_label, job.player.label) not in deadly:
+                    deadly.add((job.env_label, job.player.label))
+                    yield job.outcome(error=WORKER_DIED)
     except (OSError, distributed.CancelledError, distributed.client.ClosedClientError) as error:
         raise UsageError(f"lost the Dask scheduler ({error}). {_RESUME}") from None
+
+
+def _run_in_child(job: bytes) -> Outcome | None:
+    """Each thread of a worker keeps a process for runs, so that no agent can kill the worker. None if it died."""
+    if not hasattr(_thread, "child"):
+        # Dask's workers are daemons, which may not have children lest those outlive them. Ours cannot.
+        multiprocessing.current_process().daemon = False
+        _thread.child = ProcessPoolExecutor(1, **worker_settings())
+    try:
+        outcome: Outcome = _thread.child.submit(_run_pickled, job).result()
+    except TerminatedWorkerError:
+        del _thread.child
+        return None
+    return outcome
 
 
 def _run_pickled(job: bytes) -> Outcome:

@@ -16,6 +16,11 @@ from causal_gym.bench.loops import play_causal, play_variance
 from causal_gym.bench.players import Player
 from causal_gym.envs.causal_bandit import CausalBanditEnv
 
+WORKER_DIED = (
+    "its process died (a segmentation fault, an exit, or out of memory). "
+    "The agent's other unfinished runs on this environment were skipped"
+)
+
 
 @dataclass(frozen=True)
 class Job:
@@ -77,7 +82,7 @@ def run_job(job: Job) -> Outcome:
 
 
 _COMPILING = "numba:compiler_lock"
-# A cluster's worker may have several threads, but cached solvers and the CPU clock belong to its process.
+# A caller may have several threads, but cached solvers and the CPU clock belong to its process.
 _ONE_AT_A_TIME = threading.Lock()
 
 

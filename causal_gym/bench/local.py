@@ -6,12 +6,8 @@ from collections.abc import Generator, Sequence
 from joblib import Parallel, delayed
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-from causal_gym.bench.episode import Job, Outcome, run_job
-
-WORKER_DIED = (
-    "its process died (a segmentation fault, an exit, or out of memory). "
-    "The agent's other unfinished runs on this environment were skipped"
-)
+from causal_gym.bench.episode import WORKER_DIED, Job, Outcome, run_job
+from causal_gym.bench.lifeline import worker_settings
 
 
 def run_locally(jobs: Sequence[Job], workers: int) -> Generator[Outcome, None, None]:
@@ -19,7 +15,7 @@ def run_locally(jobs: Sequence[Job], workers: int) -> Generator[Outcome, None, N
     left = {(job.env_label, job.player.label, job.run): job for job in jobs}
 
     def attempt(some: Sequence[Job]) -> Generator[Outcome, None, bool]:
-        parallel = Parallel(n_jobs=workers, return_as="generator_unordered", batch_size=1)
+        parallel = Parallel(n_jobs=workers, return_as="generator_unordered", batch_size=1, **worker_settings())
         try:
             for outcome in parallel(delayed(run_job)(job) for job in some):
                 del left[outcome.env, outcome.agent, outcome.run]

@@ -78,8 +78,8 @@ class Store:
         np.savez_compressed(blob, **outcome.arrays)
         identity = (outcome.env, outcome.agent, outcome.run, outcome.env_seed, outcome.agent_seed)
         self._connection.execute(
-            """INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-               seconds = excluded.seconds, software = excluded.software, error = excluded.error,
+            """INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (env, agent, run) DO UPDATE
+               SET seconds = excluded.seconds, software = excluded.software, error = excluded.error,
                arrays = excluded.arrays WHERE runs.error != ''""",
             (*identity, outcome.seconds, self._software, outcome.error, blob.getvalue()),
         )
@@ -106,18 +106,24 @@ def open_store(folder: Path, settings: dict[str, Any] | None = None) -> Iterator
                 raise UsageError(f"{folder} holds a benchmark with {difference}. Choose another folder with --out")
             yield store
     except sqlite3.OperationalError as error:
-        raise DataError(
-            f"cannot use {path}: {error}. Finished runs are kept: make room or allow writing there, "
-            "and repeat the command to resume"
-        ) from None
+        raise DataError(f"cannot use {path}: {error}. {_advice(error)}") from None
     except sqlite3.DatabaseError as error:
         raise DataError(f"{path} is damaged or is not a benchmark: {error}") from None
+
+
+def _advice(error: sqlite3.OperationalError) -> str:
+    if error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")):
+        return "Finished runs are kept: make room or allow writing there, and repeat the command to resume"
+    if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+        return "Finished runs are kept: close the other program that has it open, and repeat the command to resume"
+    return f"It may be damaged, or need a newer SQLite: this is {sqlite3.sqlite_version}, and 3.24 is the least"
 
 
 def _claim(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        occupied = not (folder / FILE_NAME).exists() and any(folder.iterdir())
+        # In this order, because another command may create the store between the two looks.
+        occupied = any(folder.iterdir()) and not (folder / FILE_NAME).exists()
     except OSError as error:
         raise UsageError(f"cannot write to {folder}: {error.strerror}. Choose another folder with --out") from None
     if occupied:

@@ -1,0 +1,28 @@
+"""Worker processes that end with the process that started them, even if that one is killed."""
+
+import contextlib
+import functools
+import multiprocessing
+import os
+import threading
+from typing import Any
+
+
+def worker_settings() -> dict[str, Any]:
+    """Keywords for a pool of processes."""
+    return {"initializer": _follow, "initargs": (_pipe()[0],)}
+
+
+@functools.cache
+def _pipe() -> tuple[Any, Any]:
+    """Nothing is ever sent. The system closes the writing end when this process ends, however it does."""
+    return multiprocessing.Pipe(duplex=False)
+
+
+def _follow(reader: Any) -> None:
+    def wait() -> None:
+        with contextlib.suppress(EOFError, OSError):
+            reader.recv_bytes()
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
