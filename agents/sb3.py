@@ -2,7 +2,8 @@
 
 Each makes the calls that its `learn` loop would, one pull at a time. The setup suits bandits: gamma is 0,
 rollouts are short, and the networks are linear in a constant input, because the last draw says nothing of the
-next. Other keyword settings go to stable-baselines3.
+next. Other keyword settings go to stable-baselines3. Those that follow the progress of a run, such as a
+schedule for the learning rate, need `horizon`, which stands for the `total_timesteps` of `learn`.
 """
 
 import random
@@ -29,6 +30,7 @@ __all__ = ["A2C", "DQN", "PPO"]
 
 _CONSTANT = np.ones((1, 1), np.float32)
 _NOT_DONE = np.zeros(1, bool)
+_SCHEDULES = ("learning_rate", "clip_range", "clip_range_vf")
 
 
 class _Spaces(gym.Env[Any, Any]):
@@ -39,8 +41,17 @@ class _Spaces(gym.Env[Any, Any]):
 class _Adapter(BanditAgent):
     defaults: ClassVar[dict[str, Any]]
 
-    def __init__(self, problem: Problem, *, seed: int | None = None, **settings: Any) -> None:
+    def __init__(
+        self, problem: Problem, *, seed: int | None = None, horizon: int | None = None, **settings: Any
+    ) -> None:
         super().__init__(problem, seed=seed)
+        self.horizon = None if horizon is None else whole_number("horizon", horizon, 1)
+        for name, value in settings.items():
+            if name == "tensorboard_log" and value is not None:
+                raise UsageError("these agents write no tensorboard_log; use stable-baselines3's own learn for one")
+            if horizon is None and (name == "exploration_fraction" or (name in _SCHEDULES and callable(value))):
+                raise UsageError(f"{name} follows the progress of a run: give its length too, as in horizon=800")
+        self._results = 0
         self.settings = {"gamma": 0.0, "policy_kwargs": {"net_arch": []}, **self.defaults, **settings}
         self.model_seed = int(self.rng.integers(2**31))
         self._streams = _global_streams()
@@ -55,6 +66,11 @@ class _Adapter(BanditAgent):
         finally:
             random.setstate(python_stream)
         self.model.set_logger(Logger(None, []))
+
+    def _count_result(self) -> None:
+        self._results += 1
+        if self.horizon:
+            self.model._current_progress_remaining = max(1 - self._results / self.horizon, 0.0)
 
     @contextmanager
     def _own_streams(self) -> Iterator[None]:
@@ -83,6 +99,7 @@ class _OnPolicy(_Adapter):
             return int(self.model.policy.get_distribution(torch.as_tensor(_CONSTANT)).sample())
 
     def learn(self, arm: int, values: list[int], reward: float) -> None:
+        self._count_result()
         rollout = self.model.rollout_buffer
         with torch.no_grad():
             value, log_chance, _ = self.model.policy.evaluate_actions(torch.as_tensor(_CONSTANT), torch.tensor([arm]))
@@ -107,7 +124,10 @@ class A2C(_OnPolicy):
 
 
 class DQN(_Adapter):
-    """Deep Q-learning (Mnih et al., 2015). Exploration falls linearly to its floor over `exploration_rounds`."""
+    """Deep Q-learning (Mnih et al., 2015).
+
+    Exploration falls linearly to its floor over `exploration_rounds` (100), or `exploration_fraction` of `horizon`.
+    """
 
     defaults: ClassVar = {
         "learning_rate": 0.03,
@@ -119,23 +139,38 @@ class DQN(_Adapter):
     }
 
     def __init__(
-        self, problem: Problem, *, seed: int | None = None, exploration_rounds: int = 100, **settings: Any
+        self, problem: Problem, *, seed: int | None = None, exploration_rounds: int | None = None, **settings: Any
     ) -> None:
         super().__init__(problem, seed=seed, **settings)
-        self.exploration_rounds = whole_number("exploration_rounds", exploration_rounds, 1)
+        self.exploration_rounds: float = 100
+        if "exploration_fraction" in settings and self.horizon:
+            if exploration_rounds is not None:
+                raise UsageError("give exploration_rounds or exploration_fraction, not both")
+            fraction = real_number("exploration_fraction", settings["exploration_fraction"], 0, strict=True)
+            self.exploration_rounds = fraction * self.horizon
+        elif exploration_rounds is not None:
+            self.exploration_rounds = whole_number("exploration_rounds", exploration_rounds, 1)
+        self._start = real_number("exploration_initial_eps", self.model.exploration_initial_eps, 0, 1)
         self._floor = real_number("exploration_final_eps", self.model.exploration_final_eps, 0, 1)
-        self._results = 0
+        if self.model.train_freq.unit.value != "step":
+            raise UsageError("train_freq must count steps, because an episode is a whole run")
+        self._frequency = whole_number("train_freq", self.model.train_freq.frequency, 1)
+        steps = whole_number("gradient_steps", self.model.gradient_steps, -1)
+        self._gradient_steps = self._frequency if steps == -1 else steps
 
     def choose(self) -> int:
         if self._results < self.model.learning_starts:
             return int(self.model.action_space.sample())
-        self.model.exploration_rate = 1 + (self._floor - 1) * min(self._results / self.exploration_rounds, 1)
+        progress = min(self._results / self.exploration_rounds, 1)
+        self.model.exploration_rate = self._start + (self._floor - self._start) * progress
         with self._own_streams():
             return int(self.model.predict(_CONSTANT)[0][0])
 
     def learn(self, arm: int, values: list[int], reward: float) -> None:
+        self._count_result()
         self.model.replay_buffer.add(_CONSTANT, _CONSTANT, np.array([arm]), np.array([reward]), _NOT_DONE, [{}])
-        self._results += 1
-        if self._results > self.model.learning_starts and self._results % self.model.train_freq.frequency == 0:
+        self.model._on_step()  # updates the target network
+        is_due = self._results > self.model.learning_starts and self._results % self._frequency == 0
+        if is_due and self._gradient_steps:
             with self._own_streams():
-                self.model.train(self.model.gradient_steps, self.model.batch_size)
+                self.model.train(self._gradient_steps, self.model.batch_size)

@@ -54,19 +54,52 @@ def test_ids_are_known_in_worker_processes(method):
     envs.close()
 
 
-@pytest.mark.parametrize("agent_class", [PPO, A2C, DQN])
-def test_adapter_plays_exactly_as_learn_does(agent_class):
+def fading(remaining):
+    return 0.2 * remaining**20
+
+
+@pytest.mark.parametrize(
+    ("agent_class", "settings"),
+    [
+        (PPO, {}),
+        (A2C, {}),
+        (DQN, {}),
+        (PPO, {"learning_rate": fading, "horizon": 512}),
+        (DQN, {"learning_rate": fading, "horizon": 512}),
+        (DQN, {"gradient_steps": -1, "train_freq": 8}),
+        (DQN, {"gradient_steps": 0}),
+        (DQN, {"exploration_fraction": 0.05, "exploration_initial_eps": 0.5, "horizon": 512}),
+        (DQN, {"gamma": 0.9, "target_update_interval": 3}),
+    ],
+)
+def test_adapter_plays_exactly_as_learn_does(agent_class, settings):
     env, actions = task("Task1"), []
-    agent = agent_class(env.unwrapped.problem, seed=0)
-    ours, _ = play(env, agent, 128, seed=agent.model_seed)
+    agent = agent_class(env.unwrapped.problem, seed=0, **settings)
+    ours, _ = play(env, agent, 512, seed=agent.model_seed)
     seen = gym.wrappers.TransformObservation(
         task("Task1"), lambda _: np.ones(1, np.float32), gym.spaces.Box(0, 1, (1,))
     )
     seen = gym.wrappers.TransformAction(seen, lambda action: actions.append(int(action)) or action, None)
-    schedule = {"exploration_fraction": agent.exploration_rounds / 512} if agent_class is DQN else {}
+    schedule = {"exploration_fraction": 100 / 512} if agent_class is DQN else {}
     algorithm = getattr(sb3, agent_class.__name__)
-    algorithm("MlpPolicy", seen, seed=agent.model_seed, device="cpu", **agent.settings, **schedule).learn(512)
-    assert ours == actions[:128] and agent.settings["gamma"] == 0
+    theirs = algorithm("MlpPolicy", seen, seed=agent.model_seed, device="cpu", **schedule | agent.settings).learn(512)
+    assert ours == actions and agent.settings["gamma"] == settings.get("gamma", 0)
+    np.testing.assert_allclose(agent.model.policy.parameters_to_vector(), theirs.policy.parameters_to_vector(), 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"exploration_fraction": 0.5}, "horizon=800"),
+        ({"learning_rate": fading}, "horizon=800"),
+        ({"exploration_fraction": 0.5, "horizon": 10, "exploration_rounds": 5}, "not both"),
+        ({"train_freq": (1, "episode")}, "must count steps"),
+        ({"tensorboard_log": "logs"}, "no tensorboard_log"),
+    ],
+)
+def test_settings_that_would_do_nothing_are_refused(settings, cause):
+    with pytest.raises(UsageError, match=cause):
+        DQN(task("Task1").unwrapped.problem, **settings)
 
 
 @pytest.mark.parametrize("agent_class", [PPO, A2C, DQN])
