@@ -4,7 +4,6 @@ import inspect
 import json
 import operator
 import zipfile
-import zlib
 from typing import Any
 
 import numpy as np
@@ -26,6 +25,7 @@ from causal_gym.models import make_problem
 
 FORMAT = 1
 MAX_BYTES = 500_000_000
+_MAX_DEFLATION = 1032  # the most that the archive's compression can reach
 
 # For each class: the name of an array in the file, which is part of the format, and the attribute that holds it.
 _TALLIES = {name: name for name in ("pulls", "reward_sums", "pending", "rounds")} | {"awaited": "_awaited"}
@@ -68,6 +68,8 @@ def load_agent(path: FilePath) -> BanditAgent:
     """Restore what `save_agent` stored. Nothing in the file is run."""
     try:
         with zipfile.ZipFile(path) as archive:
+            if any(member.file_size > _MAX_DEFLATION * member.compress_size for member in archive.infolist()):
+                raise ValueError("it claims more content than it can hold")
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise LimitError(f"{path} holds more than the limit of {MAX_BYTES // 10**6} MB")
         with np.load(path, allow_pickle=False) as arrays:
@@ -79,7 +81,7 @@ def load_agent(path: FilePath) -> BanditAgent:
         raise
     except OSError as error:
         raise DataError(f"cannot read {path}: {error.strerror or error}") from None
-    except (ValueError, LookupError, TypeError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+    except Exception as error:  # one wrong bit can trip any of the readers, each in its own way
         raise DataError(f"{path} is damaged or is not a saved agent: {error}") from None
 
 

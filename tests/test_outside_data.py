@@ -121,3 +121,20 @@ def test_other_files_are_refused(tmp_path):
     ):
         with pytest.raises(DataError, match=cause):
             load_agent(tmp_path / name)
+
+
+def test_a_flipped_bit_is_refused_or_harmless(tmp_path):
+    def state_of(agent):
+        return agent.problem, agent.reward_sums.tolist(), [agent.act() for _ in range(20)]
+
+    whole = (DATA / "format-1" / "ThompsonSampling.npz").read_bytes()
+    expected, refused = state_of(load_agent(DATA / "format-1" / "ThompsonSampling.npz")), 0
+    # The archive's directory is at its end, and has no checksum.
+    for position in [*range(0, len(whole) - 300, 40), *range(len(whole) - 300, len(whole))]:
+        for bit in (1, 32):
+            (tmp_path / "agent").write_bytes(whole[:position] + bytes([whole[position] ^ bit]) + whole[position + 1 :])
+            try:
+                assert state_of(load_agent(tmp_path / "agent")) == expected
+            except DataError:
+                refused += 1
+    assert refused > 100
