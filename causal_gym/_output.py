@@ -1,15 +1,20 @@
 """Writing files so that a failure never leaves half of one, and users' text stays text."""
 
+import functools
 import os
+import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from causal_gym._common import FilePath
+from causal_gym._terminal import tell
 from causal_gym.errors import UsageError
 
 PICTURE_TYPES = (".png", ".svg", ".pdf")
+_MISSING_GLYPH = "Glyph .* missing from|Matplotlib currently does not support"
 
 
 @contextmanager
@@ -40,5 +45,26 @@ def write_csv(table: Any, path: FilePath) -> None:
 def write_figure(figure: Any, path: FilePath) -> None:
     if Path(path).suffix.lower() not in PICTURE_TYPES:
         raise UsageError(f"cannot draw to {path}: end its name with one of {', '.join(PICTURE_TYPES)}")
-    with replacing(path) as scratch:
+    with replacing(path) as scratch, rendering():
         figure.savefig(scratch, dpi=120)
+
+
+@contextmanager
+def rendering() -> Iterator[None]:
+    """Around the drawing of a figure: one note takes the place of Matplotlib's warning for each missing glyph."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", _MISSING_GLYPH)
+        yield
+    for warning in caught:
+        if re.match(_MISSING_GLYPH, str(warning.message)):
+            _note_missing_glyphs()
+        else:
+            warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
+
+
+@functools.cache
+def _note_missing_glyphs() -> None:
+    tell(
+        "note: the plots' font lacks some characters of your names, and draws boxes for them. "
+        "Name a font that has them as font.family in your matplotlibrc"
+    )

@@ -50,7 +50,7 @@ def test_samples_follow_the_exact_distribution(sampler):
 def test_file_order_is_kept_and_shared_noise_confounds(tmp_path):
     model = from_text(tmp_path, SIMPLE)
     assert model.variables == ("Y", "X")
-    assert str(model.graph) == "X -> Y; Y <-> X"
+    assert str(model.graph) == "Y; X; X -> Y; Y <-> X"
 
 
 def test_named_states_tables_and_windows_files(tmp_path):

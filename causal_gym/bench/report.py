@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causal_gym._output import rendering
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.drawing import graph_figure
 
@@ -122,5 +123,6 @@ def _graph(env: Mapping[str, Any]) -> str:
     graph, picture = CausalGraph(*env["graph"]), io.BytesIO()
     if len(graph.variables) > _MAX_DRAWN_VARIABLES:
         return f"<p>{escape(str(graph))}</p>"
-    graph_figure(graph, env["reward"]).savefig(picture, format="png", dpi=85)
+    with rendering():
+        graph_figure(graph, env["reward"]).savefig(picture, format="png", dpi=85)
     return _image(picture.getvalue(), str(graph))

@@ -5,7 +5,6 @@ import itertools
 import json
 import os
 import pickle
-import sys
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -16,6 +15,7 @@ from rich.console import Console
 from rich.progress import track
 
 from causal_gym._common import FilePath, whole_number
+from causal_gym._terminal import tell
 from causal_gym.bench.constants import reference_slopes
 from causal_gym.bench.episode import Job, Outcome, run_seeds
 from causal_gym.bench.local import run_locally
@@ -86,7 +86,7 @@ def run_benchmark(
         except LimitError as error:
             if agents is not None:
                 raise
-            print(f"note: skipping {error}", file=sys.stderr)
+            tell(f"note: skipping {error}")
 
     settings = {"horizon": horizon, "seed": seed, "envs": descriptions}
     folder = _default_folder(settings) if out is None else Path(out)

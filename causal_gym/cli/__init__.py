@@ -1,9 +1,12 @@
 """The `causal-gym` command. Commands import what they need when they run, which keeps `--help` quick."""
 
+import io
 import sys
+import warnings
 
 import typer
 
+from causal_gym._terminal import tell
 from causal_gym.cli import bench, catalogue, describe, select, suggest
 from causal_gym.errors import CausalGymError
 
@@ -25,8 +28,11 @@ app.command()(select.select)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as stderr has it, for names outside the encoding
+    warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
     try:
         app(prog_name="causal-gym")
     except CausalGymError as error:
-        print(f"error: {error}", file=sys.stderr)
+        tell(f"error: {error}")
         sys.exit(2)

@@ -1,12 +1,12 @@
 """`bench` and `report`."""
 
-import sys
 import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from causal_gym._terminal import show, tell
 from causal_gym.cli import options
 from causal_gym.cli.display import print_table
 
@@ -76,7 +76,7 @@ def bench(
             progress=True,
         )
     except KeyboardInterrupt:
-        print("Interrupted. Finished runs are stored: repeat the command to resume.", file=sys.stderr)
+        tell("Interrupted. Finished runs are stored: repeat the command to resume.")
         raise typer.Exit(130) from None
     _show(results)
 
@@ -100,22 +100,19 @@ def _show(results: "Results") -> None:
     for env, table in results.summary.groupby("env", sort=False) if len(results.summary) else ():
         columns = _COLUMNS[results.family]
         after = f", regret after {results.settings['horizon']:,} rounds" if results.family == "causal" else ""
-        print(f"\n{env}{after}")
+        show(f"\n{env}{after}")
         rows = [[format(row[name], style) for name, (_, style) in columns.items()] for row in table.to_dict("records")]
         print_table([title for title, _ in columns.values()], rows)
-    print(
-        f"\nTables, plots and report.html are in {results.folder}" if len(results.summary) else "No run has finished."
-    )
+    show(f"\nTables, plots and report.html are in {results.folder}" if len(results.summary) else "No run has finished.")
     if len(results.software) > 1:
-        print("note: these runs come from more than one set of package versions", file=sys.stderr)
+        tell("note: these runs come from more than one set of package versions")
     if len(results.failures):
         for (env, agent), table in results.failures.groupby(["env", "agent"], sort=False):
             first = table.iloc[0]
-            print(
+            tell(
                 f"error: {agent} crashed in {len(table)} of its runs on {env}. The first is run {first['run']}, "
                 f"with agent seed {first['agent_seed']} and environment seed {first['env_seed']}: "
-                f"{first['error'].strip().splitlines()[-1]}",
-                file=sys.stderr,
+                f"{first['error'].strip().splitlines()[-1]}"
             )
-        print(f"Every seed and traceback is in {results.folder / 'failures.csv'}", file=sys.stderr)
+        tell(f"Every seed and traceback is in {results.folder / 'failures.csv'}")
         raise typer.Exit(1)

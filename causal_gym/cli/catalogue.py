@@ -1,5 +1,6 @@
 """`list`."""
 
+from causal_gym._terminal import show
 from causal_gym.cli.display import print_table
 from causal_gym.envs_registry import DESCRIPTIONS
 from causal_gym.envs_registry.suites import SUITES
@@ -11,6 +12,6 @@ def list_all() -> None:
 
     suites = [(name, f"{len(members)} frozen environments, for bench") for name, members in SUITES.items()]
     print_table(["environment", "what it is"], [*DESCRIPTIONS.items(), *suites], text_columns=2)
-    print()
+    show()
     rows = [(name, f"{family} bandits", description) for name, (_, family, description) in AGENTS.items()]
     print_table(["agent", "for", "what it is"], rows, text_columns=3)

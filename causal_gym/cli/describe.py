@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from causal_gym._terminal import show, working
 from causal_gym.cli import options
 from causal_gym.cli.display import print_json, print_table
 
@@ -32,11 +33,14 @@ def describe(
     from causal_gym.bench.tasks import resolve_task
 
     task = resolve_task(env, options.env_settings(arms, reward, hidden, non_manipulable, settings))
-    bandit = task.make().unwrapped
+    with working("Finding the arms and their exact values"):
+        bandit = task.make().unwrapped
     is_causal = task.family == "causal"
     if plot is not None:
-        _draw(bandit.problem, is_causal, plot)
-    facts = {"env": task.label} | (_causal_facts(bandit, bounds) if is_causal else _variance_facts(bandit))
+        with working("Drawing the graph"):
+            _draw(bandit.problem, is_causal, plot)
+    with working("Estimating the regret bounds, which --no-bounds skips" if bounds else "Finding the components"):
+        facts = {"env": task.label} | (_causal_facts(bandit, bounds) if is_causal else _variance_facts(bandit))
     (print_json if as_json else _print_causal if is_causal else _print_variance)(facts)
 
 
@@ -71,7 +75,7 @@ def _variance_facts(bandit: Any) -> dict[str, Any]:
 def _print_variance(facts: dict[str, Any]) -> None:
     from causal_gym.graphs import Design
 
-    print(
+    show(
         f"{facts['env']}\ngraph: {facts['graph']}\nbatches of {facts['batch_size']:,}, budget {facts['budget']:,.0f}\n"
     )
     print_table(
@@ -114,30 +118,30 @@ def _print_causal(facts: dict[str, Any]) -> None:
 
     reward = facts["reward"]
     pays = zip(facts["domains"][reward], facts["reward_values"])
-    print(f"{facts['env']}\ngraph: {facts['graph']}")
-    print(f"reward: {', '.join(f'{value:g} for {reward}={state}' for state, value in pays)}\n")
-    allocation = facts.get("allocation")
+    show(f"{facts['env']}\ngraph: {facts['graph']}")
+    show(f"reward: {', '.join(f'{value:g} for {reward}={state}' for state, value in pays)}\n")
+    allocation, best = facts.get("allocation"), set(facts["best_arms"])
     print_table(
         ["action", "arm", "mean", "", *(["pulls / ln T"] if allocation else [])],
         [
-            [action, arm_label(arm), f"{mean:.6f}", "best" if action in facts["best_arms"] else ""]
-            + ([] if not allocation else ["the rest" if action in facts["best_arms"] else f"{allocation[action]:.2f}"])
+            [action, arm_label(arm), f"{mean:.6f}", "best" if action in best else ""]
+            + ([] if not allocation else ["the rest" if action in best else f"{allocation[action]:.2f}"])
             for action, (arm, mean) in enumerate(zip(facts["arms"], facts["means"]))
         ],
         text_columns=2,
     )
-    print("\nSCM-UCB and SCM-TS model")
+    show("\nSCM-UCB and SCM-TS model")
     for form, words in _FORMS.items():
         groups = [", ".join(part["variables"]) for part in facts["components"] if part["form"] == form]
         if groups:
-            print(f"  {' '.join('{' + group + '}' for group in groups)} with {words}")
+            show(f"  {' '.join('{' + group + '}' for group in groups)} with {words}")
     if "lai_robbins" in facts:
-        print("\nRegret / ln T in the long run")
+        show("\nRegret / ln T in the long run")
         for key, words in (
             ("lower_bound", "at least, for any agent (Theorem 1; a numerical estimate)"),
             ("lai_robbins", "at least, for agents that ignore the graph (Lai and Robbins)"),
             ("scm_aam_bound", "at most, for SCM-AAM with its defaults (Theorem 2)"),
         ):
-            print(f"  {'none' if facts[key] is None else format(facts[key], '.4g'):>9}  {words}")
+            show(f"  {'none' if facts[key] is None else format(facts[key], '.4g'):>9}  {words}")
         if facts["note"]:
-            print(f"  none: {facts['note']}")
+            show(f"  none: {facts['note']}")

@@ -2,9 +2,12 @@
 
 import json
 import math
-import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
+
+from causal_gym._terminal import printable, show, tell
+
+_MAX_WRAPPED_ROWS = 300  # rich takes a millisecond a row
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, text_columns: int = 1) -> None:
@@ -14,17 +17,27 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, tex
     from rich.table import Table
     from rich.text import Text
 
+    cells = [list(map(printable, row)) for row in rows]
+    if len(cells) > _MAX_WRAPPED_ROWS:
+        return _print_unwrapped([list(headers), *cells], text_columns)
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for position, header in enumerate(headers):
         table.add_column(Text(header), justify="left" if position < text_columns else "right", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(str(cell)) for cell in row))
+    for row in cells:
+        table.add_row(*map(Text, row))
     (Console() if Console().is_terminal else Console(width=400)).print(table)
+
+
+def _print_unwrapped(rows: Sequence[Sequence[str]], text_columns: int) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    aligns = [str.ljust if position < text_columns else str.rjust for position in range(len(widths))]
+    for row in rows:
+        show("  ".join(align(cell, width) for align, cell, width in zip(aligns, row, widths)))
 
 
 def print_warnings(warnings: Iterable[str]) -> None:
     for warning in warnings:
-        print(f"warning: {warning}", file=sys.stderr)
+        tell(f"warning: {warning}")
 
 
 def figure(value: float) -> str:
@@ -42,4 +55,4 @@ def print_json(content: Any) -> None:
             return [plain(item) for item in value]
         return None if isinstance(value, float) and not math.isfinite(value) else value
 
-    print(json.dumps(plain(content), indent=2))
+    show(json.dumps(plain(content), indent=2))

@@ -1,6 +1,5 @@
 """Options that several commands share."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,7 +21,9 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON in place of tab
 
 def split_list(text: str | None) -> list[str]:
     """Split at commas, except those inside a setting's brackets."""
-    return [part.strip() for part in re.findall(r"(?:\[[^\]]*\]|\{[^}]*\}|[^,])+", text or "") if part.strip()]
+    from causal_gym.bench.settings import split_outside_brackets
+
+    return [part.strip() for part in split_outside_brackets(text or "", ",") if part.strip()]
 
 
 def names(repeated: list[str] | None) -> list[str]:

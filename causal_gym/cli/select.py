@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from causal_gym._terminal import show
 from causal_gym.cli import options
 from causal_gym.cli.display import figure, print_json, print_table, print_warnings
 
@@ -61,7 +62,7 @@ def _show(selection: "Selection") -> None:
         return f"{figure(row[name])} ({figure(row[f'{name}_low'])} to {figure(row[f'{name}_high'])})"
 
     rows = selection.designs.to_dict("records")
-    print(f"{selection.rows_used:,} rows used, {selection.rows_missing:,} left out; {selection.level:.0%} intervals\n")
+    show(f"{selection.rows_used:,} rows used, {selection.rows_missing:,} left out; {selection.level:.0%} intervals\n")
     print_table(
         ["design", "verdict", "cost a row", "effect", "variance", "cost x variance", "rows needed", "money needed"],
         [
@@ -79,8 +80,8 @@ def _show(selection: "Selection") -> None:
         text_columns=2,
     )
     for design, reason in selection.skipped:
-        print(f"skipped {design}: {reason}")
-    print(
+        show(f"skipped {design}: {reason}")
+    show(
         f"\nBest: {selection.best}. A standard error of {selection.target_se:,g} needs "
         f"{rows[0]['rows_needed']:,} rows, which cost {figure(rows[0]['cost_needed'])}. Other designs not ruled out: "
         f"{sum(not row['ruled_out'] for row in rows) - 1}."

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from causal_gym._terminal import show
 from causal_gym.cli import options
 from causal_gym.cli.display import print_json, print_table, print_warnings
 from causal_gym.errors import UsageError
@@ -78,12 +79,12 @@ def _show(suggestion: "Suggestion") -> None:
     from causal_gym.models.problem import arm_label
 
     pays = ", ".join(f"{value:g} for {suggestion.reward}={state}" for state, value in suggestion.pays.items())
-    print(f"{suggestion.rows:,} rows. The reward is {pays}.")
+    show(f"{suggestion.rows:,} rows. The reward is {pays}.")
     if suggestion.assumed:
-        print("States assumed (declare them in the graph, as in 'dose: low, high', if there are others):")
+        show("States assumed (declare them in the graph, as in 'dose: low, high', if there are others):")
         for name in suggestion.assumed:
-            print(f"  {name}: {', '.join(map(str, suggestion.states[name]))}")
-    print()
+            show(f"  {name}: {', '.join(map(str, suggestion.states[name]))}")
+    show()
     print_table(
         ["candidate", "trials", "estimate", f"{suggestion.level:.0%} interval"],
         [
@@ -96,13 +97,13 @@ def _show(suggestion: "Suggestion") -> None:
             for arm, trials, mean, low, high in suggestion.candidates.itertuples(index=False)
         ],
     )
-    print()
+    show()
     if suggestion.ruled_out:
         sets = ["{" + ", ".join(names) + "}" if names else "nothing" for names in suggestion.ruled_out]
         more = ", and more" * (len(sets) > 12)
-        print(f"Never better than the best choice, by the graph alone: setting {', '.join(sets[:12])}{more}")
+        show(f"Never better than the best choice, by the graph alone: setting {', '.join(sets[:12])}{more}")
     if suggestion.never_set:
-        print(f"Never worth setting: {', '.join(suggestion.never_set)}")
-    print(f"Best so far: {'unknown' if suggestion.best is None else arm_label(suggestion.best)}")
+        show(f"Never worth setting: {', '.join(suggestion.never_set)}")
+    show(f"Best so far: {'unknown' if suggestion.best is None else arm_label(suggestion.best)}")
     for arm, times in collections.Counter(suggestion.next).items():
-        print(f"Next: {arm_label(arm)}{'' if arm else ', which is to only observe'}{f', {times} times' * (times > 1)}")
+        show(f"Next: {arm_label(arm)}{'' if arm else ', which is to only observe'}{f', {times} times' * (times > 1)}")
