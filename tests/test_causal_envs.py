@@ -139,3 +139,14 @@ def test_import_is_light_and_works_in_the_checkout():
     heavy = {"numba", "casadi", "pandas", "sklearn", "matplotlib", "networkx"}
     code = f"import sys, causal_gym; print({heavy} & set(sys.modules)); import causal_gym.agents"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).strip() == "set()"
+
+
+def test_an_assigned_generator_alone_decides_the_draws():
+    def draws(earlier_seed):
+        env = task("Task3")
+        env.reset(seed=earlier_seed)
+        env.step(0)
+        env.np_random = np.random.default_rng(7)
+        return [env.step(0)[0].tolist() for _ in range(20)]
+
+    assert draws(0) == draws(1)

@@ -96,3 +96,14 @@ def test_stepping_without_a_reset_is_refused():
 
 def test_example_reproduces_thompson_samplings_regret(tmp_path):
     assert float(run_example("vector_loop.py", tmp_path).split()[-1]) == pytest.approx(34.7, abs=2)
+
+
+def test_gymnasiums_own_keywords_and_seed_lists():
+    envs = gym.make_vec("CausalBandit-Task1-v0", 3, disable_env_checker=True)
+    assert envs.reset(seed=[1, 2, 3])[0].shape == (3, 3)
+    with pytest.raises(ValueError, match="3 copies, not 2"):
+        envs.reset(seed=[1, 2])
+    mode = {"autoreset_mode": AutoresetMode.SAME_STEP}
+    envs = gym.make_vec("VarianceBandit-Linear-v0", 2, disable_env_checker=True, vector_kwargs=mode)
+    envs.reset(seed=0)
+    assert envs.step(np.array([9, 0]))[4]["_final_obs"].tolist() == [True, False]

@@ -7,6 +7,8 @@ import gymnasium as gym
 import numpy as np
 
 from causal_gym._common import Floats, Ints, action_index
+from causal_gym._output import rendering
+from causal_gym._terminal import printable
 from causal_gym.errors import UsageError, unknown
 from causal_gym.models import CausalModel, Problem
 from causal_gym.models.problem import Arms, Intervention, arm_label
@@ -72,6 +74,16 @@ class CausalBanditEnv(gym.Env[Ints, Any]):
         self._forget_draws()
         self._last: tuple[int, list[int]] | None = None
 
+    @property
+    def np_random(self) -> np.random.Generator:
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        """Draws are made ahead in blocks, and those of the old generator must go with it."""
+        self._np_random, self._np_random_seed = generator, -1
+        self._forget_draws()
+
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Ints, dict[str, Any]]:
         super().reset(seed=seed)
         if seed is not None:
@@ -113,10 +125,12 @@ def render_draw(problem: Problem, arm: Intervention, positions: list[int], mode:
     values = {name: problem.domains[name][i] for name, i in zip(problem.variables, positions)}
     reward = problem.reward_values[positions[problem.variables.index(problem.reward)]]
     if mode == "ansi":
-        return f"{arm_label(arm)}: {' '.join(f'{name}={state}' for name, state in values.items())}  reward {reward:g}"
+        seen = " ".join(f"{name}={state}" for name, state in values.items())
+        return printable(f"{arm_label(arm)}: {seen}  reward {reward:g}")
     from causal_gym.graphs.drawing import graph_figure  # matplotlib is slow to import
 
     title = f"{arm_label(arm)}    reward {reward:g}"
     canvas: Any = graph_figure(problem.graph, problem.reward, title=title, marked=arm, values=values).canvas
-    canvas.draw()
+    with rendering():
+        canvas.draw()
     return np.asarray(canvas.buffer_rgba())[:, :, :3].copy()

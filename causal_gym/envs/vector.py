@@ -24,6 +24,7 @@ class CausalBanditVectorEnv(VectorEnv[Ints, Ints, Any]):
     The id's own settings, and:
     - `max_episode_steps`: each copy's horizon. None or -1 means that it has none.
     - `autoreset_mode`: an `AutoresetMode` or its value. Pass it directly, not in `vector_kwargs`.
+    - `disable_env_checker`: accepted as by `gym.make`. No checker wraps these copies in any case.
 
     ## Autoreset
     - `NEXT_STEP` (default): the step after a truncation is no pull. It returns a reset's draw, 0 reward and 0 regret.
@@ -38,6 +39,7 @@ class CausalBanditVectorEnv(VectorEnv[Ints, Ints, Any]):
         *,
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        disable_env_checker: bool | None = None,
         **settings: Any,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1)
@@ -69,6 +71,8 @@ class CausalBanditVectorEnv(VectorEnv[Ints, Ints, Any]):
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Ints, dict[str, Any]]:
         if isinstance(seed, list | tuple):
+            if len(seed) != self.num_envs:
+                raise UsageError(f"a list of seeds must have one for each of {self.num_envs} copies, not {len(seed)}")
             given = [each for each in seed if each is not None]
             seed = int(np.random.SeedSequence(given).generate_state(1)[0]) if given else None
         super().reset(seed=seed)
