@@ -184,3 +184,13 @@ def test_command_line(tmp_path):
     assert (answer["best"]["kind"], answer["best"]["covariates"]) == ("adjustment", ["age", "home town"])
     assert [design["cost"] for design in answer["designs"]] == [2.5, 2] and (tmp_path / "p.png").exists()
     assert "Best: adjust for {age, home town}" in cli("select", "pilot.csv", *options, cwd=tmp_path).stdout
+
+
+def test_adjusted_variables_are_in_every_set():
+    assert run(pilot(), GRAPH + "; home town [adjusted]").designs["covariates"].tolist() == [("age", "home town")]
+
+
+def test_columns_named_by_integers():
+    rows = [(c, x, x + 2 * c + e) for c in (0, 1) for x in (0, 1) for e in [-0.5, 0.5] * (20 + 10 * (c == x))]
+    effect = select(pd.DataFrame(rows), "0 -> 1 -> 2; 0 -> 2", 1, 2, {0: 1}).designs["effect"][0]
+    assert effect == pytest.approx(1, abs=0.05)

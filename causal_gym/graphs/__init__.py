@@ -4,16 +4,5 @@ from causal_gym.graphs.designs import Design, find_designs
 from causal_gym.graphs.graph import CausalGraph
 from causal_gym.graphs.identification import is_adjustment_set, is_front_door_set
 from causal_gym.graphs.interventions import mis, pomis
-from causal_gym.graphs.parsing import GraphText, parse_graph_text
 
-__all__ = [
-    "CausalGraph",
-    "Design",
-    "GraphText",
-    "find_designs",
-    "is_adjustment_set",
-    "is_front_door_set",
-    "mis",
-    "parse_graph_text",
-    "pomis",
-]
+__all__ = ["CausalGraph", "Design", "find_designs", "is_adjustment_set", "is_front_door_set", "mis", "pomis"]

@@ -71,13 +71,13 @@ class CausalGraph:
     def parse(cls, text: str) -> CausalGraph:
         """Read `"Z -> X; X -> Y; X <-> Y"` or a dagitty export. Latent variables become confounding.
 
-        A graph cannot keep the mark `[adjusted]`, so that gives a warning. `parse_graph_text` returns every mark.
+        A graph cannot keep the mark `[adjusted]`, so that gives a warning. `select` honours it.
         """
         parsed = parse_graph_text(text)
         if parsed.adjusted:
             warnings.warn(
                 f"a CausalGraph does not keep the [adjusted] mark on {', '.join(parsed.adjusted)}: "
-                f"pass adjusted={parsed.adjusted!r} to find_designs",
+                f"pass adjusted={parsed.adjusted!r} to find_designs, or give select the text",
                 stacklevel=2,
             )
         return cls(parsed.variables, parsed.directed, parsed.bidirected).project_out(parsed.latent)

@@ -1,8 +1,8 @@
 """A study's graph, from a file, from text or from an object."""
 
 import os
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from causal_gym._common import read_text
 from causal_gym.errors import GraphError, UsageError, blaming, unknown
@@ -11,19 +11,24 @@ from causal_gym.graphs.parsing import MAX_CHARACTERS, parse_graph_text
 from causal_gym.tables.table import fold
 
 
-def load_graph(source: Any) -> tuple[CausalGraph, Mapping[str, tuple[str, ...]]]:
-    """The graph over the observed variables, and the states that it declares. Text is told by its arrows."""
+class StudyGraph(NamedTuple):
+    graph: CausalGraph  # over the observed variables
+    states: Mapping[str, tuple[str, ...]]
+    adjusted: Sequence[str]
+
+
+def load_graph(source: Any) -> StudyGraph:
+    """Text is told from a path by its arrows."""
     if isinstance(source, CausalGraph):
-        return source, {}
+        return StudyGraph(source, {}, ())
     if not isinstance(source, str | os.PathLike):
         raise UsageError(f"a graph must be a path, text or a CausalGraph, not {type(source).__name__}")
     is_text = isinstance(source, str) and ("->" in source or "<-" in source)
     text = str(source) if is_text else read_text(source, MAX_CHARACTERS)
     with blaming("the graph" if is_text else str(source)):
         parsed = parse_graph_text(text)
-        return CausalGraph(parsed.variables, parsed.directed, parsed.bidirected).project_out(
-            parsed.latent
-        ), parsed.states
+        whole = CausalGraph(parsed.variables, parsed.directed, parsed.bidirected)
+        return StudyGraph(whole.project_out(parsed.latent), parsed.states, parsed.adjusted)
 
 
 def variable_named(graph: CausalGraph, name: str | int, role: str) -> str:

@@ -63,8 +63,8 @@ class Selection:
 def select(
     table: Any,
     graph: Any,
-    treatment: str,
-    outcome: str,
+    treatment: str | int,
+    outcome: str | int,
     costs: Any,
     *,
     row_cost: float = 0.0,
@@ -93,10 +93,10 @@ def select(
     if target_se is not None:
         real_number("target_se", target_se, 1e-100, strict=True)
     learners, seed = resolve_learners(learner), whole_number("seed", seed, 0)
-    graph, states = load_graph(graph)
-    treatment, treated = split_reward(treatment, graph.variables)
+    graph, states, adjusted = load_graph(graph)
+    treatment, treated = split_reward(str(treatment), graph.variables)
     treatment, outcome = variable_named(graph, treatment, "treatment"), variable_named(graph, outcome, "outcome")
-    listed = find_designs(graph, treatment, outcome, max_designs=max_designs)
+    listed = find_designs(graph, treatment, outcome, max_designs=max_designs, adjusted=adjusted)
 
     data = read_table(table, graph.variables)
     x, y = read_treatment(data, treatment, states.get(treatment, ()), treated), read_outcome(data, outcome)
@@ -104,7 +104,7 @@ def select(
     variables = {name: read_variable(data, name, states.get(name, ())) for name in needed}
     finite = [name for name, variable in variables.items() if variable.is_finite]
     if any(design.kind == "front-door" and not set(design.covariates) <= set(finite) for design in listed.designs):
-        listed = find_designs(graph, treatment, outcome, finite=finite, max_designs=max_designs)
+        listed = find_designs(graph, treatment, outcome, finite=finite, max_designs=max_designs, adjusted=adjusted)
         needed = graph.ordered(name for design in listed.designs for name in design.covariates)
         variables = {name: variables.get(name) or read_variable(data, name, states.get(name, ())) for name in needed}
     if len(data) * len(listed.designs) > MAX_SCORES:

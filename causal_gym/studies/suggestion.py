@@ -105,7 +105,7 @@ def suggest(
     batch, level = whole_number("batch", batch, 1, MAX_BATCH), real_number("level", level, 0.5, 1, strict=True)
     if agent not in _AGENTS:
         raise UsageError(unknown("agent", agent, _AGENTS))
-    graph, declared = load_graph(graph)
+    graph, declared, _ = load_graph(graph)
     name, paying = split_reward(str(reward), graph.variables)
     name = variable_named(graph, name, "reward")
     table = read_table(log, [*graph.variables, DO])
