@@ -1,3 +1,5 @@
+import dataclasses
+
 import casadi
 import numpy as np
 import pytest
@@ -6,10 +8,11 @@ from scipy import optimize, special
 
 from causal_gym.agents import SCMAAM, SCMTS, SCMUCB, ThompsonSampling
 from causal_gym.agents.inference.cellwise import arm_outcomes
+from causal_gym.agents.inference.fitter import Fitter
 from causal_gym.agents.inference.ipopt import OPTIONS, IpoptPrograms, ModelSpace, contexts_in_use
 from causal_gym.agents.inference.likelihood import likelihood_of
 from causal_gym.envs.causal_bandit import CausalBanditEnv
-from causal_gym.errors import LimitError
+from causal_gym.errors import GraphError, LimitError
 from causal_gym.graphs import CausalGraph
 from causal_gym.models import make_problem
 
@@ -62,10 +65,18 @@ def test_without_shared_rows_the_index_is_kl_ucb(wins, losses):
     )
 
 
+def best_log_likelihood(agent):
+    return agent._likelihood.log_likelihood(agent.counts, Fitter(agent._likelihood, 1e-9).refit(agent.counts))
+
+
 def test_tables_contain_response_types():
     env = task("Task3")
     types, tables = (SCMUCB(env.unwrapped.problem, max_types=limit) for limit in (64, 63))
     assert [c.form for a in (types, tables) for c in a.components if len(c.variables) > 1] == ["types", "tables"]
+    feed(env, [types, tables], 3, seed=0)
+    # Tables fit at least as well, so they hold every model within 2 of the types' fit once the radius covers the lead.
+    lead = best_log_likelihood(tables) - best_log_likelihood(types)
+    assert lead > -1e-6 and (tables.indices(2 + lead) >= types.indices(2) - 1e-4).all()
     feed(env, [types, tables], 1500, seed=0)
     assert (tables.indices(8) >= env.unwrapped.arm_means).all()
     np.testing.assert_allclose(tables.indices(1e-3), env.unwrapped.arm_means, atol=0.04)
@@ -106,3 +117,26 @@ def test_too_large_a_table_is_named():
     graph = CausalGraph(directed=[(f"X{i}", "Y") for i in range(30)])
     with pytest.raises(LimitError, match=r"limit is 2,097,152\. Its largest table, Y given X0, X1.*Merge states"):
         SCMUCB(make_problem(graph, "Y", arms="atomic"))
+
+
+@pytest.mark.parametrize("agent_class", [SCMUCB, SCMTS, SCMAAM])
+def test_any_spelling_of_the_graph_gives_the_same_agent(agent_class):
+    env = task("Task3")
+    problem, graph = env.unwrapped.problem, env.unwrapped.problem.graph
+    backwards = CausalGraph(graph.variables[::-1], graph.directed, graph.bidirected)
+    spellings = [
+        make_problem(CausalGraph.parse(str(graph)), "V7"),
+        make_problem(backwards, "V7", variables=problem.variables),
+        problem.with_graph(str(backwards)),
+        dataclasses.replace(problem, graph=backwards),
+    ]
+    expected = play(env, agent_class(problem, seed=0), 40, seed=0)
+    assert [play(env, agent_class(spelling, seed=0), 40, seed=0) for spelling in spellings] == [expected] * 4
+
+
+def test_a_doubtful_order_and_other_variables_are_named():
+    problem = task("Task1").unwrapped.problem
+    with pytest.warns(UserWarning, match="read as V3, V2, V1"):
+        make_problem(CausalGraph.parse("V3 <- V2 <- V1"), "V3", domains=problem.domains)
+    with pytest.raises(GraphError, match="lacks V1 and adds W"):
+        problem.with_graph("W -> V2 -> V3")

@@ -3,14 +3,15 @@
 import itertools
 import math
 import numbers
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 
 from causal_gym._common import Ints
-from causal_gym.errors import LimitError, ModelError, unknown
+from causal_gym.errors import GraphError, LimitError, ModelError, unknown
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.interventions import iter_mis, iter_pomis
 
@@ -44,8 +45,8 @@ class Problem:
     """A structural causal bandit without its mechanisms. Build one with `make_problem`.
 
     Attributes:
-        graph: the causal graph over the observed variables.
-        domains: each variable's states. Observations hold positions in these tuples.
+        graph: the causal graph over the observed variables, put in the order of `domains`.
+        domains: each variable's states. Observations hold positions in these tuples, in this order of variables.
         reward: the variable that pays.
         reward_values: what each of its states pays, in [0, 1].
         arms: the interventions on offer. An action is a position in this tuple.
@@ -58,6 +59,14 @@ class Problem:
     reward_values: tuple[float, ...]
     arms: tuple[Intervention, ...]
     non_manipulable: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.graph.variables != tuple(self.domains):
+            object.__setattr__(self, "graph", _in_order(self.graph, tuple(self.domains)))
+
+    def with_graph(self, graph: CausalGraph | str) -> "Problem":
+        """The same arms and observations under another graph or its text, whose variables may come in any order."""
+        return replace(self, graph=CausalGraph.parse(graph) if isinstance(graph, str) else graph)
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -77,9 +86,22 @@ def make_problem(
     reward_values: Sequence[float] | None = None,
     arms: Arms = "pomis",
     non_manipulable: Iterable[str] = (),
+    variables: Iterable[str] | None = None,
 ) -> Problem:
-    """Pose a problem on a graph. Variables without a domain are binary; `reward` is `"Y"` or `"Y=state"`."""
-    graph.ordered(domains or ())
+    """Pose a problem on a graph. Variables without a domain are binary; `reward` is `"Y"` or `"Y=state"`.
+
+    `variables` is the order of values in an observation, and orders named arms. By default it is the graph's.
+    To give an environment's agent your own graph, use `env.unwrapped.problem.with_graph(graph)`.
+    """
+    listed = graph.ordered(domains or ())
+    if variables is not None:
+        graph = _in_order(graph, tuple(variables))
+    elif listed == graph.variables and tuple(domains or ()) != listed:
+        warnings.warn(
+            f"domains and the graph order the variables differently. Observations will be read as {', '.join(listed)}: "
+            "give variables= to choose the order",
+            stacklevel=2,
+        )
     states = FrozenDict({name: tuple((domains or {}).get(name, (0, 1))) for name in graph.variables})
     for name, domain in states.items():
         if not domain or len(set(domain)) < len(domain):
@@ -88,6 +110,15 @@ def make_problem(
     fixed = graph.ordered(non_manipulable)
     menu = _named_arms if isinstance(arms, str) else _listed_arms
     return Problem(graph, states, reward, values, menu(arms, graph, states, reward, fixed), fixed)
+
+
+def _in_order(graph: CausalGraph, variables: tuple[str, ...]) -> CausalGraph:
+    if sorted(graph.variables) != sorted(variables):
+        lacking = [f"lacks {name}" for name in variables if name not in graph.variables]
+        added = [f"adds {name}" for name in graph.variables if name not in variables]
+        difference = " and ".join((lacking + added)[:6]) or "has each just once"
+        raise GraphError(f"the graph must have exactly the problem's variables, but it {difference}")
+    return CausalGraph(variables, graph.directed, graph.bidirected)
 
 
 def split_reward(reward: str, variables: Iterable[str]) -> tuple[str, str | None]:
@@ -110,7 +141,10 @@ def resolve_reward(
     states = domains[name]
     if paying_state is not None:
         paying = state_position(name, paying_state, states)
-        return name, tuple(float(position == paying) for position in range(len(states)))
+        pays = tuple(float(position == paying) for position in range(len(states)))
+        if values is not None and not np.array_equal(values, pays):
+            warnings.warn(f"reward_values is ignored, because {reward} names the state that pays", stacklevel=2)
+        return name, pays
     if values is None and len(states) != 2:
         raise ModelError(
             f"the reward {name} has {len(states)} states: give reward_values, "

@@ -122,6 +122,7 @@ def suggest(
         name,
         domains=domains,
         reward_values=pay.values,
+        variables=graph.variables,
         arms=_respelt(arms, domains),
         non_manipulable=[variable_named(graph, each, "non-manipulable variable") for each in _names(non_manipulable)],
     )
