@@ -20,17 +20,22 @@ class FixedPilot(VarianceAgent):
     always_shares = True
 
     def __init__(
-        self, problem: VarianceProblem, *, seed: int | None = None, rows: int = 2000, learner: str | Learners = "linear"
+        self, problem: VarianceProblem, *, seed: int | None = None, rows: int = 2000, learner: str | Learners = "auto"
     ) -> None:
         super().__init__(problem, seed=seed, learner=learner)
         self.rows = whole_number("rows", rows, 100)
         self._batches: list[list[Rows]] = [[] for _ in problem.designs]
         self._fold_seed = int(self.rng.integers(2**32))
         self._estimates = np.zeros(len(problem.designs))
+        self._learners = [""] * len(problem.designs)
 
     @property
     def leader(self) -> int:
         return self.least(self._estimates, self.active)
+
+    @property
+    def learners(self) -> tuple[str, ...]:
+        return tuple(self._learners)
 
     def intervals(self) -> tuple[Floats, Floats, Floats]:
         return self._estimates.copy(), np.zeros_like(self._estimates), np.full_like(self._estimates, np.inf)
@@ -50,6 +55,6 @@ class FixedPilot(VarianceAgent):
         for design, (batches, estimator) in enumerate(zip(self._batches, self.portfolio.estimators)):
             if batches and np.bincount((rows := join_rows(batches)).treatment, minlength=2).min() >= 4:
                 scores = cross_fit(estimator, rows, 2, self._fold_seed)
-                self._estimates[design] = self.problem.design_costs[design] * (
-                    scores.psi.var() + scores.correction.mean()
-                )
+                variance = scores.psi.var() + scores.correction.mean()
+                self._estimates[design] = self.problem.design_costs[design] * variance
+                self._learners[design] = scores.learner

@@ -10,7 +10,7 @@ from causal_gym._common import Floats, real_number
 from causal_gym.agents.base import Agent
 from causal_gym.errors import UsageError, unknown
 from causal_gym.estimators.intervals import AsymptoticSequence, Interval, SplitSampleBound
-from causal_gym.estimators.learners import Learners, resolve_learners
+from causal_gym.estimators.learners import Learners
 from causal_gym.estimators.portfolio import Portfolio
 from causal_gym.models.variance_problem import VarianceProblem
 
@@ -24,7 +24,7 @@ class VarianceAgent(Agent):
         delta: the allowed chance of a wrong answer.
         epsilon: how far above the least cost times variance an answer may be. Tied designs need it above 0.
         share: buy one batch of the union of a round's designs. It needs an environment with `unions=True`.
-        learner: `"linear"`, `"spline"`, `"boosting"`, or your own `Learners`.
+        learner: `"linear"`, `"spline"`, `"boosting"`, `"auto"` to pick among them, or your own `Learners`.
         interval: `"sequence"`, an `AsymptoticSequence`, a `SplitSampleBound`, or the latter's constants as a dict.
 
     Attributes:
@@ -43,7 +43,7 @@ class VarianceAgent(Agent):
         delta: float = 0.05,
         epsilon: float = 0.0,
         share: bool = False,
-        learner: str | Learners = "linear",
+        learner: str | Learners = "auto",
         interval: str | dict[str, float] | Interval = "sequence",
     ) -> None:
         name = type(self).__name__
@@ -58,7 +58,7 @@ class VarianceAgent(Agent):
         if self.share and not problem.unions:
             raise UsageError(f"{name} shares rows between designs: make the environment with unions=True")
         self.interval = _resolve_interval(interval)
-        self.portfolio = Portfolio(problem, resolve_learners(learner), self.interval, self.delta)
+        self.portfolio = Portfolio(problem, learner, self.interval, self.delta)
         self.active = np.ones(len(problem.designs), bool)
         self.certified = False
         self._spent = 0.0
@@ -75,6 +75,11 @@ class VarianceAgent(Agent):
         """The active design with the least estimate: the answer if the agent had to stop now."""
         estimates, lower, upper = self.intervals()
         return self.least(np.where(np.isfinite(upper - lower), estimates, np.inf), self.active)
+
+    @property
+    def learners(self) -> tuple[str, ...]:
+        """By design, the learner in use. `"spline/linear"` is one for the outcome and one for the propensity."""
+        return self.portfolio.learners
 
     def intervals(self) -> tuple[Floats, Floats, Floats]:
         """Each design's estimate of cost times variance, its lower bound and its upper bound."""

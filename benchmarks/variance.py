@@ -34,9 +34,9 @@ def reference():
 
 def designs():
     """More paths bring near ties, so every agent has epsilon = 2."""
-    for name, learner in (("Linear", "linear"), ("Nonlinear", "spline")):
+    for name in ("Linear", "Nonlinear"):
         envs = [f"VarianceBandit-{name}-v0:paths={paths}" for paths in (2, 3, 4, 5)]
-        agents = [f"{agent}:epsilon=2:learner={learner}" for agent in ("uniform", "cs-lucb", "cs-se", "paired-se")]
+        agents = [f"{agent}:epsilon=2" for agent in ("uniform", "cs-lucb", "cs-se", "paired-se")]
         results = run_benchmark(envs, agents, runs=8, out=RESULTS / f"designs-{name}")
         rows = [
             [agent.split(":")[0], *(f"{cost:,.0f}" for cost in part["cost_median"])]
@@ -45,6 +45,38 @@ def designs():
         table([f"{name}: median cost", "5 designs", "9", "17", "33"], rows)
         runs = results.runs
         print(f"{runs.wrong.sum()} wrong and {(~runs.certified).sum()} not certified, of {len(runs)} runs\n")
+
+
+def wrong_rates(instances=range(20), folder="wrong"):
+    """The default learner beside the linear one. Instances from 100 up are for tuning."""
+    families = {
+        "Nonlinear": [f"VarianceBandit-Nonlinear-v0:instance={i}" for i in instances],
+        "Random": [f"VarianceBandit-Random-v0:instance={i}" for i in instances],
+        "Random, overlap=0.02": [f"VarianceBandit-Random-v0:instance={i}:overlap=0.02" for i in instances],
+    }
+    rows = []
+    for position, (family, envs) in enumerate(families.items()):
+        agents = ["paired-se:epsilon=0.5", "paired-se:epsilon=0.5:learner=linear"]
+        runs = run_benchmark(envs, agents, runs=10, out=RESULTS / f"{folder}-{position}").runs
+        for agent, own in runs.groupby("agent", sort=False):
+            misled = own["wrong"] & own["certified"]
+            rows.append(
+                [
+                    family,
+                    "linear" if "linear" in agent else "auto",
+                    f"{misled.sum()} of {len(own)}",
+                    f"{misled.groupby(own['env']).sum().max()} of 10",
+                    (~own["certified"]).sum(),
+                    f"{own['cost'].median():,.0f}",
+                    f"{own['seconds'].mean():.1f}",
+                ]
+            )
+    header = ["instances", "learner", "wrongly certified", "worst instance", "uncertified", "median cost", "seconds"]
+    table(header, rows)
+
+
+def tuning():
+    wrong_rates(range(100, 120), "tuning")
 
 
 def finish(env, agent, seed):
@@ -101,4 +133,4 @@ def selecting():
 
 
 if __name__ == "__main__":
-    main(reference, designs, speed, selecting)
+    main(reference, wrong_rates, tuning, designs, speed, selecting)

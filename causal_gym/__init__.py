@@ -11,7 +11,7 @@ from causal_gym.envs_registry import register_builtins, register_model
 from causal_gym.errors import CausalGymError
 
 __all__ = ["CausalGymError", "check_agent", "register_model"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 register_builtins()
 

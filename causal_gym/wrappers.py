@@ -7,7 +7,7 @@ import numpy as np
 
 from causal_gym.errors import UsageError
 from causal_gym.estimators.intervals import AsymptoticSequence
-from causal_gym.estimators.learners import Learners, resolve_learners
+from causal_gym.estimators.learners import Learners
 from causal_gym.estimators.portfolio import Portfolio
 from causal_gym.models.variance_problem import VarianceProblem
 
@@ -24,14 +24,14 @@ class CompactObservation(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstr
     1,000, which is also the width while the interval is infinite.
     """
 
-    def __init__(self, env: gym.Env[Any, Any], learner: str | Learners = "linear", delta: float = 0.05) -> None:
+    def __init__(self, env: gym.Env[Any, Any], learner: str | Learners = "auto", delta: float = 0.05) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, learner=learner, delta=delta)
         super().__init__(env)
         problem = getattr(env.unwrapped, "problem", None)
         if not isinstance(problem, VarianceProblem):
             raise UsageError("CompactObservation is for the VarianceBandit environments")
         self._problem = problem
-        self._settings = resolve_learners(learner), AsymptoticSequence(), delta
+        self._settings = learner, AsymptoticSequence(), delta
         self._portfolio = Portfolio(problem, *self._settings)
         self.observation_space = gym.spaces.Box(0, _CAP, (3 * len(problem.designs),))
 

@@ -7,6 +7,7 @@ import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from causal_gym.estimators import AsymptoticSequence, Learners, SplitSampleBound, aipw_score, front_door_score
+from causal_gym.estimators.choice import pick_learners
 from causal_gym.estimators.learners import resolve_learners
 from causal_gym.estimators.nuisances import Adjustment, FrontDoor, Rows, cross_fit
 from causal_gym.models.paths import MEDIATOR_LAW, normal_quadrature
@@ -123,3 +124,20 @@ def test_running_intervals_close_in_on_the_truth(interval, design):
         widths.append(tracker.half_width)
     assert widths[0] == math.inf and widths[-1] < widths[30]
     assert abs(tracker.estimate - LINEAR.arm_variances[design]) < min(widths[-1], 0.05 * tracker.estimate)
+
+
+@pytest.mark.parametrize(
+    ("mean", "odds", "expected"),
+    [
+        (lambda s: s[:, 0] - s[:, 1], lambda s: s[:, 0], "linear"),
+        (lambda s: np.sin(3 * s[:, 0]), lambda s: s[:, 0], "spline/linear"),
+        (lambda s: s[:, 0], lambda s: np.cos(2 * s[:, 1]), "linear/spline"),
+        (lambda s: 2 * (s[:, 0] > 0) * (s[:, 1] > 0), lambda s: 0 * s[:, 0], "boosting/linear"),
+        (lambda s: 2 * s[:, 0] * s[:, 1], lambda s: 3 * np.sign(s[:, 0] * s[:, 1]), "boosting"),
+    ],
+)
+def test_auto_picks_the_learners_that_made_the_data(mean, odds, expected):
+    rng = np.random.default_rng(0)
+    s = rng.normal(size=(3000, 2))
+    x = (rng.random(3000) < 1 / (1 + np.exp(-odds(s)))).astype(int)
+    assert str(pick_learners(Rows(s, x, x + mean(s) + rng.normal(size=3000)))) == expected

@@ -194,3 +194,14 @@ def test_columns_named_by_integers():
     rows = [(c, x, x + 2 * c + e) for c in (0, 1) for x in (0, 1) for e in [-0.5, 0.5] * (20 + 10 * (c == x))]
     effect = select(pd.DataFrame(rows), "0 -> 1 -> 2; 0 -> 2", 1, 2, {0: 1}).designs["effect"][0]
     assert effect == pytest.approx(1, abs=0.05)
+
+
+def test_the_default_learner_follows_a_curve_and_says_so():
+    rng = np.random.default_rng(0)
+    age = rng.normal(size=3000)
+    drug = (rng.random(3000) < 0.2 + 0.6 * (np.abs(age) > 0.7)).astype(int)
+    table = pd.DataFrame({"age": age, "drug": drug, "score": drug + 2 * np.abs(age) + rng.normal(size=3000)})
+    graph = "age -> drug -> score; age -> score"
+    default, linear = (run(table, graph, **settings).designs.iloc[0] for settings in ({}, {"learner": "linear"}))
+    assert default["effect"] == pytest.approx(1, abs=0.15) and linear["effect"] > 1.5
+    assert "linear" not in default["learner"] and linear["learner"] == "linear"

@@ -1,5 +1,6 @@
 import copy
 import pickle
+import shutil
 import warnings
 
 import gymnasium as gym
@@ -7,10 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from gymnasium.utils.env_checker import check_env
-from helpers import task
+from helpers import DATA, task
 
 from causal_gym.agents import CSLUCB, CSSE, UCB, FixedPilot, PairedSE, Uniform
-from causal_gym.bench import run_benchmark
+from causal_gym.bench import load_results, run_benchmark
 from causal_gym.errors import DataError, UsageError
 from causal_gym.wrappers import CompactObservation
 
@@ -105,7 +106,7 @@ def test_action_outside_the_space(unions, action):
 @pytest.mark.parametrize("agent_class", [Uniform, CSLUCB, CSSE, PairedSE, FixedPilot])
 def test_agents_find_the_best_design_and_beat_guessing(agent_class):
     env = bandit(unions=agent_class.always_shares)
-    agent = agent_class(env.unwrapped.problem, seed=0)
+    agent = agent_class(env.unwrapped.problem, seed=0, learner="linear")
     named, _, total = finish(env, agent, seed=0)
     products = env.unwrapped.arm_costs * env.unwrapped.arm_variances
     assert named == 5 and agent.certified == (agent_class is not FixedPilot)
@@ -115,16 +116,18 @@ def test_agents_find_the_best_design_and_beat_guessing(agent_class):
 def test_sharing_and_pairing_save_money():
     env = bandit(unions=True)
     problem = env.unwrapped.problem
-    alone, shared, paired = (
-        finish(env, a, seed=1)[1] for a in (CSSE(problem), CSSE(problem, share=True), PairedSE(problem))
-    )
+    linear = {"seed": 0, "learner": "linear"}
+    agents = CSSE(problem, **linear), CSSE(problem, share=True, **linear), PairedSE(problem, **linear)
+    alone, shared, paired = (finish(env, agent, seed=1)[1] for agent in agents)
     assert alone > 1.3 * shared > 2.6 * paired
 
 
 @pytest.mark.parametrize("agent_class", [CSLUCB, CSSE, PairedSE])
 def test_a_tie_stops_with_epsilon_and_is_not_certified_without(agent_class):
     env = bandit(costs={"Z2": 1.179176}, unions=True, budget=600_000, batch_size=1000)
-    tolerant, strict = (agent_class(env.unwrapped.problem, seed=0, epsilon=epsilon) for epsilon in (2, 0))
+    tolerant, strict = (
+        agent_class(env.unwrapped.problem, seed=0, epsilon=epsilon, learner="linear") for epsilon in (2, 0)
+    )
     assert finish(env, tolerant, seed=0)[0] in (5, 7) and tolerant.certified
     named, cost, _ = finish(env, strict, seed=0)
     assert named in (5, 7) and not strict.certified and 590_000 < cost <= 600_000
@@ -188,4 +191,41 @@ def test_bench(tmp_path):
     summary = pd.read_csv(tmp_path / "summary.csv")
     assert {"rows_median", "cost_median", "wrong_rate", "seconds_per_run"} <= set(summary)
     assert summary["certified_rate"].tolist() == [1, 1, 0, 0] and summary["wrong_rate"][:2].tolist() == [0, 0]
+    assert summary["learner"][:2].tolist() == ["linear"] * 2
     assert (tmp_path / "cost.png").exists() and (tmp_path / "intervals.png").exists()
+
+
+@pytest.mark.parametrize("instance", [2, 3, 4])
+def test_the_default_learner_is_right_on_curves_where_the_linear_one_is_not(instance):
+    env = bandit("Nonlinear", instance=instance, unions=True)
+    products = env.unwrapped.arm_costs * env.unwrapped.arm_variances
+    default, linear = (PairedSE(env.unwrapped.problem, seed=0, epsilon=0.5, **s) for s in ({}, {"learner": "linear"}))
+    named = finish(env, default, seed=0)[0]
+    assert products[named] <= products.min() + 0.5 < products[finish(env, linear, seed=0)[0]]
+    assert default.certified and any("spline" in learner for learner in default.learners)
+
+
+def test_runs_stored_with_the_linear_default_stay_apart(tmp_path):
+    shutil.copytree(DATA / "format-1" / "variance", tmp_path / "out")
+    before = load_results(tmp_path / "out").runs
+    for _ in ("runs", "resumes"):
+        runs = run_benchmark("VarianceBandit-Linear-v0:paths=1", "paired-se", runs=3, jobs=1, out=tmp_path / "out").runs
+        assert runs.groupby("agent", sort=False).size().tolist() == [2, 3]
+        pd.testing.assert_frame_equal(runs[:2][before.columns], before, check_dtype=False)
+
+
+class NamesByItsSeed:
+    def __init__(self, problem, seed):
+        self.action = problem.naming(seed % 3)
+
+    def act(self):
+        return self.action
+
+    def update(self, action, observation, reward):
+        pass
+
+
+def test_wrong_rate_counts_the_wrong_answers(tmp_path):
+    results = run_benchmark("VarianceBandit-Linear-v0:paths=1", [NamesByItsSeed], runs=10, jobs=1, out=tmp_path)
+    wrong = results.runs["agent_seed"] % 3 != 1
+    assert results.runs["wrong"].tolist() == wrong.tolist() and 0 < results.summary["wrong_rate"][0] == wrong.mean() < 1

@@ -7,7 +7,6 @@ that is fitted on its own: one table, or all the factors of one component with r
 """
 
 import functools
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

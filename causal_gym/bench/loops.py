@@ -65,4 +65,6 @@ def play_variance(env: Any, agent: Any, seed: int, *, trace: bool) -> dict[str, 
         "wrong": not terminated or bool(info["excess"] > getattr(agent, "epsilon", 0) + 1e-9),
         "certified": terminated and bool(getattr(agent, "certified", False)),
     }
+    if terminated and hasattr(agent, "learners"):
+        arrays["learner"] = agent.learners[env.unwrapped.problem.decode(action)[1]]
     return arrays | ({"trace_costs": costs[1:], "trace_intervals": np.array(intervals, float)} if intervals else {})

@@ -1,5 +1,6 @@
 """The benchmark as one call: check the request, run what is not yet stored, and write the results."""
 
+import dataclasses
 import hashlib
 import itertools
 import json
@@ -16,12 +17,13 @@ from rich.progress import track
 
 from causal_gym._common import FilePath, whole_number
 from causal_gym._terminal import tell
+from causal_gym.agents import VarianceAgent
 from causal_gym.bench.constants import reference_slopes
 from causal_gym.bench.episode import Job, Outcome, run_seeds
 from causal_gym.bench.local import run_locally
 from causal_gym.bench.players import DEFAULT_AGENTS, Player, resolve_player
 from causal_gym.bench.results import Results, load_results
-from causal_gym.bench.store import open_store
+from causal_gym.bench.store import Store, open_store
 from causal_gym.bench.tasks import DEFAULT_ENVS, Task, describe_task, resolve_tasks
 from causal_gym.envs_registry import HORIZON
 from causal_gym.errors import CausalGymError, LimitError, UsageError
@@ -91,7 +93,9 @@ def run_benchmark(
     settings = {"horizon": horizon, "seed": seed, "envs": descriptions}
     folder = _default_folder(settings) if out is None else Path(out)
     with _executor(workers, scheduler) as execute, open_store(folder, settings) as store:
-        store.begin([player.label for player in players])
+        apart = {player.label: _apart_from_linear_default(player, store) for player in players}
+        pairs = [(label, pickled, apart[player.label]) for label, pickled, player in pairs]
+        store.begin([player.label for player in apart.values()])
         seeds = [run_seeds(seed, run) for run in range(runs)]
         todo = [
             Job(label, pickled, player, horizon, run, *seeds[run])
@@ -123,9 +127,7 @@ def _executor(workers: int, scheduler: str | None) -> Iterator[Callable[[list[Jo
 def _players(agents: str | Iterable[str | type] | None, tasks: list[Task]) -> list[Player]:
     family = tasks[0].family
     if agents is None:
-        # Linear learners would estimate the wrong variances there.
-        curved = any(task.env_id == "VarianceBandit-Nonlinear-v0" for task in tasks)
-        agents = [f"{name}:learner=spline" if curved else name for name in DEFAULT_AGENTS[family]]
+        agents = DEFAULT_AGENTS[family]
     players = list({p.label: p for p in map(resolve_player, [agents] if isinstance(agents, str) else agents)}.values())
     if not players:
         raise UsageError("no agents were named")
@@ -136,6 +138,17 @@ def _players(agents: str | Iterable[str | type] | None, tasks: list[Task]) -> li
                 f"Use one of {', '.join(DEFAULT_AGENTS[family])}"
             )
     return players
+
+
+def _apart_from_linear_default(player: Player, store: Store) -> Player:
+    """In version 0.1.0 the default learner was linear, so its runs stay under their label and ours get another."""
+    if not issubclass(player.agent_class, VarianceAgent) or "learner" in player.settings:
+        return player
+    if "0.1.0" not in store.releases(player.label):
+        return player
+    label = f"{player.label}:learner=auto"
+    tell(f"note: the stored runs of {player.label} used the linear learner. They are kept, and new ones are {label}")
+    return dataclasses.replace(player, label=label)
 
 
 def _check_playable(player: Player, label: str, problem: Any) -> None:

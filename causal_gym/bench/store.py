@@ -48,6 +48,12 @@ class Store:
         query = "SELECT versions FROM software WHERE rowid IN (SELECT software FROM runs) ORDER BY rowid"
         return [json.loads(versions) for (versions,) in self._connection.execute(query)]
 
+    def releases(self, agent: str) -> set[str]:
+        """The versions of this package that made an agent's finished runs."""
+        query = """SELECT versions FROM software
+                   WHERE rowid IN (SELECT software FROM runs WHERE agent = ? AND error = '')"""
+        return {json.loads(versions)["causal-bandit-gym"] for (versions,) in self._connection.execute(query, (agent,))}
+
     def bounds(self) -> dict[str, dict[str, Any]]:
         return {env: json.loads(constants) for env, constants in self._connection.execute("SELECT * FROM bounds")}
 

@@ -56,6 +56,7 @@ def variance_tables(outcomes: Iterable[Outcome], env: Mapping[str, Any]) -> Tabl
         "cost_median": runs["cost"].median(),
         "wrong_rate": runs["wrong"].mean(),
         "certified_rate": runs["certified"].mean(),
+        "learner": next(iter(runs["learner"].mode()), "") if "learner" in runs else "",
     }
     moment, design = np.nonzero(np.isfinite(intervals[:, 2]))
     curves = {"cost": costs[moment], "design": np.array(env["designs"])[design]}

@@ -29,6 +29,7 @@ _COLUMNS = {
         "cost_median": ("median cost", ",.0f"),
         "wrong_rate": ("wrong", ".1%"),
         "certified_rate": ("certified", ".1%"),
+        "learner": ("learner", ""),
         **_TIME,
     },
 }

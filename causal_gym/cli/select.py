@@ -24,7 +24,7 @@ def select(
         float | None, typer.Option(help="The main study's standard error. Default: the outcome's sd / 20.")
     ] = None,
     level: options.Level = 0.95,
-    learner: Annotated[str, typer.Option(help="linear, spline or boosting.")] = "linear",
+    learner: Annotated[str, typer.Option(help="linear, spline, boosting, or auto to pick among them.")] = "auto",
     max_designs: Annotated[int, typer.Option(help="The cap on the number of designs.")] = 64,
     seed: Annotated[int, typer.Option(help="For the cross-fitting folds.")] = 0,
     plot: options.Plot = None,
@@ -62,22 +62,24 @@ def _show(selection: "Selection") -> None:
         return f"{figure(row[name])} ({figure(row[f'{name}_low'])} to {figure(row[f'{name}_high'])})"
 
     rows = selection.designs.to_dict("records")
+    measures = {"effect": "effect", "variance": "variance", "cost_variance": "cost x variance"}
     show(f"{selection.rows_used:,} rows used, {selection.rows_missing:,} left out; {selection.level:.0%} intervals\n")
     print_table(
-        ["design", "verdict", "cost a row", "effect", "variance", "cost x variance", "rows needed", "money needed"],
+        ["design", "verdict", "learner", "cost a row", *measures.values(), "rows needed", "money needed"],
         [
             [
                 Design(row["kind"], row["covariates"]),
                 ("ruled out" if row["ruled_out"] else "in the running" if rank else "best")
                 + (", poor overlap" if row["poor_overlap"] else ""),
+                row["learner"],
                 f"{row['cost']:,g}",
-                *(interval(row, name) for name in ("effect", "variance", "cost_variance")),
+                *(interval(row, name) for name in measures),
                 f"{row['rows_needed']:,}",
                 figure(row["cost_needed"]),
             ]
             for rank, row in enumerate(rows)
         ],
-        text_columns=2,
+        text_columns=3,
     )
     for design, reason in selection.skipped:
         show(f"skipped {design}: {reason}")

@@ -40,10 +40,7 @@ class RandomLinearEnv(VarianceBanditEnv):
 
 
 class NonlinearEnv(VarianceBanditEnv):
-    """`VarianceBandit-Nonlinear-v0`: functions drawn from a Gaussian process, fixed by the seed `instance`.
-
-    Linear learners estimate the wrong variances here: give agents `learner="spline"`.
-    """
+    """`VarianceBandit-Nonlinear-v0`: functions drawn from a Gaussian process, fixed by the seed `instance`."""
 
     def __init__(self, *, instance: int = 0, paths: int = 3, overlap: float = 0.1, **settings: Any) -> None:
         seed, overlap = whole_number("instance", instance, 0), real_number("overlap", overlap, 0.01, 0.5)

@@ -22,6 +22,7 @@ class Tracker(ABC):
 
     def __init__(self, estimator: Estimator, alpha: float) -> None:
         self.estimate, self.half_width = 0.0, math.inf
+        self.learner = ""  # what fitted the nuisances of the latest scores
         self._estimator, self._alpha = estimator, alpha
         self._training: list[Rows] = []
         self._training_rows = self._fitted_rows = 0
@@ -149,7 +150,7 @@ class _SequenceTracker(Tracker):
         scores = self._nuisances.scores(rows)
         terms = (scores.psi - self._effect) ** 2 + scores.correction
         self._terms.add(terms)
-        self.estimate = self._terms.mean
+        self.estimate, self.learner = self._terms.mean, scores.learner
         if self._terms.count >= MIN_SCORED_ROWS:
             self.half_width = math.sqrt(self._terms.variance) * self._interval.boundary(self._terms.count, self._alpha)
         return terms
@@ -169,7 +170,8 @@ class _SplitTracker(Tracker):
             self._held_out = [fresh := join_rows(self._held_out)]
             self._scores = _Moments()
         if self._nuisances is not None:
-            self._scores.add(self._nuisances.scores(fresh).psi)
-            self.estimate = self._scores.variance
+            scores = self._nuisances.scores(fresh)
+            self._scores.add(scores.psi)
+            self.estimate, self.learner = self._scores.variance, scores.learner
             self.half_width = self._interval.half_width(self._scores.count, self._fitted_rows, self._alpha)
         return np.zeros(0)

@@ -34,6 +34,7 @@ class Scores(NamedTuple):
     psi: Floats
     correction: Floats
     propensity: Floats  # before clipping
+    learner: str  # what fitted the nuisances
 
 
 class Nuisances(Protocol):
@@ -46,27 +47,29 @@ Estimator = Callable[[Rows], Nuisances]
 class Adjustment:
     """AIPW's nuisances, fitted on rows that hold both treatments."""
 
-    def __init__(self, rows: Rows, learners: Learners) -> None:
+    def __init__(self, rows: Rows, learners: Learners, learner: str = "your own") -> None:
+        self._learner = learner
         share, fading = float(rows.treatment.mean()), min(3 / len(rows.outcome) ** 0.5, 1)
         self._least, self._most = learners.clip or fading * share, 1 - (learners.clip or fading * (1 - share))
         self._varying = np.ptp(rows.covariates, axis=0) > 0
         varying = rows.covariates[:, self._varying]
         self._centre, self._scale = varying.mean(axis=0), varying.std(axis=0)
         features = self._features(rows)
-        self._propensity = _fitted(learners.propensity, features, rows.treatment)
+        self._propensity = fitted(learners.propensity, features, rows.treatment)
         self._means, self._noises = [], []
         for group in (rows.treatment == 0, rows.treatment == 1):
-            self._means.append(_fitted(learners.outcome, features[group], rows.outcome[group]))
-            squares = (rows.outcome[group] - _predicted(self._means[-1], features[group])) ** 2
-            self._noises.append(_fitted(learners.variance, features[group], squares))
+            self._means.append(fitted(learners.outcome, features[group], rows.outcome[group]))
+            squares = (rows.outcome[group] - predicted(self._means[-1], features[group])) ** 2
+            self._noises.append(fitted(learners.variance, features[group], squares))
 
     def scores(self, rows: Rows) -> Scores:
         features = self._features(rows)
-        unclipped = _predicted(self._propensity, features, "predict_proba")
+        unclipped = predicted(self._propensity, features, "predict_proba")
         e = np.clip(unclipped, self._least, self._most)
-        psi = aipw_score(rows.treatment, rows.outcome, e, *(_predicted(mean, features) for mean in self._means))
-        control, treated = (np.maximum(_predicted(noise, features), 0) for noise in self._noises)
-        return Scores(psi, -2 * (rows.treatment - e) * (treated / e**2 - control / (1 - e) ** 2), unclipped)
+        psi = aipw_score(rows.treatment, rows.outcome, e, *(predicted(mean, features) for mean in self._means))
+        control, treated = (np.maximum(predicted(noise, features), 0) for noise in self._noises)
+        correction = -2 * (rows.treatment - e) * (treated / e**2 - control / (1 - e) ** 2)
+        return Scores(psi, correction, unclipped, self._learner)
 
     def _features(self, rows: Rows) -> Floats:
         return np.asarray((rows.covariates[:, self._varying] - self._centre) / self._scale)
@@ -86,20 +89,27 @@ class FrontDoor:
         mediator = rows.covariates[:, 0].astype(np.int64)
         psi = front_door_score(rows.treatment, rows.outcome, mediator, self._share, self._law, self._means)
         treated, control = self._share * self._law[1], (1 - self._share) * self._law[0]
-        return Scores(psi, np.zeros_like(psi), (treated / (treated + control))[mediator])
+        return Scores(psi, np.zeros_like(psi), (treated / (treated + control))[mediator], "frequencies")
+
+
+def balanced_folds(treatment: Ints, folds: int, seed: int) -> Ints:
+    """Each row's fold, at random, such that the folds share both treatments evenly."""
+    fold = np.empty(len(treatment), np.int64)
+    fold[np.lexsort([np.random.default_rng(seed).random(len(fold)), treatment])] = np.arange(len(fold)) % folds
+    return fold
 
 
 def cross_fit(estimator: Estimator, rows: Rows, folds: int, seed: int) -> Scores:
-    """Score each row with nuisances fitted on the other folds. The folds share both treatments evenly."""
-    fold = np.empty(len(rows.outcome), np.int64)
-    fold[np.lexsort([np.random.default_rng(seed).random(len(fold)), rows.treatment])] = np.arange(len(fold)) % folds
-    scores = np.empty((len(Scores._fields), len(fold)))
+    """Score each row with nuisances fitted on the other folds."""
+    fold = balanced_folds(rows.treatment, folds, seed)
+    psi, correction, propensity = np.empty((3, len(fold)))
     for held_out in range(folds):
-        scores[:, fold == held_out] = estimator(rows.take(fold != held_out)).scores(rows.take(fold == held_out))
-    return Scores(*scores)
+        test = fold == held_out
+        psi[test], correction[test], propensity[test], learner = estimator(rows.take(~test)).scores(rows.take(test))
+    return Scores(psi, correction, propensity, learner)
 
 
-def _fitted(model: Any, features: Floats, target: Any) -> Any:
+def fitted(model: Any, features: Floats, target: Any) -> Any:
     """The fitted model, or the mean where there is no model or nothing to condition on."""
     if model is None or not features.shape[1]:
         return float(target.mean())
@@ -107,7 +117,7 @@ def _fitted(model: Any, features: Floats, target: Any) -> Any:
         return sklearn.clone(model).fit(features, target)
 
 
-def _predicted(model: Any, features: Floats, method: str = "predict") -> Floats:
+def predicted(model: Any, features: Floats, method: str = "predict") -> Floats:
     if isinstance(model, float):
         return np.full(len(features), model)
     return np.asarray(getattr(model, method)(features)).reshape(len(features), -1)[:, -1]

@@ -9,20 +9,21 @@ import numpy as np
 
 from causal_gym._common import Floats
 from causal_gym.errors import DataError
+from causal_gym.estimators.choice import adjustment_estimator
 from causal_gym.estimators.intervals import Interval
 from causal_gym.estimators.learners import Learners
-from causal_gym.estimators.nuisances import Adjustment, Estimator, FrontDoor, Rows
+from causal_gym.estimators.nuisances import Estimator, FrontDoor, Rows
 from causal_gym.models.variance_problem import VarianceProblem
 
 
 class Portfolio:
     """Each design's error level is `delta` over their number, so that all intervals hold together."""
 
-    def __init__(self, problem: VarianceProblem, learners: Learners, interval: Interval, delta: float) -> None:
+    def __init__(self, problem: VarianceProblem, learner: str | Learners, interval: Interval, delta: float) -> None:
         self._problem = problem
         self._costs = np.array(problem.design_costs)
         self.estimators: list[Estimator] = [
-            functools.partial(Adjustment, learners=learners)
+            adjustment_estimator(learner)
             if design.kind == "adjustment"
             else functools.partial(FrontDoor, levels=math.prod(problem.levels[name] for name in design.covariates))
             for design in problem.designs
@@ -37,6 +38,10 @@ class Portfolio:
     @property
     def half_widths(self) -> Floats:
         return np.asarray(self._costs * [tracker.half_width for tracker in self._trackers])
+
+    @property
+    def learners(self) -> tuple[str, ...]:
+        return tuple(tracker.learner for tracker in self._trackers)
 
     def add(self, observation: Mapping[str, Any], designs: Iterable[int]) -> list[Floats]:
         """Give a batch to these designs. Returns each one's terms, times its cost."""

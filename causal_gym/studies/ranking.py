@@ -10,8 +10,9 @@ import pandas as pd
 from scipy.special import ndtri
 
 from causal_gym._common import Floats, Ints
+from causal_gym.estimators.choice import adjustment_estimator
 from causal_gym.estimators.learners import Learners
-from causal_gym.estimators.nuisances import Adjustment, FrontDoor, Rows, Scores, cross_fit
+from causal_gym.estimators.nuisances import FrontDoor, Rows, Scores, cross_fit
 from causal_gym.graphs.designs import Design
 from causal_gym.tables.pilot import Variable
 
@@ -44,18 +45,19 @@ class Pilot:
             return int(self.rows(design).covariates.max()) + 1
         return 1 + sum(max(len(self.variables[name].categories) - 1, 1) for name in design.covariates)
 
-    def scores(self, design: Design, learners: Learners, seed: int) -> Scores:
+    def scores(self, design: Design, learner: str | Learners, seed: int) -> Scores:
         folds = 2 if len(self.outcome) >= _MANY_ROWS else 5
+        rows = self.rows(design)
         if design.kind == "front-door":
-            return cross_fit(functools.partial(FrontDoor, levels=self.width(design)), self.rows(design), folds, seed)
-        return cross_fit(functools.partial(Adjustment, learners=learners), self.rows(design), folds, seed)
+            return cross_fit(functools.partial(FrontDoor, levels=self.width(design)), rows, folds, seed)
+        return cross_fit(adjustment_estimator(learner, rows), rows, folds, seed)
 
 
 def rank_designs(
     pilot: Pilot,
     designs: Sequence[Design],
     costs: Sequence[float],
-    learners: Learners,
+    learner: str | Learners,
     level: float,
     target_se: float,
     seed: int,
@@ -63,9 +65,10 @@ def rank_designs(
     """The designs' table, best first, and warnings about it."""
     count = len(pilot.outcome)
     psi, terms = np.empty((2, len(designs), count))
-    poor_overlap = []
+    poor_overlap, picked = [], []
     for position, design in enumerate(designs):
-        scores = pilot.scores(design, learners, seed)
+        scores = pilot.scores(design, learner, seed)
+        picked.append(scores.learner)
         psi[position], squares = scores.psi, (scores.psi - scores.psi.mean()) ** 2
         # The correction is a first-order one. When it is this large the propensities are too wild for it.
         unstable = abs(scores.correction.mean()) > 0.5 * squares.mean()
@@ -91,7 +94,7 @@ def rank_designs(
     table["ruled_out"] = (gaps > ndtri(1 - (1 - level) / max(len(designs) - 1, 1)) * errors).any(axis=1)
     table["rows_needed"] = [math.ceil(variance / target_se**2) for variance in table["variance"]]
     table["cost_needed"] = table["rows_needed"] * prices
-    table["poor_overlap"] = poor_overlap
+    table["poor_overlap"], table["learner"] = poor_overlap, picked
     warnings = _overlap_warning(designs, poor_overlap) + _disagreement_warning(designs, psi)
     return table.sort_values("cost_variance", kind="stable", ignore_index=True), warnings
 

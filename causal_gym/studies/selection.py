@@ -10,7 +10,8 @@ import pandas as pd
 from causal_gym._common import FilePath, real_number, whole_number
 from causal_gym._output import write_figure
 from causal_gym.errors import DataError, LimitError, UsageError, nearest
-from causal_gym.estimators.learners import Learners, resolve_learners
+from causal_gym.estimators.choice import check_learner
+from causal_gym.estimators.learners import Learners
 from causal_gym.graphs.designs import DEFAULT_DESIGNS, Design, find_designs
 from causal_gym.models.problem import split_reward
 from causal_gym.studies.graph_source import load_graph, variable_named
@@ -31,7 +32,8 @@ class Selection:
 
     Attributes:
         designs: a row each: `kind`, `covariates`, `cost` per row; `effect`, `variance` and `cost_variance`, each
-            with `_low` and `_high`; `ruled_out`; `rows_needed` and `cost_needed` for `target_se`; `poor_overlap`.
+            with `_low` and `_high`; `ruled_out`; `rows_needed` and `cost_needed` for `target_se`; `poor_overlap`;
+            and `learner`, where `spline/linear` is one for the outcome and one for the propensity.
         skipped: valid designs that could not be estimated, each with its reason.
         warnings: what to check before trusting the ranking.
         rows_used: the complete rows that every design was judged on.
@@ -70,7 +72,7 @@ def select(
     row_cost: float = 0.0,
     target_se: float | None = None,
     level: float = 0.95,
-    learner: str | Learners = "linear",
+    learner: str | Learners = "auto",
     max_designs: int = DEFAULT_DESIGNS,
     seed: int = 0,
 ) -> Selection:
@@ -85,14 +87,15 @@ def select(
         row_cost: what each row costs besides its variables.
         target_se: the standard error that the main study should reach. Default: the outcome's sd / 20.
         level: of the intervals, and of the best design staying among those not ruled out.
-        learner: `"linear"`, `"spline"`, `"boosting"`, or your own `Learners`.
+        learner: `"linear"`, `"spline"`, `"boosting"`, `"auto"` to pick among them, or your own `Learners`.
         max_designs: the cap on the number of designs.
         seed: for the cross-fitting folds.
     """
     row_cost, level = real_number("row_cost", row_cost, 0), real_number("level", level, 0.5, 1, strict=True)
     if target_se is not None:
         real_number("target_se", target_se, 1e-100, strict=True)
-    learners, seed = resolve_learners(learner), whole_number("seed", seed, 0)
+    check_learner(learner)
+    seed = whole_number("seed", seed, 0)
     graph, states, adjusted = load_graph(graph)
     treatment, treated = split_reward(str(treatment), graph.variables)
     treatment, outcome = variable_named(graph, treatment, "treatment"), variable_named(graph, outcome, "outcome")
@@ -117,7 +120,7 @@ def select(
     pilot = Pilot(x[complete].astype(np.int64), y[complete], kept)
     _check_enough(data, pilot, listed.designs, (treatment, outcome), warnings)
     target_se = float(f"{pilot.outcome.std() / 20:.2g}") if target_se is None else target_se
-    ranked, doubts = rank_designs(pilot, listed.designs, prices, learners, level, target_se, seed)
+    ranked, doubts = rank_designs(pilot, listed.designs, prices, learner, level, target_se, seed)
     notes = (*warnings, *_rare_categories(data, variables), *listed.notes, *doubts)
     return Selection(ranked, listed.skipped, notes, int(complete.sum()), int((~complete).sum()), level, target_se)
 
