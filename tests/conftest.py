@@ -3,6 +3,11 @@ import os
 import pytest
 from hypothesis import settings
 
+import causal_gym
+
+if causal_gym.__file__ is None:
+    pytest.exit(f"Version 0.1.0 left compiled kernels that hide the package. Delete {causal_gym.__path__[0]}")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

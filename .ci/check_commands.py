@@ -1,0 +1,37 @@
+"""Run by a clean install: each command gives the right answer on a small input."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+
+def command(line):
+    arguments = [sys.executable, "-m", "causal_gym", *line.split()]
+    return subprocess.run(arguments, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+assert "--runs" in command("bench --help")
+assert subprocess.run([sys.executable, "-m", "causal_gym", "suggest"], capture_output=True).returncode == 2
+
+command("bench CausalBandit-Task1-v0 --runs 2 --horizon 50 --jobs 2 --out causal")
+command("bench CausalBandit-Task1-v0 --runs 2 --horizon 50 --agents scm-aam:solver=ipopt --out causal")
+assert "scm-aam:solver=ipopt" in Path("causal/report.html").read_text(encoding="utf-8")
+command("bench VarianceBandit-Linear-v0:paths=1 --agents paired-se --runs 2 --jobs 1 --out variance")
+assert pd.read_csv("variance/summary.csv")["wrong_rate"].tolist() == [0]
+
+rng = np.random.default_rng(0)
+z = rng.normal(size=2000)
+x = (rng.random(2000) < 1 / (1 + np.exp(-z))).astype(int)
+pd.DataFrame({"Z": z, "X": x, "Y": x + np.sin(2 * z) + rng.normal(size=2000)}).to_excel("pilot.xlsx", index=False)
+Path("pilot.txt").write_text("Z -> X -> Y; Z -> Y")
+Path("costs.csv").write_text("variable,cost\nZ,1\n")
+answer = command("select pilot.xlsx --graph pilot.txt --treatment X --outcome Y --costs costs.csv --json --plot s.png")
+assert abs(json.loads(answer)["best"]["effect"] - 1) < 0.2
+
+pd.DataFrame({"X": x, "Y": (rng.random(2000) < 0.2 + 0.6 * x).astype(int), "do": "X"}).to_csv("log.csv", index=False)
+Path("log.txt").write_text("X -> Y; X <-> Y")
+assert "Best so far: do(X=1)" in command("suggest log.csv --graph log.txt --reward Y --plot p.png")
