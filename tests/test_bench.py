@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from helpers import cli, play, task
 
-from causal_gym.agents import UCB
+from causal_gym.agents import UCB, RandomAgent
 from causal_gym.bench import load_results, run_benchmark
 from causal_gym.errors import UsageError
 
@@ -96,3 +96,12 @@ def test_command_line(tmp_path):
     assert (described["arms"][0], described["means"][0]) == ({"V1": 0}, 0.773)
     mistake = cli("describe", "Task1")
     assert mistake.returncode and mistake.stderr.count("\n") == 1 and not mistake.stdout
+
+
+def test_optimal_share_and_ends_on_best_match_the_actions(tmp_path):
+    runs, env = small(tmp_path, ["random"], horizon=50, runs=12).runs, task("Task1")
+    for run in runs.itertuples():
+        actions, _ = play(env, RandomAgent(env.unwrapped.problem, seed=run.agent_seed), 50, run.env_seed)
+        assert run.optimal_share == actions.count(0) / 50
+        assert run.ends_on_best == (np.bincount(actions[-5:]).argmax() == 0)
+    assert runs["ends_on_best"].nunique() == 2

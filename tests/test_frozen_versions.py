@@ -1,12 +1,11 @@
 """An id's version freezes its trajectories. If one of these changes, the id needs a new version."""
 
-import json
-
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import DATA
+from helpers import play, reference, task
 
+from causal_gym import agents
 from causal_gym.envs_registry import DESCRIPTIONS
 
 CASES = {env_id: {} for env_id in DESCRIPTIONS} | {
@@ -14,11 +13,15 @@ CASES = {env_id: {} for env_id in DESCRIPTIONS} | {
 }
 
 
-def signature(case):
-    """Position-weighted sums of a seeded trajectory, long enough to draw several blocks."""
+AGENTS = ["SCMUCB", "SCMTS", "SCMAAM", "ThompsonSampling", "KLUCB", "UCB", "RandomAgent"]
+
+
+def signature(case, arms=2):
+    """Position-weighted sums of a seeded trajectory over the first arms, long enough to draw several blocks."""
     env = gym.make(case.split()[0], **CASES[case])
     env.reset(seed=0)
-    steps = [env.step(t % 2) for t in range(400 if case.startswith("Causal") else 2)]
+    arms = arms or len(getattr(env.unwrapped, "arm_costs" if "Variance" in case else "arm_means"))
+    steps = [env.step(t % arms) for t in range(arms * (200 if case.startswith("Causal") else 1))]
     observations = np.concatenate(
         [np.ravel(step[0]["covariates"] if "Variance" in case else step[0]) for step in steps]
     )
@@ -28,4 +31,15 @@ def signature(case):
 
 @pytest.mark.parametrize("case", CASES)
 def test_trajectories_are_unchanged(case):
-    assert signature(case) == pytest.approx(json.loads((DATA / "trajectories.json").read_text())[case], rel=1e-7)
+    assert signature(case) == pytest.approx(reference("trajectories")[case], rel=1e-7)
+    assert signature(case, arms=None) == pytest.approx(reference("trajectories")[f"{case}, every arm"], rel=1e-7)
+
+
+def seeded_regret(name, agent):
+    env = task(name)
+    return play(env, getattr(agents, agent)(env.unwrapped.problem, seed=1), 200, seed=2)[1]
+
+
+@pytest.mark.parametrize("name", ["Task1", "Task2", "Task3"])
+def test_agents_keep_their_seeded_regrets(name):
+    assert [seeded_regret(name, agent) for agent in AGENTS] == pytest.approx(reference("regrets")[name])

@@ -7,7 +7,7 @@ from causal_gym.agents.inference import cellwise, fitter, ipopt
 from causal_gym.envs.causal_bandit import CausalBanditEnv
 from causal_gym.errors import LimitError, SolverError, UsageError
 from causal_gym.graphs import CausalGraph
-from causal_gym.models import make_problem
+from causal_gym.models import make_model, make_problem
 
 CASES = reference("indices")
 
@@ -100,3 +100,13 @@ def test_limits_are_stated():
     long = CausalGraph.parse(" -> ".join(f"V{i}" for i in range(70)))
     with pytest.raises(LimitError, match="262,144"):
         SCMAAM(make_problem(long, "V69"))
+
+
+@pytest.mark.parametrize("deterministic", [False, True])
+def test_many_response_types_need_no_ipopt(deterministic, capfd):
+    equations = {"X": "U", "Y": "(X + U) % 5"}
+    fixed = make_model(reward="Y=4", states={"X": 5, "Y": 5}, noise={"U": 0.3}, equations=equations)
+    env = CausalBanditEnv(fixed) if deterministic else task("Random", variables=2, domain_size=5, confounding=1)
+    agent = SCMAAM(env.unwrapped.problem, seed=0)
+    play(env, agent, 16, seed=0)
+    assert agent.ipopt_solves == 0 and capfd.readouterr() == ("", "")

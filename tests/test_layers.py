@@ -1,0 +1,42 @@
+"""Imports run one way."""
+
+import ast
+
+from helpers import ROOT
+
+# Each part may import those on earlier lines.
+LAYERS = [
+    "errors",
+    "_common _terminal",
+    "_output envs_registry",
+    "graphs",
+    "models",
+    "estimators tables",
+    "envs wrappers agents",
+    "bounds studies",
+    "bench",
+    "cli",
+]
+DEPTH = {part: depth for depth, line in enumerate(LAYERS) for part in line.split()}
+
+
+def sources():
+    for folder in ("causal_gym", "agents", "envs_registry"):
+        for path in (ROOT / folder).rglob("*.py"):
+            part = path.relative_to(ROOT / "causal_gym" if folder == "causal_gym" else ROOT).parts[0]
+            if not part.startswith("__"):
+                yield part.removesuffix(".py"), path
+
+
+def imported_parts(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            names = [(prefix + alias.name).split(".") for alias in node.names]
+            yield from (name[1] for name in names if name[0] == "causal_gym" and name[1] != "__version__")
+
+
+def test_no_part_imports_its_own_layer_or_a_later_one():
+    imports = {(part, other, path.name) for part, path in sources() for other in imported_parts(path) if other != part}
+    assert len(imports) > 100
+    assert [each for each in imports if DEPTH[each[1]] >= DEPTH[each[0]]] == []
