@@ -1,12 +1,15 @@
+import importlib.util
 import os
 
 import pytest
 from hypothesis import settings
 
-import causal_gym
+# The tests already fill every core, and threads that spin while they wait would make them several times slower.
+os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
-if causal_gym.__file__ is None:
-    pytest.exit(f"Version 0.1.0 left compiled kernels that hide the package. Delete {causal_gym.__path__[0]}")
+package = importlib.util.find_spec("causal_gym")
+if package and package.origin is None:
+    pytest.exit(f"Version 0.1.0 left kernels that hide the package. Delete {package.submodule_search_locations[0]}")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

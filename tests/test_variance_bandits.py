@@ -136,7 +136,7 @@ def test_a_tie_stops_with_epsilon_and_is_not_certified_without(agent_class):
 def test_split_sample_bound_is_interchangeable():
     env = bandit(paths=1, batch_size=20_000, costs={"V": 30, "W": 30})
     constants = {"sub_gaussian": 1, "effect_bound": 2, "lipschitz": 1, "nuisance_error": 1}
-    agent = CSSE(env.unwrapped.problem, seed=0, interval=constants)
+    agent = CSSE(env.unwrapped.problem, seed=0, interval=constants, learner="linear")
     assert finish(env, agent, seed=0)[0] == 1 and agent.certified
     with pytest.raises(UsageError, match="your values for lipschitz, nuisance_error"):
         CSSE(env.unwrapped.problem, interval={"sub_gaussian": 1, "effect_bound": 2})

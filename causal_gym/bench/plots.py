@@ -61,7 +61,8 @@ def cost_figure(runs: pd.DataFrame, envs: Sequence[Mapping[str, Any]]) -> Figure
             across = middle.index * (1 + 0.015 * (position - (len(lines) - 1) / 2))
             axes.plot(across, middle, marker="o", **style)
             axes.vlines(across, low, high, color=style["color"], alpha=0.6)
-        axes.set(xscale="log", yscale="log", xlabel="designs", ylabel="cost paid: median, 10% to 90%")
+        axes.set_yscale("log" if (runs["cost"] > 0).all() else "linear")
+        axes.set(xscale="log", xlabel="designs", ylabel="cost paid: median, 10% to 90%")
         axes.set_xticks(sorted(set(counts)), map(str, sorted(set(counts))))
         axes.set_xticks([], minor=True)
     return figure

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from causal_gym._common import Bools, Floats, Ints
 from causal_gym.errors import UsageError, unknown
@@ -76,10 +77,15 @@ def pick_learners(rows: Rows) -> Pick:
         return float(np.mean((rows.outcome - means) ** 2))
 
     with_treatment = np.column_stack([features, rows.treatment])
-    return Pick(
-        _least_loss(outcomes, squared_loss, with_treatment, rows.outcome, fold == 0),
-        _least_loss(propensities, log_loss, features, rows.treatment, fold == 0),
-    )
+    # These fits are too small to gain from threads, and on a busy machine threads make them far slower.
+    with _thread_pools().limit(limits=1):
+        return Pick(
+            _least_loss(outcomes, squared_loss, with_treatment, rows.outcome, fold == 0),
+            _least_loss(propensities, log_loss, features, rows.treatment, fold == 0),
+        )
+
+
+_thread_pools = functools.cache(ThreadpoolController)
 
 
 def _picked_and_fitted(rows: Rows) -> Nuisances:
