@@ -9,7 +9,7 @@ from causal_gym._common import Floats, action_index
 from causal_gym.agents.base import Agent
 from causal_gym.errors import DataError, UsageError
 from causal_gym.models import Problem
-from causal_gym.models.problem import FREE, arm_label, encode_interventions
+from causal_gym.models.discrete.problem import FREE, arm_label, encode_interventions
 
 
 class BanditAgent(Agent):

@@ -11,14 +11,14 @@ import numpy as np
 from causal_gym._common import FilePath
 from causal_gym._output import replacing
 from causal_gym.agents.bandit import BanditAgent
-from causal_gym.agents.causal import CausalAgent
-from causal_gym.agents.kl_ucb import KLUCB
-from causal_gym.agents.random_agent import RandomAgent
-from causal_gym.agents.scm_aam import SCMAAM
-from causal_gym.agents.scm_ts import SCMTS
-from causal_gym.agents.scm_ucb import SCMUCB
-from causal_gym.agents.thompson import ThompsonSampling
-from causal_gym.agents.ucb import UCB
+from causal_gym.agents.causal.base import CausalAgent
+from causal_gym.agents.causal.kl_ucb import KLUCB
+from causal_gym.agents.causal.random_agent import RandomAgent
+from causal_gym.agents.causal.scm_aam import SCMAAM
+from causal_gym.agents.causal.scm_ts import SCMTS
+from causal_gym.agents.causal.scm_ucb import SCMUCB
+from causal_gym.agents.causal.thompson import ThompsonSampling
+from causal_gym.agents.causal.ucb import UCB
 from causal_gym.errors import CausalGymError, DataError, LimitError, UsageError
 from causal_gym.graphs import CausalGraph
 from causal_gym.models import make_problem

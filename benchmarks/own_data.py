@@ -12,7 +12,7 @@ from common import RESULTS, in_fresh_process, main, play, table, task, timed
 from causal_gym import register_model
 from causal_gym.agents import SCMAAM, SCMTS, SCMUCB
 from causal_gym.bench import run_benchmark
-from causal_gym.models.sampling import AncestralSampler
+from causal_gym.models.discrete.sampling import AncestralSampler
 from causal_gym.studies import suggest
 
 NETWORKS = importlib.resources.files("pgmpy") / "utils" / "example_models"

@@ -9,7 +9,7 @@ from causal_gym.errors import UsageError
 from causal_gym.estimators.intervals import AsymptoticSequence
 from causal_gym.estimators.learners import Learners
 from causal_gym.estimators.portfolio import Portfolio
-from causal_gym.models.variance_problem import VarianceProblem
+from causal_gym.models.variance.problem import VarianceProblem
 
 __all__ = ["CompactObservation"]
 

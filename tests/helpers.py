@@ -13,7 +13,7 @@ import pandas as pd
 
 from causal_gym.graphs import CausalGraph
 from causal_gym.models import make_model
-from causal_gym.models.sampling import AncestralSampler
+from causal_gym.models.discrete.sampling import AncestralSampler
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(__file__).parent / "data"

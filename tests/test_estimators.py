@@ -10,7 +10,7 @@ from causal_gym.estimators import AsymptoticSequence, Learners, SplitSampleBound
 from causal_gym.estimators.choice import pick_learners
 from causal_gym.estimators.learners import resolve_learners
 from causal_gym.estimators.nuisances import Adjustment, FrontDoor, Rows, cross_fit
-from causal_gym.models.paths import MEDIATOR_LAW, normal_quadrature
+from causal_gym.models.variance.paths import MEDIATOR_LAW, normal_quadrature
 
 LINEAR = gym.make("VarianceBandit-Linear-v0").unwrapped
 

@@ -8,10 +8,10 @@ import sys
 import pytest
 from helpers import ROOT
 
-CALLEE = "from causal_gym.agents.inference.jit import kernel\n@kernel\ndef answer():\n    return {}\n"
+CALLEE = "from causal_gym.inference.jit import kernel\n@kernel\ndef answer():\n    return {}\n"
 PROGRAM = """
-from causal_gym.agents.inference.callee import answer
-from causal_gym.agents.inference.jit import kernel
+from causal_gym.inference.callee import answer
+from causal_gym.inference.jit import kernel
 
 @kernel
 def caller():
@@ -24,11 +24,11 @@ print(caller(), sum(caller.stats.cache_hits.values()))
 @pytest.fixture
 def install(tmp_path):
     """A package with nothing but the compiler's set-up, a kernel, and a program whose own kernel calls that one."""
-    folder = tmp_path / "site" / "causal_gym" / "agents" / "inference"
+    folder = tmp_path / "site" / "causal_gym" / "inference"
     folder.mkdir(parents=True)
-    for package in (folder, folder.parent, folder.parent.parent):
+    for package in (folder, folder.parent):
         (package / "__init__.py").touch()
-    shutil.copy(ROOT / "agents" / "inference" / "jit.py", folder)
+    shutil.copy(ROOT / "causal_gym" / "inference" / "jit.py", folder)
     (tmp_path / "site" / "program.py").write_text(PROGRAM)
 
     def run(answer, home):

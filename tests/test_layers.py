@@ -11,7 +11,7 @@ LAYERS = [
     "_output envs_registry",
     "graphs",
     "models",
-    "estimators tables",
+    "estimators inference tables",
     "envs wrappers agents",
     "bounds studies",
     "bench",

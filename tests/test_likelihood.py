@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from helpers import SMALL_GRAPHS, model_on, random_graph, small_model, task
 
-from causal_gym.agents.inference.cellwise import arm_outcomes
-from causal_gym.agents.inference.fitter import Fitter
-from causal_gym.agents.inference.ipopt import IpoptPrograms
-from causal_gym.agents.inference.likelihood import likelihood_of
 from causal_gym.graphs import CausalGraph
+from causal_gym.inference.cellwise import arm_outcomes
+from causal_gym.inference.fitter import Fitter
+from causal_gym.inference.ipopt import IpoptPrograms
+from causal_gym.inference.likelihood import likelihood_of
 
 
 def exact_counts(model, likelihood):

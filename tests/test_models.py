@@ -12,8 +12,8 @@ from scipy import stats
 from causal_gym.errors import CausalGymError, DataError, GraphError, LimitError, ModelError
 from causal_gym.graphs import CausalGraph
 from causal_gym.models import load_model, make_model, make_problem
-from causal_gym.models.equations import tabulate
-from causal_gym.models.sampling import AncestralSampler, JointSampler
+from causal_gym.models.discrete.equations import tabulate
+from causal_gym.models.discrete.sampling import AncestralSampler, JointSampler
 
 SIMPLE = 'reward = "Y"\n[noise]\nU = 0.3\n[equations]\nY = "X ^ U"\nX = "U"\n'
 

@@ -7,13 +7,13 @@ from helpers import SMALL_GRAPHS, feed, feed_counts, play, reference, small_mode
 from scipy import optimize, special
 
 from causal_gym.agents import SCMAAM, SCMTS, SCMUCB, ThompsonSampling
-from causal_gym.agents.inference.cellwise import arm_outcomes
-from causal_gym.agents.inference.fitter import Fitter
-from causal_gym.agents.inference.ipopt import OPTIONS, IpoptPrograms, ModelSpace, contexts_in_use
-from causal_gym.agents.inference.likelihood import likelihood_of
 from causal_gym.envs.causal_bandit import CausalBanditEnv
 from causal_gym.errors import GraphError, LimitError
 from causal_gym.graphs import CausalGraph
+from causal_gym.inference.cellwise import arm_outcomes
+from causal_gym.inference.fitter import Fitter
+from causal_gym.inference.ipopt import OPTIONS, IpoptPrograms, ModelSpace, contexts_in_use
+from causal_gym.inference.likelihood import likelihood_of
 from causal_gym.models import make_problem
 
 

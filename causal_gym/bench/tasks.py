@@ -18,7 +18,7 @@ from causal_gym.envs.variance_bandit import VarianceBanditEnv
 from causal_gym.envs_registry import DESCRIPTIONS
 from causal_gym.envs_registry.suites import SUITES
 from causal_gym.errors import UsageError, unknown
-from causal_gym.models.sources import SUFFIXES
+from causal_gym.models.discrete.sources import SUFFIXES
 
 DEFAULT_ENVS = ("CausalBandit-Task1-v0", "CausalBandit-Task2-v0", "CausalBandit-Task3-v0")
 

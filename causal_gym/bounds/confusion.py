@@ -8,10 +8,10 @@ import numpy as np
 from scipy import linalg
 
 from causal_gym._common import Bools, Floats
-from causal_gym.agents.inference.fitter import Fitter
-from causal_gym.agents.inference.ipopt import OPTIONS, ModelSpace, contexts_in_use
 from causal_gym.bounds.truth import Truth
 from causal_gym.errors import LimitError, SolverError
+from causal_gym.inference.fitter import Fitter
+from causal_gym.inference.ipopt import OPTIONS, ModelSpace, contexts_in_use
 
 _OPTIONS = OPTIONS | {"ipopt.max_iter": 500, "ipopt.tol": 1e-9, "expand": True}
 _LIFTING_STARTS = 6

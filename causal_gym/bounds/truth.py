@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from causal_gym._common import Floats, Ints
-from causal_gym.agents.inference.cellwise import arm_outcomes, check_outcome_count
-from causal_gym.agents.inference.likelihood import Likelihood, likelihood_of
 from causal_gym.errors import LimitError, ModelError, UsageError
+from causal_gym.inference.cellwise import arm_outcomes, check_outcome_count
+from causal_gym.inference.likelihood import Likelihood, likelihood_of
 from causal_gym.models import Problem
-from causal_gym.models.problem import arm_label
+from causal_gym.models.discrete.problem import arm_label
 
 MAX_ARMS = 64
 MAX_TYPES = 2**12

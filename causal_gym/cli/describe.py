@@ -48,7 +48,7 @@ def _draw(problem: Any, is_causal: bool, path: Path) -> None:
     from causal_gym._output import write_figure
     from causal_gym.graphs.drawing import graph_figure, sets_figure
     from causal_gym.graphs.interventions import iter_pomis
-    from causal_gym.models.problem import MAX_ARMS
+    from causal_gym.models.discrete.problem import MAX_ARMS
 
     graph = problem.graph
     if is_causal:
@@ -96,8 +96,8 @@ def _print_variance(facts: dict[str, Any]) -> None:
 
 
 def _causal_facts(bandit: Any, bounds: bool) -> dict[str, Any]:
-    from causal_gym.agents.inference.factorisation import DEFAULT_TYPES, Factorisation
     from causal_gym.bench.constants import regret_constants
+    from causal_gym.inference.factorisation import DEFAULT_TYPES, Factorisation
 
     problem, means = bandit.problem, bandit.arm_means
     components = Factorisation(problem, DEFAULT_TYPES, canonical=False).components
@@ -114,7 +114,7 @@ def _causal_facts(bandit: Any, bounds: bool) -> dict[str, Any]:
 
 
 def _print_causal(facts: dict[str, Any]) -> None:
-    from causal_gym.models.problem import arm_label
+    from causal_gym.models.discrete.problem import arm_label
 
     reward = facts["reward"]
     pays = zip(facts["domains"][reward], facts["reward_values"])

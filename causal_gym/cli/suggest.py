@@ -76,7 +76,7 @@ def _reward_values(text: str) -> list[Any] | dict[str, Any]:
 
 
 def _show(suggestion: "Suggestion") -> None:
-    from causal_gym.models.problem import arm_label
+    from causal_gym.models.discrete.problem import arm_label
 
     pays = ", ".join(f"{value:g} for {suggestion.reward}={state}" for state, value in suggestion.pays.items())
     show(f"{suggestion.rows:,} rows. The reward is {pays}.")

@@ -11,8 +11,8 @@ from causal_gym._output import rendering
 from causal_gym._terminal import printable
 from causal_gym.errors import UsageError, unknown
 from causal_gym.models import CausalModel, Problem
-from causal_gym.models.problem import Arms, Intervention, arm_label
-from causal_gym.models.sampling import make_sampler
+from causal_gym.models.discrete.problem import Arms, Intervention, arm_label
+from causal_gym.models.discrete.sampling import make_sampler
 
 # Draws come in blocks that grow with an arm's use. The sizes are frozen with the environments' versions.
 _FIRST_BLOCK, _LARGEST_BLOCK = 32, 512

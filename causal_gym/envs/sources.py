@@ -7,7 +7,7 @@ from typing import Any
 from causal_gym import envs_registry
 from causal_gym.envs.causal_bandit import CausalBanditEnv
 from causal_gym.models import load_model, random_model
-from causal_gym.models.problem import Arms
+from causal_gym.models.discrete.problem import Arms
 
 _MODEL_FOLDER = Path(envs_registry.__file__).parent
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from causal_gym._common import real_number, whole_number
 from causal_gym.envs.variance_bandit import VarianceBanditEnv
-from causal_gym.models.linear_paths import random_paths, reference_paths
-from causal_gym.models.nonlinear_paths import gaussian_process_paths
-from causal_gym.models.paths import MAX_PATHS
+from causal_gym.models.variance.linear_paths import random_paths, reference_paths
+from causal_gym.models.variance.nonlinear_paths import gaussian_process_paths
+from causal_gym.models.variance.paths import MAX_PATHS
 
 
 class LinearEnv(VarianceBanditEnv):

@@ -13,7 +13,7 @@ from causal_gym.estimators.choice import adjustment_estimator
 from causal_gym.estimators.intervals import Interval
 from causal_gym.estimators.learners import Learners
 from causal_gym.estimators.nuisances import Estimator, FrontDoor, Rows
-from causal_gym.models.variance_problem import VarianceProblem
+from causal_gym.models.variance.problem import VarianceProblem
 
 
 class Portfolio:

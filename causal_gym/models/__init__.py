@@ -1,10 +1,10 @@
-"""Discrete structural causal models, and the problem that one poses to an agent."""
+"""True models, and the problems that they pose to agents. There is a folder for each kind of bandit."""
 
-from causal_gym.models.files import make_model
-from causal_gym.models.generator import random_model
-from causal_gym.models.model import CausalModel
-from causal_gym.models.problem import Problem, make_problem
-from causal_gym.models.sources import load_model
-from causal_gym.models.variance_problem import VarianceProblem
+from causal_gym.models.discrete.files import make_model
+from causal_gym.models.discrete.generator import random_model
+from causal_gym.models.discrete.model import CausalModel
+from causal_gym.models.discrete.problem import Problem, make_problem
+from causal_gym.models.discrete.sources import load_model
+from causal_gym.models.variance.problem import VarianceProblem
 
 __all__ = ["CausalModel", "Problem", "VarianceProblem", "load_model", "make_model", "make_problem", "random_model"]

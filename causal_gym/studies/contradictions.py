@@ -9,9 +9,9 @@ import numpy as np
 from scipy.special import chdtrc
 
 from causal_gym._common import Ints, distinct_rows
-from causal_gym.agents.inference.factorisation import Factor, tian_factor
-from causal_gym.agents.inference.fitter import Fitter
-from causal_gym.agents.inference.likelihood import Likelihood
+from causal_gym.inference.factorisation import Factor, tian_factor
+from causal_gym.inference.fitter import Fitter
+from causal_gym.inference.likelihood import Likelihood
 from causal_gym.tables.logs import Log
 
 FALSE_ALARM_RATE = 0.01

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from causal_gym.graphs.designs import Design
-from causal_gym.models.problem import Intervention, arm_label
+from causal_gym.models.discrete.problem import Intervention, arm_label
 
 _SHOWN = 40
 _BEST, _OPEN, _OUT = "#1b7f5c", "#2b6cb0", "#9aa3ad"

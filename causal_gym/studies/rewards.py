@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from causal_gym.errors import ModelError, UsageError, unknown
-from causal_gym.models.problem import State
+from causal_gym.models.discrete.problem import State
 from causal_gym.tables.logs import Domain, read_domain, with_opposite
 from causal_gym.tables.states import encode_states, find_state, natural_order, number_of, plain_state
 from causal_gym.tables.table import TRUTH, Table, fold

@@ -12,14 +12,14 @@ from scipy.special import ndtri
 from causal_gym._common import FilePath, real_number, whole_number
 from causal_gym._output import write_figure
 from causal_gym.agents import SCMAAM, SCMTS, SCMUCB
-from causal_gym.agents.causal import CausalAgent
-from causal_gym.agents.inference.fitter import Fitter
-from causal_gym.agents.inference.likelihood import Likelihood
-from causal_gym.agents.inference.optimism import Optimist
+from causal_gym.agents.causal.base import CausalAgent
 from causal_gym.errors import LimitError, UsageError, unknown
 from causal_gym.graphs.interventions import iter_mis, iter_pomis
+from causal_gym.inference.fitter import Fitter
+from causal_gym.inference.likelihood import Likelihood
+from causal_gym.inference.optimism import Optimist
 from causal_gym.models import Problem, make_problem
-from causal_gym.models.problem import MAX_ARMS, Intervention, State, split_reward
+from causal_gym.models.discrete.problem import MAX_ARMS, Intervention, State, split_reward
 from causal_gym.studies.contradictions import contradictions
 from causal_gym.studies.graph_source import load_graph, variable_named
 from causal_gym.studies.plots import suggestion_figure

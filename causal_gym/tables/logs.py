@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from causal_gym.errors import unknown
-from causal_gym.models.problem import State
+from causal_gym.models.discrete.problem import State
 from causal_gym.tables.states import encode_states, find_state, plain_state, shown_states
 from causal_gym.tables.table import Table, fold, is_spreadsheet_error
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from causal_gym.errors import DataError, unknown
-from causal_gym.models.problem import State
+from causal_gym.models.discrete.problem import State
 from causal_gym.tables.decimals import readings
 from causal_gym.tables.table import Table, fold
 

@@ -1,0 +1,1 @@
+"""Agents for structural causal bandits, one to a file."""

@@ -1,0 +1,1 @@
+"""Agents for variance bandits, one to a file."""

@@ -1,0 +1,181 @@
+"""The likelihood's rows, laid out as flat arrays for the kernels.
+
+An arm and an outcome select one *row* of each factor, and their probability is the product of those rows'
+probabilities. So the data reduce to a count per row, and the log-likelihood is sum(counts * log(rows)).
+The rows of a factor that share its given values are a *context*, and sum to 1. A *block* is a run of rows
+that is fitted on its own: one table, or all the factors of one component with response types.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from causal_gym._common import Floats, Ints
+from causal_gym.errors import LimitError
+from causal_gym.inference.factorisation import Factor, Factorisation, Names
+from causal_gym.models import Problem
+from causal_gym.models.discrete.problem import encode_interventions, group_by_targets
+
+MAX_ROWS = 2**21
+_CHUNK = 2**16
+
+BLOCK = np.dtype(
+    [
+        ("first_row", np.int64),
+        ("end_row", np.int64),
+        ("outcomes", np.int64),  # rows in each context of a table; 0 for response types
+        ("first_type", np.int64),
+        ("types", np.int64),
+        ("contexts", np.int64),
+        ("menu_contexts", np.int64),  # these come first, and are the ones that the arms need
+        ("first_entry", np.int64),
+    ]
+)
+
+
+class Layout(NamedTuple):
+    blocks: NDArray[Any]
+    # The matrix B: for each block, type and context, the one row that the type produces there.
+    type_rows: NDArray[np.uint32]
+    row_context: NDArray[np.uint32]
+
+
+class Likelihood:
+    """Everything about a problem's likelihood that does not depend on data. Get one from `likelihood_of`."""
+
+    def __init__(self, problem: Problem, max_types: int, canonical: bool) -> None:
+        self._key = problem, max_types, canonical
+        self.problem = problem
+        self.factorisation = factorisation = Factorisation(problem, max_types, canonical=canonical)
+        self.arm_values = encode_interventions(problem.arms, problem.domains)
+        self.arms_by_targets = group_by_targets(self.arm_values, problem.variables)
+        self.mean_factors = {targets: factorisation.mean_factors(targets) for targets in self.arms_by_targets}
+        seen = [factor for targets in self.arms_by_targets for factor in factorisation.outcome_factors(targets)]
+        needed = dict.fromkeys(seen + [factor for factors in self.mean_factors.values() for factor in factors])
+
+        # A divergence covers whole outcomes, so rows off the menu need even the table of a variable that all arms set.
+        tables = needed | dict.fromkeys(factorisation.outcome_factors(()) if canonical else ())
+        groups = [[factor] for factor in tables if factor.district]
+        for component in factorisation.components:
+            if component.form == "types":
+                joints = list(factorisation.every_joint(component.variables))
+                groups.append(list(dict.fromkeys([factor for factor in needed if factor in joints] + joints)))
+        self._check_size([factor for group in groups for factor in group])
+
+        self.first_row: dict[Factor, int] = {}
+        self.block_of: dict[Factor, int] = {}
+        self.row_count = self.type_count = 0
+        blocks = np.zeros(len(groups), BLOCK)
+        type_rows = [np.zeros(0, np.uint32)]
+        for position, (block, group) in enumerate(zip(blocks, groups)):
+            block["first_row"] = self.row_count
+            for factor in group:
+                self.first_row[factor], self.block_of[factor] = self.row_count, position
+                self.row_count += factorisation.entries(factor.scope)
+            block["end_row"] = self.row_count
+            block["contexts"] = sum(factorisation.entries(factor.given) for factor in group)
+            if group[0].district:
+                block["outcomes"] = factorisation.entries(group[0].free)
+                continue
+            matrix = self._type_rows(group)
+            block["first_type"], block["types"] = self.type_count, len(matrix)
+            block["menu_contexts"] = sum(factorisation.entries(factor.given) for factor in group if factor in needed)
+            block["first_entry"] = sum(map(len, type_rows))
+            type_rows.append(matrix.ravel())
+            self.type_count += len(matrix)
+        self.layout = Layout(blocks, np.concatenate(type_rows), np.concatenate([*map(self._contexts, groups)]))
+
+        selectors = {targets: self._selector(targets) for targets in self.arms_by_targets}
+        self.arm_selectors = [selectors[tuple(arm)] for arm in problem.arms]
+        # For each row that some arm can show, its probability when all outcomes are equally likely; else 0.
+        self.uniform = np.zeros(self.row_count)
+        for targets, arms in self.arms_by_targets.items():
+            for factor in factorisation.outcome_factors(targets):
+                rest = [name for name in factor.scope if name not in targets]
+                offsets = np.unique(self.arm_offsets(factor, arms))
+                self.uniform[offsets[:, None] + self.grid(factor.scope, rest)] = 1 / factorisation.entries(factor.free)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return likelihood_of, self._key
+
+    def count(self, targets: Names, values: NDArray[Any]) -> Floats:
+        """The counts that these outcomes of do(targets) add, whether or not an arm sets those variables."""
+        first, strides = self._selector(targets)
+        counts = np.zeros(self.row_count)
+        for start in range(0, len(values), _CHUNK):
+            rows = first + (values[start : start + _CHUNK] @ strides.astype(float)).astype(np.int64)
+            counts += np.bincount(rows.ravel(), minlength=self.row_count)
+        return counts
+
+    def strides(self, scope: Names, names: Sequence[str]) -> Ints:
+        """How far each of `names` moves within a table over `scope`."""
+        stride = {name: self.factorisation.entries(scope[axis + 1 :]) for axis, name in enumerate(scope)}
+        return np.array([stride.get(name, 0) for name in names], dtype=np.int64)
+
+    def grid(self, scope: Names, names: Sequence[str]) -> Ints:
+        """The position within a table over `scope` of each joint value of `names`, the last one fastest."""
+        positions = np.zeros(1, np.int64)
+        for name, stride in zip(names, self.strides(scope, names)):
+            positions = (positions[:, None] + stride * np.arange(self.factorisation.sizes[name])).ravel()
+        return positions
+
+    def arm_offsets(self, factor: Factor, arms: Sequence[int]) -> Ints:
+        """Each arm's row of `factor` when the variables that it leaves free are 0."""
+        values = np.maximum(self.arm_values[arms], 0)
+        return self.first_row[factor] + values @ self.strides(factor.scope, self.problem.variables)
+
+    def log_likelihood(self, counts: Floats, rows: Floats) -> float:
+        seen = counts > 0
+        return float(counts[seen] @ np.log(np.maximum(rows[: self.row_count][seen], 1e-300)))
+
+    def _selector(self, targets: Names) -> tuple[Ints, Ints]:
+        """`first + values @ strides` are the rows that an outcome selects under do(targets)."""
+        # An intervention off the menu can have a table that no arm shares, which then teaches nothing.
+        factors = [factor for factor in self.factorisation.outcome_factors(targets) if factor in self.first_row]
+        strides = [self.strides(factor.scope, self.problem.variables) for factor in factors]
+        return (
+            np.array([self.first_row[factor] for factor in factors], dtype=np.int64),
+            np.array(strides, dtype=np.int64).reshape(len(factors), len(self.problem.variables)).T.copy(),
+        )
+
+    def _check_size(self, factors: Sequence[Factor]) -> None:
+        entries = {factor: self.factorisation.entries(factor.scope) for factor in factors}
+        if sum(entries.values()) > MAX_ROWS:
+            largest = max(entries, key=entries.__getitem__)
+            raise LimitError(
+                f"the likelihood needs {sum(entries.values()):,} rows, and the limit is {MAX_ROWS:,}. Its largest "
+                f"table, {', '.join(largest.free)} given {', '.join(largest.given)}, has {entries[largest]:,}. "
+                "Merge states, remove edges or confounders, or use an agent that ignores the graph, such as ts"
+            )
+
+    def _contexts(self, group: Sequence[Factor]) -> NDArray[np.uint32]:
+        entries = self.factorisation.entries
+        widths = np.concatenate([np.full(entries(factor.given), entries(factor.free)) for factor in group])
+        return np.repeat(np.arange(len(widths), dtype=np.uint32), widths)
+
+    def _type_rows(self, group: Sequence[Factor]) -> NDArray[np.uint32]:
+        """Run every response type in every context. A type's digits are its variables' answers to their parents."""
+        graph, sizes = self.problem.graph, self.factorisation.sizes
+        members = [name for name in graph.topological_order() if any(name in factor.free for factor in group)]
+        counts = [sizes[name] ** self.factorisation.entries(graph.parents(name)) for name in members]
+        # Not unravel_index: given a column, NumPy 2.4's repeats itself after 8,192 entries.
+        responses = dict(zip(members, np.indices(counts).reshape(len(members), -1, 1)))
+        columns = []
+        for factor in group:
+            values = {name: self.grid((name,), factor.given) for name in factor.given}
+            for name in filter(factor.free.__contains__, members):
+                parents = graph.parents(name)
+                digit = sum(values[parent] * step for parent, step in zip(parents, self.strides(parents, parents)))
+                values[name] = responses[name] // sizes[name] ** digit % sizes[name]
+            strides = self.strides(factor.scope, factor.scope)
+            columns.append(self.first_row[factor] + sum(values[v] * step for v, step in zip(factor.scope, strides)))
+        return np.hstack(columns).astype(np.uint32)
+
+
+@functools.lru_cache(maxsize=4)
+def likelihood_of(problem: Problem, max_types: int, canonical: bool) -> Likelihood:
+    """The likelihood of a problem, shared between agents because runs far outnumber problems."""
+    return Likelihood(problem, max_types, canonical)

@@ -1,0 +1,291 @@
+"""The weighted fit of one component with response types: maximum likelihood for mixture weights.
+
+It maximises sum(weights * log(B p)) - N * sum(p) over p >= 0, with N the total weight; the best p sums
+to 1. Each Newton step solves its quadratic program by an active set, warm-started from the types in use.
+
+At the optimum a row's probability is at least weight / N. Below half of that the logarithm is continued
+by a parabola (as in Owen's empirical likelihood), which leaves the optimum alone, makes any start valid,
+and lets a row with a tiny weight fall in one step.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from causal_gym._common import Floats, Ints
+from causal_gym.inference.jit import kernel
+from causal_gym.inference.likelihood import Layout
+
+_MAX_NEWTON_STEPS = 100
+_NEGLIGIBLE = 1e-11  # weights below this share of the total count as 0
+_RIDGE = 1e-13  # relative to the diagonal, because weights span many orders of magnitude
+
+TypeRows = NDArray[np.uint32]
+
+
+class Scratch(NamedTuple):
+    """Working memory, so that no fit allocates."""
+
+    slope: Floats  # by row: the objective's first derivative, at the quadratic program's current point
+    curvature: Floats  # by row: minus its second derivative
+    change: Floats  # by row: the move that the Newton step proposes
+    proposal: Floats  # by type: where the Newton step ends
+    support: Ints  # the types with mass in the proposal
+    direction: Floats  # by place in the support
+    cholesky: Floats  # lower factor of the Hessian on the support
+
+
+def make_scratch(layout: Layout) -> Scratch:
+    blocks, rows = layout.blocks, len(layout.row_context)
+    # A vertex solution uses at most one type per row.
+    room = int(np.minimum(blocks["types"], blocks["end_row"] - blocks["first_row"] + 2).max())
+    by_type = np.zeros(blocks["types"].max())
+    by_place = np.zeros(room, np.int64), np.zeros(room), np.zeros((room, room))
+    return Scratch(np.zeros(rows), np.zeros(rows), np.zeros(rows), by_type, *by_place)
+
+
+@kernel
+def fit_mixture(
+    layout: Layout,
+    block: Any,
+    weights: Floats,
+    types: Floats,
+    rows: Floats,
+    tolerance: float,
+    scratch: Scratch,
+) -> float:
+    """Improve the block's `types` in place, write its `rows`, and return a bound on the remaining gain."""
+    mass = types[block.first_type : block.first_type + block.types]
+    matrix = layout.type_rows[block.first_entry :]
+    total, contexts = 0.0, 0
+    for row in range(block.first_row, block.end_row):
+        if weights[row] > 0:
+            total += weights[row]
+            contexts = layout.row_context[row] + 1
+    end_row = block.first_row
+    while end_row < block.end_row and layout.row_context[end_row] < contexts:
+        end_row += 1
+
+    gap = 0.0
+    for step in range(_MAX_NEWTON_STEPS + 1 if total > 0 else 0):
+        size = _gather_support(mass, scratch)
+        mass_sum = _mix(matrix, block, contexts, mass, size, rows, scratch)
+        interior = _differentiate(weights, total, rows, block.first_row, end_row, scratch)
+        steepest, slope = _steepest_type(matrix, block, contexts, scratch)
+        gap = max(slope * mass_sum - total, 0.0) if interior else math.inf
+        if gap <= max(tolerance, 4e-15 * total) or step == _MAX_NEWTON_STEPS:
+            break
+        # While the support looks right, the next Newton step's search for a better type is soon enough.
+        searching = mass[steepest] == 0
+        enough = max(0.25 * tolerance, 0.02 * min(gap, total))
+        _solve_quadratic(matrix, block, contexts, total, size, searching, enough, scratch)
+        length = _step_length(weights, total, rows, block.first_row, end_row, layout, scratch)
+        for k in range(block.types):
+            mass[k] += length * (scratch.proposal[k] - mass[k])
+
+    size = _gather_support(mass, scratch)
+    if size == 0:
+        mass[0] = 1.0
+        size = _gather_support(mass, scratch)
+    mass_sum = 0.0
+    for place in range(size):
+        mass_sum += mass[scratch.support[place]]
+    for place in range(size):
+        mass[scratch.support[place]] /= mass_sum
+    _mix(matrix, block, max(contexts, block.menu_contexts), mass, size, rows, scratch)
+    return gap
+
+
+@kernel
+def _gather_support(mass: Floats, scratch: Scratch) -> int:
+    size = 0
+    for k in range(len(mass)):
+        # Damped steps can leave crumbs on more types than a vertex has room for.
+        if mass[k] > 1e-18 and size < len(scratch.support):
+            scratch.support[size] = k
+            size += 1
+        else:
+            mass[k] = 0.0
+        scratch.proposal[k] = mass[k]
+    return size
+
+
+@kernel
+def _mix(matrix: TypeRows, block: Any, contexts: int, mass: Floats, size: int, rows: Floats, scratch: Scratch) -> float:
+    """rows = B mass, in the first `contexts`. Returns the total mass."""
+    for row in range(block.first_row, block.end_row):
+        rows[row] = 0.0
+    mass_sum = 0.0
+    for place in range(size):
+        k = scratch.support[place]
+        mass_sum += mass[k]
+        for row in matrix[k * block.contexts : k * block.contexts + contexts]:
+            rows[row] += mass[k]
+    return mass_sum
+
+
+@kernel
+def _differentiate(weights: Floats, total: float, rows: Floats, first_row: int, end_row: int, scratch: Scratch) -> bool:
+    """Returns whether every row is on the true logarithm, where the certificate holds."""
+    interior = True
+    for row in range(first_row, end_row):
+        scratch.slope[row] = scratch.curvature[row] = scratch.change[row] = 0.0
+        if weights[row] > _NEGLIGIBLE * total:
+            at = max(rows[row], 0.5 * weights[row] / total)
+            interior &= at == rows[row]
+            slope = weights[row] / at
+            scratch.curvature[row] = slope / at
+            scratch.slope[row] = slope + scratch.curvature[row] * (at - rows[row])
+    return interior
+
+
+@kernel
+def _type_slope(matrix: TypeRows, block: Any, contexts: int, k: int, scratch: Scratch) -> float:
+    slope, start = 0.0, k * block.contexts
+    # Unsigned positions spare Numba's check for negative ones, in the hottest loop of all.
+    for entry in range(np.uint64(start), np.uint64(start + contexts)):
+        slope += scratch.slope[matrix[entry]]
+    return slope
+
+
+@kernel
+def _steepest_type(matrix: TypeRows, block: Any, contexts: int, scratch: Scratch) -> tuple[int, float]:
+    steepest, greatest = 0, -math.inf
+    for k in range(block.types):
+        slope = _type_slope(matrix, block, contexts, k, scratch)
+        if slope > greatest:
+            steepest, greatest = k, slope
+    return steepest, greatest
+
+
+@kernel
+def _solve_quadratic(
+    matrix: TypeRows,
+    block: Any,
+    contexts: int,
+    total: float,
+    size: int,
+    searching: bool,
+    enough: float,
+    scratch: Scratch,
+) -> None:
+    """Lawson and Hanson's active set on Newton's quadratic. Leaves `proposal` and `change`."""
+    support, direction, proposal = scratch.support, scratch.direction, scratch.proposal
+    for place in range(size):
+        _extend_cholesky(matrix, block, contexts, place, scratch)
+    for _ in range(10 + 4 * len(support)):
+        for place in range(size):
+            direction[place] = _type_slope(matrix, block, contexts, support[place], scratch) - total
+        _solve_cholesky(scratch.cholesky, direction, size)
+        length, blocking = 1.0, -1
+        for place in range(size):
+            if proposal[support[place]] + length * direction[place] < 0:
+                length, blocking = -proposal[support[place]] / direction[place], place
+        for place in range(size):
+            k, move = support[place], length * direction[place]
+            proposal[k] = max(proposal[k] + move, 0.0)
+            for row in matrix[k * block.contexts : k * block.contexts + contexts]:
+                scratch.change[row] += move
+                scratch.slope[row] -= scratch.curvature[row] * move
+        if blocking >= 0:
+            proposal[support[blocking]] = 0.0
+            _shrink_cholesky(blocking, size, scratch)
+            size -= 1
+            continue
+        if not searching or size == len(support):
+            return
+        entering, slope = _steepest_type(matrix, block, contexts, scratch)
+        if slope - total <= enough or proposal[entering] > 0:
+            return
+        support[size] = entering
+        _extend_cholesky(matrix, block, contexts, size, scratch)
+        size += 1
+
+
+@kernel
+def _extend_cholesky(matrix: TypeRows, block: Any, contexts: int, place: int, scratch: Scratch) -> None:
+    """Add the factor's row for `support[place]`. Two types interact through the rows that they share."""
+    factor = scratch.cholesky
+    own = np.uint64(scratch.support[place] * block.contexts)
+    for earlier in range(place + 1):
+        other = np.uint64(scratch.support[earlier] * block.contexts)
+        hessian = 0.0
+        for context in range(np.uint64(contexts)):
+            row = matrix[own + context]
+            hessian += scratch.curvature[row] * (row == matrix[other + context])
+        rest = hessian
+        for column in range(earlier):
+            rest -= factor[place, column] * factor[earlier, column]
+        if earlier < place:
+            factor[place, earlier] = rest / factor[earlier, earlier]
+        else:
+            factor[place, place] = math.sqrt(max(rest, _RIDGE * hessian, 1e-100))
+
+
+@kernel
+def _shrink_cholesky(leaving: int, size: int, scratch: Scratch) -> None:
+    """Drop one type from the support, and restore the factor's triangle by Givens rotations."""
+    factor = scratch.cholesky
+    for place in range(leaving, size - 1):
+        scratch.support[place] = scratch.support[place + 1]
+        for column in range(place + 2):
+            factor[place, column] = factor[place + 1, column]
+    for column in range(leaving, size - 1):
+        norm = math.sqrt(factor[column, column] ** 2 + factor[column, column + 1] ** 2)
+        cosine, sine = factor[column, column] / norm, factor[column, column + 1] / norm
+        for place in range(column, size - 1):
+            left, right = factor[place, column], factor[place, column + 1]
+            factor[place, column] = cosine * left + sine * right
+            factor[place, column + 1] = cosine * right - sine * left
+
+
+@kernel
+def _solve_cholesky(factor: Floats, vector: Floats, size: int) -> None:
+    for i in range(size):
+        rest = vector[i]
+        for j in range(i):
+            rest -= factor[i, j] * vector[j]
+        vector[i] = rest / factor[i, i]
+    for i in range(size - 1, -1, -1):
+        solved = vector[i] = vector[i] / factor[i, i]
+        for j in range(i):
+            vector[j] -= factor[i, j] * solved
+
+
+@kernel
+def _step_length(
+    weights: Floats,
+    total: float,
+    rows: Floats,
+    first_row: int,
+    end_row: int,
+    layout: Layout,
+    scratch: Scratch,
+) -> float:
+    """Halve the step until it gains. Short steps always do, and their gain would be lost in rounding."""
+    short, mass_change = True, 0.0
+    for row in range(first_row, end_row):
+        if layout.row_context[row] == 0:
+            mass_change += scratch.change[row]
+        if scratch.curvature[row] > 0 and scratch.change[row] < -0.3 * rows[row]:
+            short = False
+    length = 1.0
+    while not short and length > 1e-6:
+        gain = -total * length * mass_change
+        for row in range(first_row, end_row):
+            if scratch.curvature[row] > 0:
+                floor = 0.5 * weights[row] / total
+                moved = rows[row] + length * scratch.change[row]
+                gain += weights[row] * (_continued_log(moved, floor) - _continued_log(rows[row], floor))
+        if gain >= -1e-14 * total:
+            break
+        length *= 0.5
+    return length
+
+
+@kernel
+def _continued_log(value: float, floor: float) -> float:
+    shortfall = min(value / floor - 1, 0.0)
+    return math.log(max(value, floor)) + shortfall - 0.5 * shortfall**2

@@ -1,0 +1,203 @@
+"""Models from TOML files, and from the same keys in Python."""
+
+import inspect
+import itertools
+import tomllib
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from causal_gym._common import FilePath, Floats, read_text
+from causal_gym.errors import LimitError, ModelError, blaming, unknown
+from causal_gym.graphs.graph import MAX_VARIABLES
+from causal_gym.models.discrete.equations import check_table_size, tabulate
+from causal_gym.models.discrete.model import CausalModel, Mechanism
+from causal_gym.models.discrete.problem import State
+
+MAX_CHARACTERS = 2_000_000
+MAX_STATES = 1000
+MAX_MODEL_ENTRIES = 2**23
+ROUNDING = 1e-3  # how far from 1 a row of probabilities may sum, as 0.333 + 0.333 + 0.333 does
+
+
+def load_toml(path: FilePath, reward: str | None) -> CausalModel:
+    """Read a TOML model file. `reward` takes the place of the file's."""
+    text = unicodedata.normalize("NFC", read_text(path, MAX_CHARACTERS))
+    with blaming(str(path)):
+        try:
+            content = tomllib.loads(text)
+        except ValueError as error:
+            raise ModelError(f"not valid TOML: {error}") from None
+        except RecursionError:
+            raise LimitError("its lists or tables are nested too deeply") from None
+        if reward is not None and reward != content.get("reward"):
+            content |= {"reward": reward, "reward_values": None}
+        keys = inspect.signature(make_model).parameters
+        for key in content:
+            if key not in keys:
+                raise ModelError(unknown("key", key, keys))
+        for key, example in (
+            ("reward", 'reward = "Y", above the first [section]'),
+            ("equations", "[equations]"),
+        ):
+            if key not in content:
+                raise ModelError(f"the file needs {example}")
+        return make_model(**content)
+
+
+def make_model(
+    *,
+    reward: str,
+    equations: Mapping[str, Any],
+    noise: Mapping[str, Any] | None = None,
+    states: Mapping[str, Any] | None = None,
+    reward_values: Sequence[float] | None = None,
+    hidden: Sequence[str] = (),
+    non_manipulable: Sequence[str] = (),
+) -> CausalModel:
+    """Build a model from the keys of a model file.
+
+    Args:
+        reward: `"Y"`, or `"Y=state"` to pay 1 for that state.
+        equations: for each variable, an equation or `{"given": [...], "probabilities": ...}`.
+        noise: independent unobserved terms, each a Bernoulli probability or a list P(0), P(1), ...
+        states: for each variable that is not binary, its size or its states' names.
+        reward_values: what each state of the reward pays, in [0, 1].
+        hidden: variables that agents do not see.
+        non_manipulable: variables that agents see but cannot set.
+    """
+    equations, noise, states = (
+        _section("equations", equations),
+        _section("noise", noise),
+        _section("states", states),
+    )
+    if len(equations) + len(noise) > MAX_VARIABLES:
+        raise LimitError(f"the model has more than the limit of {MAX_VARIABLES:,} variables and noise terms")
+    for name in states:
+        if name not in equations:
+            raise ModelError(f"[states]: {unknown('variable', name, equations)}")
+    mechanisms = {}
+    for name, law in noise.items():
+        with blaming(f"noise {name}"):
+            if name in equations:
+                raise ModelError("it has an equation too; give it one or the other")
+            table = _distribution(law)
+            mechanisms[name] = Mechanism(_domain(len(table)), (), table)
+    domains = {name: mechanism.states for name, mechanism in mechanisms.items()}
+    for name in equations:
+        with blaming(f"the states of {name}"):
+            domains[name] = _domain(states.get(name, 2))
+    entries = 0
+    for name, definition in equations.items():
+        with blaming(name):
+            mechanisms[name] = _mechanism(definition, domains, domains[name])
+        entries += mechanisms[name].table.size
+        if entries > MAX_MODEL_ENTRIES:
+            raise LimitError(f"the model's tables hold more than the limit of {MAX_MODEL_ENTRIES:,} entries")
+    unobserved = (*noise, *_names("hidden", hidden))
+    return CausalModel(mechanisms, reward, reward_values, unobserved, _names("non_manipulable", non_manipulable))
+
+
+def normalised(probabilities: Floats) -> Floats:
+    """A row of probabilities with its rounding error removed."""
+    if not np.all((probabilities >= 0) & (probabilities <= 1 + ROUNDING)):
+        raise ModelError(f"probabilities must lie between 0 and 1, but these are {probabilities[:12].tolist()}")
+    if abs(probabilities.sum() - 1) > ROUNDING + 1e-12:
+        raise ModelError(f"the probabilities sum to {probabilities.sum():.6g}, not 1")
+    return probabilities / float(probabilities.sum())
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+def _section(key: str, section: Any) -> Mapping[str, Any]:
+    if section is None:
+        return {}
+    if not isinstance(section, Mapping) or not all(isinstance(name, str) and name.strip() for name in section):
+        raise ModelError(f"{key} must be a table whose keys are names")
+    return section
+
+
+def _names(key: str, names: Any) -> tuple[str, ...]:
+    if not _is_list(names) or not all(isinstance(name, str) for name in names):
+        raise ModelError(f"{key} must be a list of names")
+    return tuple(names)
+
+
+def _domain(declared: Any) -> tuple[State, ...]:
+    is_named = _is_list(declared) and all(isinstance(state, str) for state in declared)
+    size: Any = len(declared) if is_named else declared
+    if not isinstance(size, int | np.integer) or size < 1 or (is_named and len(set(declared)) < size):
+        raise ModelError("give a number of states, or a list of distinct names in quotes")
+    if size > MAX_STATES:
+        raise LimitError(f"there are more than the limit of {MAX_STATES:,} states")
+    return tuple(declared) if is_named else tuple(range(int(size)))
+
+
+def _distribution(law: Any) -> Floats:
+    listed = law if _is_list(law) else [law]
+    if not all(
+        isinstance(p, int | float | np.integer | np.floating) and not isinstance(p, bool) and -1e9 < p < 1e9
+        for p in listed
+    ):
+        raise ModelError("give a probability, or a list of probabilities")
+    return normalised(np.array(law if _is_list(law) else [1 - law, law], dtype=float))
+
+
+def _mechanism(definition: Any, domains: Mapping[str, tuple[State, ...]], states: tuple[State, ...]) -> Mechanism:
+    if isinstance(definition, Mapping):
+        return _probability_table(definition, domains, states)
+    if not isinstance(definition, str | int):
+        raise ModelError("give an equation in quotes, or a table with `given` and `probabilities`")
+    inputs, values = tabulate(str(definition), {name: len(domain) for name, domain in domains.items()}, len(states))
+    return Mechanism(states, inputs, (values[..., None] == np.arange(len(states))).astype(float))
+
+
+def _probability_table(
+    definition: Mapping[str, Any], domains: Mapping[str, tuple[State, ...]], states: tuple[State, ...]
+) -> Mechanism:
+    for key in definition:
+        if key not in ("given", "probabilities"):
+            raise ModelError(unknown("key", key, ("given", "probabilities")))
+    given = _names("given", definition.get("given", ()))
+    for name in given:
+        if name not in domains:
+            raise ModelError(unknown("name", name, domains))
+    if len(set(given)) < len(given) or "probabilities" not in definition:
+        raise ModelError("a table needs `probabilities`, and distinct names in `given`")
+    shape = [len(domains[name]) for name in given]
+    check_table_size(shape, len(states))
+    rows = definition["probabilities"] if given else [definition["probabilities"]]
+    labels = [", ".join(map(str, values)) for values in itertools.product(*(domains[name] for name in given))]
+    if isinstance(rows, Mapping):
+        rows = _rows_in_order(rows, labels)
+    if not _is_list(rows) or len(rows) != len(labels):
+        raise ModelError(f"`probabilities` needs {len(labels)} rows, one for each value of {', '.join(given)}")
+    table = np.empty((len(labels), len(states)))
+    for position, (label, row) in enumerate(zip(labels, rows)):
+        with blaming(f"row {label!r}" if given else "its table"):
+            distribution = _distribution(row)
+            if len(distribution) != len(states):
+                raise ModelError(f"it has {len(distribution)} probabilities for {len(states)} states")
+        table[position] = distribution
+    return Mechanism(states, given, table.reshape(*shape, len(states)))
+
+
+def _rows_in_order(rows: Mapping[str, Any], labels: Sequence[str]) -> list[Any]:
+    def tidy(label: object) -> str:
+        return ", ".join(part.strip() for part in str(label).split(","))
+
+    by_label = {tidy(label): row for label, row in rows.items()}
+    if len(by_label) < len(rows):
+        raise ModelError("a row is given twice")
+    wanted = dict.fromkeys(map(tidy, labels))
+    for label in by_label:
+        if label not in wanted:
+            raise ModelError(unknown("row", label, labels))
+    for label in wanted:
+        if label not in by_label:
+            raise ModelError(f"the row {label!r} is missing")
+    return [by_label[label] for label in wanted]

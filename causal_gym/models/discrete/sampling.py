@@ -1,0 +1,86 @@
+"""Fast draws from a model under a fixed menu of interventions."""
+
+import math
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from causal_gym._common import Floats, Ints
+from causal_gym.errors import LimitError
+from causal_gym.models.discrete.model import CausalModel
+from causal_gym.models.discrete.problem import FREE, Intervention, encode_interventions
+
+# These choose the sampler, and so the trajectories: they are frozen with the environments' versions.
+_MAX_LISTED_OUTCOMES = 2**10
+_MAX_LISTED_ARMS = 2**8
+
+_BITS, _CELL_BITS = 53, 41
+
+
+class Sampler(Protocol):
+    def draw(self, arms: Ints, rng: np.random.Generator) -> Ints:
+        """One fresh row of observed values for each entry of `arms`, a position in the menu."""
+
+
+def make_sampler(model: CausalModel, menu: Sequence[Intervention]) -> Sampler:
+    if len(menu) <= _MAX_LISTED_ARMS and math.prod(map(len, model.domains.values())) <= _MAX_LISTED_OUTCOMES:
+        try:
+            return JointSampler(model, menu)
+        except LimitError:
+            pass  # few outcomes, but too much hidden structure to sum out
+    return AncestralSampler(model, menu)
+
+
+def _cumulative(probabilities: Floats) -> Floats:
+    """Running sums that end at exactly 1, so that no draw lands on an impossible last state."""
+    sums = np.cumsum(probabilities, axis=-1)
+    return sums / sums[..., -1:]
+
+
+class JointSampler:
+    """Inverts each arm's joint distribution with one uniform number a row. For small models."""
+
+    def __init__(self, model: CausalModel, menu: Sequence[Intervention]) -> None:
+        joint = model.distributions(menu, model.variables)
+        self._outcomes = np.indices(joint.shape[1:]).reshape(len(model.variables), -1).T.copy()
+        # A uniform number is a 53-bit integer. With the arm in the bits above, all arms share one sorted list.
+        ends = np.ceil(_cumulative(joint.reshape(len(menu), -1)) * 2.0**_BITS).astype(np.int64)
+        self._ends = (ends + (np.arange(len(menu))[:, None] << _BITS)).ravel()
+        self._outcome_at = np.tile(np.arange(ends.shape[1], dtype=np.int16), len(menu))
+        # Most cells of that range lie inside one outcome, which spares the search. The others hold -1.
+        starts = np.arange(len(menu) << (_BITS - _CELL_BITS)) << _CELL_BITS
+        first, last = (self._ends.searchsorted(keys, "right") for keys in (starts, starts + (2**_CELL_BITS - 1)))
+        self._guide = np.where(first == last, self._outcome_at[first], -1).astype(np.int16)
+
+    def draw(self, arms: Ints, rng: np.random.Generator) -> Ints:
+        uniform = rng.random(len(arms))
+        uniform *= 2.0**_BITS
+        keys = uniform.astype(np.int64)
+        keys |= arms << _BITS
+        outcome = self._guide.take(keys >> _CELL_BITS, mode="clip")  # nothing is out of range; this mode is quickest
+        (unsure,) = (outcome < 0).nonzero()
+        outcome[unsure] = self._outcome_at[self._ends.searchsorted(keys[unsure], "right")]
+        rows: Ints = self._outcomes.take(outcome, axis=0, mode="clip")
+        return rows
+
+
+class AncestralSampler:
+    """Draws causes before effects, so that cost follows the number of variables."""
+
+    def __init__(self, model: CausalModel, menu: Sequence[Intervention]) -> None:
+        self._model = model
+        self._order = model.full_graph.topological_order()
+        self._cumulative = {name: _cumulative(mechanism.table) for name, mechanism in model.mechanisms.items()}
+        columns = zip(model.variables, encode_interventions(menu, model.domains).T)
+        self._settings = {name: column for name, column in columns if (column != FREE).any()}
+
+    def draw(self, arms: Ints, rng: np.random.Generator) -> Ints:
+        values: dict[str, Ints] = {}
+        for name, uniform in zip(self._order, rng.random((len(self._order), len(arms), 1))):
+            inputs = tuple(values[cause] for cause in self._model.mechanisms[name].inputs)
+            values[name] = (self._cumulative[name][inputs] > uniform).argmax(axis=1)
+            if name in self._settings:
+                setting = self._settings[name][arms]
+                values[name] = np.where(setting == FREE, values[name], setting)
+        return np.stack([values[name] for name in self._model.variables], axis=1)

@@ -1,0 +1,1 @@
+"""The worlds of the variance bandits, and the problem that one poses."""
