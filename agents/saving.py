@@ -35,10 +35,10 @@ _STATE: dict[type[BanditAgent], dict[str, str]] = {
     UCB: _TALLIES,
     KLUCB: _TALLIES,
     ThompsonSampling: _TALLIES | {"posterior": "_posterior"},
-    SCMTS: _COUNTS | {"types": "_fitter.fit.types"},
+    SCMTS: _COUNTS | {"types": "_fitter.best.types"},
     SCMUCB: _COUNTS
     | {name: f"_{name}" for name in ("indices", "refreshed", "next_sweep")}
-    | {"types": "_optimist._fitter.fit.types", "multipliers": "_optimist._multipliers"},
+    | {"types": "_optimist.fitter.best.types", "multipliers": "_optimist.multipliers"},
     SCMAAM: _COUNTS | {name: f"_{name}" for name in ("explorations", "decisions", "empty_decisions")},
 }
 
@@ -108,5 +108,5 @@ def _restored(header: dict[str, Any], arrays: Any) -> BanditAgent:
 
 def _factors(agent: BanditAgent) -> list[list[list[str]]]:
     """What each run of `counts` counts, so that a later layout can be migrated to."""
-    factors = agent._likelihood.first_row if isinstance(agent, CausalAgent) else ()
+    factors = agent._likelihood.first_term if isinstance(agent, CausalAgent) else ()
     return [[list(factor.given), list(factor.free), list(factor.district)] for factor in factors]

@@ -10,7 +10,7 @@ from causal_gym.inference.likelihood import likelihood_of
 
 
 def exact_counts(model, likelihood):
-    counts, outcomes = np.zeros(likelihood.row_count), []
+    counts, outcomes = np.zeros(likelihood.term_count), []
     for position, arm in enumerate(likelihood.problem.arms):
         values, rows = arm_outcomes(likelihood, position)
         probabilities = model.distribution(arm)[tuple(values.T)]
@@ -41,7 +41,7 @@ def test_both_forms_give_the_true_means_of_random_models(seed, max_types):
 def test_size_of_task_3s_component():
     likelihood = likelihood_of(task("Task3").unwrapped.problem, 2**16, True)
     (block,) = [block for block in likelihood.layout.blocks if block["types"]]
-    assert (block["types"], np.count_nonzero(likelihood.uniform[block["first_row"] : block["end_row"]])) == (64, 32)
+    assert (block["types"], np.count_nonzero(likelihood.uniform[block["first_term"] : block["end_term"]])) == (64, 32)
 
 
 @pytest.mark.parametrize("shape", [0.03, 0.3, 30])
@@ -49,7 +49,7 @@ def test_weighted_fit_is_as_good_as_ipopt_for_weights_of_any_spread(shape):
     likelihood = likelihood_of(task("Task3").unwrapped.problem, 2**16, True)
     fitter, rng = Fitter(likelihood, 1e-9), np.random.default_rng(0)
     for _ in range(10):
-        weights = rng.gamma(shape, size=likelihood.row_count) * (likelihood.uniform > 0)
+        weights = rng.gamma(shape, size=likelihood.term_count) * (likelihood.uniform > 0)
         ours = likelihood.log_likelihood(weights, fitter.refit(weights))
         theirs = likelihood.log_likelihood(weights, IpoptPrograms.covering(likelihood, weights).fit(weights))
         assert ours == pytest.approx(theirs, abs=1e-6)
@@ -59,5 +59,5 @@ def test_weighted_fit_is_as_good_as_ipopt_for_weights_of_any_spread(shape):
 def test_each_of_many_response_types_is_distinct():
     graph = CausalGraph.parse("X -> Y; X <-> Y")
     likelihood = likelihood_of(model_on(graph, "Y", 0, {"X": 5, "Y": 5}).problem("all"), 2**16, True)
-    matrix = likelihood.layout.type_rows.reshape(5 * 5**5, -1)
-    assert len(np.unique(matrix, axis=0)) == 5 * 5**5 and len(np.unique(matrix)) == likelihood.row_count
+    matrix = likelihood.layout.type_terms.reshape(5 * 5**5, -1)
+    assert len(np.unique(matrix, axis=0)) == 5 * 5**5 and len(np.unique(matrix)) == likelihood.term_count

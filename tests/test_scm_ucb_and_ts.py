@@ -30,7 +30,7 @@ def largest_mean_by_ipopt(likelihood, counts, arm, radius):
     for values, rows in zip(*arm_outcomes(likelihood, arm)):
         term = problem.reward_values[values[problem.variables.index(problem.reward)]]
         for position in np.searchsorted(space.kept, rows):
-            term = term * space.rows[int(position)]
+            term = term * space.chances[int(position)]
         mean += term
     likely = casadi.dot(counts[space.kept], casadi.log(space.rows)) - least
     program = {"x": space.unknowns, "f": -mean, "g": casadi.vertcat(space.equalities, likely)}

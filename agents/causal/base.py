@@ -1,4 +1,4 @@
-"""What the agents that use the graph share: a count for each row of the likelihood."""
+"""What the agents that use the graph share: a count for each term of the likelihood."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ class CausalAgent(BanditAgent):
     def _use(self, likelihood: Likelihood) -> None:
         self._likelihood = likelihood
         self._reward_column = self.problem.variables.index(self.problem.reward)
-        self.counts = np.zeros(likelihood.row_count)
+        self.counts = np.zeros(likelihood.term_count)
 
     @property
     def components(self) -> tuple[Component, ...]:

@@ -15,7 +15,7 @@ from causal_gym.inference.likelihood import likelihood_of
 from causal_gym.models import Problem
 from causal_gym.models.discrete.problem import FREE
 
-_SMOOTHING = 0.01  # added to each row's count when the confidence set is empty
+_SMOOTHING = 0.01  # added to each term's count when the confidence set is empty
 _TIE = 1e-6  # closer numbers tie, so that the solvers' rounding never decides
 
 
@@ -70,7 +70,7 @@ class SCMAAM(CausalAgent):
 
     def least_divergence(self) -> float:
         """The least divergence (eq. 9) of any model. The confidence set is empty if it exceeds the radius."""
-        self._best_log_likelihood = self._solver.fit(self.counts)
+        self._best_log_likelihood = self._solver.refit(self.counts)
         return max(self._empirical_log_likelihood - self._best_log_likelihood, 0.0)
 
     def indices(self, t: float) -> Floats:

@@ -11,7 +11,7 @@ _TOLERANCE = 0.05  # of log-likelihood: small beside the half a unit per paramet
 
 
 class SCMTS(CausalAgent):
-    """Draws a weight Gamma(count + prior) for each row of the likelihood, fits, and plays that fit's best arm.
+    """Draws a weight Gamma(count + prior) for each term of the likelihood, fits, and plays that fit's best arm.
 
     For probability tables this is exact sampling from Dirichlet posteriors. For response types it is the
     weighted likelihood bootstrap of Newton and Raftery (1994).

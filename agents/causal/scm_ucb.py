@@ -23,7 +23,7 @@ class SCMUCB(CausalAgent):
     a neglected arm, so no arm is dropped for good. No arm needs a first pull, because arms inform each other.
 
     Args:
-        prior: imagined observations in each context, which temper optimism about rows never seen.
+        prior: imagined observations in each context, which temper optimism about terms never seen.
         patience: larger values explore less.
         max_types: components with more response types than this are modelled by tables.
     """
@@ -51,7 +51,7 @@ class SCMUCB(CausalAgent):
         """Every arm's largest mean within `radius`, for the data alone and to a tight tolerance."""
         radii = np.full(len(self.pulls), real_number("radius", radius, 0, strict=True))
         optimist = Optimist(self._likelihood)
-        optimist.fit(self.counts)
+        optimist.refit(self.counts)
         return optimist.careful(np.arange(len(radii)), radii)
 
     def choose(self) -> int:
@@ -75,7 +75,7 @@ class SCMUCB(CausalAgent):
     def _refresh(self, arms: Ints, now: float) -> None:
         if self._fitted != now:
             # Awaited results count as they are expected to turn out, which spreads a batch over the arms.
-            self._optimist.fit(
+            self._optimist.refit(
                 self.counts + self.prior * self._likelihood.uniform, self.pending if self._awaited else None
             )
             self._fitted = now

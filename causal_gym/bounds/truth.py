@@ -20,9 +20,9 @@ class Truth(NamedTuple):
     likelihood: Likelihood
     gaps: Floats
     best: int
-    visits: Floats  # by arm and row: the chance that a pull selects the row
+    visits: Floats  # by arm and term: the chance that a pull selects the term
     entropies: Floats  # by arm
-    paying: list[tuple[Ints, Floats]]  # by arm: the rows and the reward of each outcome that pays
+    paying: list[tuple[Ints, Floats]]  # by arm: the terms and the reward of each outcome that pays
 
 
 def problem_and_gaps(env: Any) -> tuple[Problem, Floats]:
@@ -49,12 +49,12 @@ def truth_of(env: Any) -> Truth:
             f"bounds are limited to {MAX_OUTCOMES:,} outcomes over all arms and {MAX_TYPES:,} response types "
             "in a component, and this model has more"
         ) from None
-    visits, entropies, paying = np.zeros((len(gaps), likelihood.row_count)), np.zeros(len(gaps)), []
+    visits, entropies, paying = np.zeros((len(gaps), likelihood.term_count)), np.zeros(len(gaps)), []
     for arm, joint in enumerate(env.unwrapped.model.distributions(problem.arms, problem.variables)):
-        values, rows = arm_outcomes(likelihood, arm)
+        values, terms = arm_outcomes(likelihood, arm)
         chances = joint[tuple(values.T)]
-        np.add.at(visits[arm], rows, chances[:, None])
+        np.add.at(visits[arm], terms, chances[:, None])
         entropies[arm] = -chances[chances > 0] @ np.log(chances[chances > 0])
         rewards = np.array(problem.reward_values)[values[:, problem.variables.index(problem.reward)]]
-        paying.append((rows[rewards > 0], rewards[rewards > 0]))
+        paying.append((terms[rewards > 0], rewards[rewards > 0]))
     return Truth(likelihood, gaps, int(tied[0]), visits, entropies, paying)

@@ -30,7 +30,7 @@ def scm_aam_bound(env: Any, *, gamma: float = 0.1, epsilon: float | None = None,
     def lead(log_pulls: float, arm: int) -> float:
         """How far the arm's index is above the best mean, after that many pulls with exact frequencies."""
         chosen = np.arange(arms) == arm
-        indexer.fit(math.exp(log_pulls) * np.where(chosen, 1, epsilon / 2) @ truth.visits)
+        indexer.refit(math.exp(log_pulls) * np.where(chosen, 1, epsilon / 2) @ truth.visits)
         indexer.bracket(1.0)
         return float(indexer.refine(chosen)[1][arm] - best_mean)
 

@@ -2,14 +2,14 @@
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from causal_gym._common import Floats, Ints
+from causal_gym._common import Bools, Floats, Ints
 from causal_gym.errors import LimitError, UsageError, unknown
-from causal_gym.inference.dual import NODE_OF_ONE, NODES, Curves, bound_cells
-from causal_gym.inference.fit import make_fit
+from causal_gym.inference.dual import NODE_OF_ONE, NODES, Curves, Dual, bound_cells
+from causal_gym.inference.fit import make_candidate
 from causal_gym.inference.fitter import Fitter
 from causal_gym.inference.ipopt import IpoptPrograms, Solution
 from causal_gym.inference.likelihood import Likelihood
@@ -21,7 +21,7 @@ ACCURACY = 1e-8  # the dual solver certifies each outcome's probability to withi
 
 
 class Outcomes(NamedTuple):
-    """Every arm's outcomes that pay. A cell is a distinct set of rows, and is solved once."""
+    """Every arm's outcomes that pay. A cell is a distinct set of terms, and is solved once."""
 
     cells: Ints
     cell: Ints
@@ -41,7 +41,7 @@ def check_outcome_count(problem: Problem, limit: int = MAX_OUTCOMES) -> None:
 
 
 def arm_outcomes(likelihood: Likelihood, arm: int) -> tuple[Ints, Ints]:
-    """The joint values that an arm can show, and the rows that each selects."""
+    """The joint values that an arm can show, and the terms that each selects."""
     settings = zip(likelihood.arm_values[arm], likelihood.problem.sizes.values())
     axes = [np.arange(size) if value < 0 else np.array([value]) for value, size in settings]
     values = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
@@ -53,21 +53,21 @@ def arm_outcomes(likelihood: Likelihood, arm: int) -> tuple[Ints, Ints]:
 def outcomes_of(likelihood: Likelihood) -> Outcomes:
     problem = likelihood.problem
     width = max(len(first) for first, _ in likelihood.arm_selectors)
-    rows, arms, rewards = [], [], []
+    terms, arms, rewards = [], [], []
     for arm in range(len(problem.arms)):
         values, selected = arm_outcomes(likelihood, arm)
         reward = np.array(problem.reward_values)[values[:, problem.variables.index(problem.reward)]]
-        # Sorted, the rows of blocks with response types lead, so neighbouring cells share warm starts.
+        # Sorted, the terms of blocks with response types lead, so neighbouring cells share warm starts.
         selected = np.pad(selected[reward > 0], ((0, 0), (0, width - selected.shape[1])), constant_values=-1)
-        rows.append(-np.sort(-selected, axis=1))
+        terms.append(-np.sort(-selected, axis=1))
         arms.append(np.full(len(selected), arm))
         rewards.append(reward[reward > 0])
-    cells, cell = np.unique(np.concatenate(rows), axis=0, return_inverse=True)
+    cells, cell = np.unique(np.concatenate(terms), axis=0, return_inverse=True)
     return Outcomes(cells, cell.ravel(), np.concatenate(arms), np.concatenate(rewards))
 
 
 class CellwiseSolver:
-    """Call `fit`, then `bracket` for cheap bounds on every index, then `refine` for the arms that matter.
+    """Call `refit`, then `bracket` for cheap bounds on every index, then `refine` for the arms that matter.
 
     `"auto"` uses the dual solver and gives IPOPT what that cannot certify. `"ipopt"` gives it everything.
     """
@@ -79,17 +79,17 @@ class CellwiseSolver:
         self._always_ipopt = solver == "ipopt"
         self._outcomes = outcomes_of(likelihood)
         self._fitter = Fitter(likelihood, 1e-9, always_ipopt=self._always_ipopt)
-        self._counts = np.zeros(likelihood.row_count)
+        self._counts = np.zeros(likelihood.term_count)
         self._log_likelihood = self._slack = 0.0
         self._cell_solves = 0
         self._warm_starts: dict[int, Solution] = {}
 
         blocks, cell_count = likelihood.layout.blocks, len(self._outcomes.cells)
-        block = np.repeat(np.arange(len(blocks)), blocks["end_row"] - blocks["first_row"])
-        has_curve = np.isin(np.arange(likelihood.row_count), self._outcomes.cells) & (blocks["outcomes"][block] == 0)
+        block = np.repeat(np.arange(len(blocks)), blocks["end_term"] - blocks["first_term"])
+        has_curve = np.isin(np.arange(likelihood.term_count), self._outcomes.cells) & ~blocks["is_table"][block]
         points = np.empty((has_curve.sum(), NODES, 3))
         self._curves = Curves(block, np.cumsum(has_curve) - 1, points, np.full(cell_count, NODE_OF_ONE))
-        self._trial = make_fit(likelihood)
+        self._trial = make_candidate(likelihood)
         self._scratch = make_scratch(likelihood.layout)
         self._bounds = np.zeros((2, cell_count))
 
@@ -97,7 +97,7 @@ class CellwiseSolver:
     def ipopt_solves(self) -> int:
         return self._cell_solves + self._fitter.ipopt_solves
 
-    def fit(self, counts: Floats) -> float:
+    def refit(self, counts: Floats) -> float:
         """The largest log-likelihood of the counts, which the next calls are about."""
         self._counts = counts
         self._log_likelihood = self._likelihood.log_likelihood(counts, self._fitter.refit(counts))
@@ -112,7 +112,7 @@ class CellwiseSolver:
             self._solve_dual(np.arange(len(self._outcomes.cells)), np.inf)
         return self._index_bounds()
 
-    def refine(self, arms: Any) -> tuple[Floats, Floats]:
+    def refine(self, arms: Bools) -> tuple[Floats, Floats]:
         """The bounds again, now equal for the arms that the mask `arms` selects."""
         cells = np.unique(self._outcomes.cell[arms[self._outcomes.arm]])
         if not self._always_ipopt:
@@ -120,8 +120,8 @@ class CellwiseSolver:
         for cell in self._uncertified(cells).tolist():
             programs = IpoptPrograms.covering(self._likelihood, self._counts)
             least, start = self._log_likelihood - self._slack, self._warm_starts.get(cell)
-            rows = self._outcomes.cells[cell]
-            self._bounds[:, cell], solution = programs.largest_probability(self._counts, least, rows, start)
+            terms = self._outcomes.cells[cell]
+            self._bounds[:, cell], solution = programs.largest_probability(self._counts, least, terms, start)
             self._cell_solves += 1
             if self._always_ipopt:
                 self._warm_starts[cell] = solution
@@ -132,20 +132,9 @@ class CellwiseSolver:
         return np.extract(~(np.abs(self._bounds[1, cells] - self._bounds[0, cells]) <= ACCURACY), cells)
 
     def _solve_dual(self, cells: Ints, accuracy: float) -> None:
-        bound_cells(
-            self._likelihood.layout,
-            self._outcomes.cells,
-            cells,
-            self._counts,
-            self._fitter.fit.rows,
-            self._slack,
-            accuracy,
-            self._curves,
-            self._counts.copy(),
-            self._trial,
-            self._scratch,
-            self._bounds,
-        )
+        layout, best, weights = self._likelihood.layout, self._fitter.best.chances, self._counts.copy()
+        dual = Dual(layout, self._counts, best, self._curves, weights, self._trial, self._scratch)
+        bound_cells(dual, self._outcomes.cells, cells, self._slack, accuracy, self._bounds)
 
     def _index_bounds(self) -> tuple[Floats, Floats]:
         _, cell, arm, reward = self._outcomes

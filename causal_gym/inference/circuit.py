@@ -1,4 +1,4 @@
-"""Each arm's mean as a function of the rows, by variable elimination compiled to sums of products."""
+"""Each arm's mean as a function of the terms' chances, by variable elimination compiled to sums of products."""
 
 import functools
 from typing import Any, NamedTuple
@@ -19,9 +19,9 @@ _ARM = np.dtype([(name, np.int64) for name in ("first_step", "end_step", "first_
 
 
 class Circuit(NamedTuple):
-    """Works on a *tape*: the rows, then the reward values, then a 1, then the steps' results.
+    """Works on a *tape*: the chances, then the reward values, then a 1, then the steps' results.
 
-    Arms that set the same variables share their steps, and differ only in offsets into the rows.
+    Arms that set the same variables share their steps, and differ only in offsets into the chances.
     """
 
     arms: NDArray[Any]
@@ -50,13 +50,13 @@ def circuit_of(likelihood: Likelihood) -> Circuit:
     steps: list[tuple[int, int, int, int]] = []
     offsets = []
     blocks: list[int] = []
-    one = likelihood.row_count + len(problem.reward_values)
+    one = likelihood.term_count + len(problem.reward_values)
     first_product = first_offset = 0
     for targets, members in likelihood.arms_by_targets.items():
         factors, plan = likelihood.mean_factors[targets], plans[targets]
         # Each operand's scope, and where it starts on the tape for each arm.
         operands: list[tuple[tuple[str, ...], Any]] = [(f.scope, likelihood.arm_offsets(f, members)) for f in factors]
-        operands.append(((problem.reward,), likelihood.row_count))
+        operands.append(((problem.reward,), likelihood.term_count))
         starts = np.zeros((len(members), len(plan), 2), np.uint32)
         arms["first_step"][members], arms["first_block"][members] = len(steps), len(blocks)
         first_value = one + 1
@@ -78,39 +78,39 @@ def circuit_of(likelihood: Likelihood) -> Circuit:
     return Circuit(arms, np.array(steps, _STEP), products, np.concatenate(offsets), np.array(blocks, np.int64))
 
 
-def make_tape(likelihood: Likelihood, reward_values: Any = None) -> Floats:
+def make_tape(likelihood: Likelihood, reward_values: Floats | None = None) -> Floats:
     """A tape for the problem's rewards, or for other values of the reward variable's states."""
     steps = circuit_of(likelihood).steps
     tape = np.zeros((steps["first_value"] + steps["kept"]).max())
     constants = [*(likelihood.problem.reward_values if reward_values is None else reward_values), 1.0]
-    tape[likelihood.row_count : likelihood.row_count + len(constants)] = constants
+    tape[likelihood.term_count : likelihood.term_count + len(constants)] = constants
     return tape
 
 
-def expected_counts(likelihood: Likelihood, rows: Floats, pulls: Floats) -> Floats:
-    """How often these pulls of each arm would select the rows that bear on its mean."""
+def expected_counts(likelihood: Likelihood, chances: Floats, pulls: Floats) -> Floats:
+    """How often these pulls of each arm would select the terms that bear on its mean."""
     circuit, tape = circuit_of(likelihood), make_tape(likelihood, np.ones(len(likelihood.problem.reward_values)))
-    tape[: len(rows)] = rows
-    counts = np.zeros_like(rows)
+    tape[: len(chances)] = chances
+    counts = np.zeros_like(chances)
     for arm in np.flatnonzero(pulls):
         slopes = np.zeros_like(tape)
         forward(circuit, circuit.arms[arm], tape)
         backward(circuit, circuit.arms[arm], tape, slopes)
-        counts += pulls[arm] * rows * slopes[: len(rows)]
+        counts += pulls[arm] * chances * slopes[: len(chances)]
     return counts
 
 
 @kernel
-def all_means(circuit: Circuit, rows: Floats, tape: Floats, means: Floats) -> None:
-    for row in range(len(rows)):
-        tape[row] = rows[row]
+def all_means(circuit: Circuit, chances: Floats, tape: Floats, means: Floats) -> None:
+    for term in range(len(chances)):
+        tape[term] = chances[term]
     for arm in range(len(means)):
         means[arm] = forward(circuit, circuit.arms[arm], tape)
 
 
 @kernel
 def forward(circuit: Circuit, arm: Any, tape: Floats) -> float:
-    """The arm's mean under the rows on the tape."""
+    """The arm's mean under the chances on the tape."""
     total = 0.0
     for position in range(arm.end_step - arm.first_step):
         step = circuit.steps[arm.first_step + position]
@@ -127,7 +127,7 @@ def forward(circuit: Circuit, arm: Any, tape: Floats) -> float:
 
 @kernel
 def backward(circuit: Circuit, arm: Any, tape: Floats, slopes: Floats) -> None:
-    """After `forward`, add the mean's derivative in each row to `slopes`, which is as long as the tape."""
+    """After `forward`, add the mean's derivative in each chance to `slopes`, which is as long as the tape."""
     last = circuit.steps[arm.end_step - 1].first_value
     for value in range(circuit.steps[arm.first_step].first_value, last):
         slopes[value] = 0.0

@@ -20,7 +20,7 @@ Names = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Factor:
-    """The distribution of `free` for each value of `given`. Each joint value is one row of the likelihood.
+    """The distribution of `free` for each value of `given`. Each joint value is one term of the likelihood.
 
     `district` tells apart tables of one variable that have the same scope under different interventions.
     """
@@ -32,6 +32,11 @@ class Factor:
     @property
     def scope(self) -> Names:
         return self.given + self.free
+
+    @property
+    def is_table(self) -> bool:
+        """Otherwise it belongs to a component with response types."""
+        return bool(self.district)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import numpy as np
 
 from causal_gym._common import Floats
 from causal_gym.inference.circuit import all_means, circuit_of, make_tape
-from causal_gym.inference.fit import fit_all, make_fit
+from causal_gym.inference.fit import fit_all, make_candidate
 from causal_gym.inference.ipopt import IpoptPrograms
 from causal_gym.inference.likelihood import Likelihood
 from causal_gym.inference.mixture import make_scratch
@@ -14,7 +14,7 @@ class Fitter:
     """Fits a series of similar weights, each to within `tolerance` of the best log-likelihood per block."""
 
     def __init__(self, likelihood: Likelihood, tolerance: float, *, always_ipopt: bool = False) -> None:
-        self.fit = make_fit(likelihood)
+        self.best = make_candidate(likelihood)
         self.ipopt_solves = 0
         self._likelihood = likelihood
         self._tolerance = tolerance
@@ -24,11 +24,11 @@ class Fitter:
         self._tape = make_tape(likelihood)
 
     def refit(self, weights: Floats) -> Floats:
-        """The rows of the best model. They change with the next call."""
+        """The chances of the best model. They change with the next call."""
         if self._always_ipopt or not self._certified(weights):
             self.ipopt_solves += 1
-            self.fit.rows[:] = IpoptPrograms.covering(self._likelihood, weights).fit(weights)
-        return self.fit.rows
+            self.best.chances[:] = IpoptPrograms.covering(self._likelihood, weights).fit(weights)
+        return self.best.chances
 
     def means(self, weights: Floats) -> Floats:
         """Each arm's mean under the best model."""
@@ -39,9 +39,9 @@ class Fitter:
     def _certified(self, weights: Floats) -> bool:
         layout = self._likelihood.layout
         for _ in ("warm", "cold"):
-            gap = fit_all(layout, weights, self.fit, self._tolerance, self._scratch)
+            gap = fit_all(layout, weights, self.best, self._tolerance, self._scratch)
             # Rounding alone leaves a gap in proportion to the total weight.
             if gap <= self._tolerance * len(layout.blocks) or gap <= 1e-10 * weights.sum():
                 return True
-            self.fit.types[:] = 0
+            self.best.types[:] = 0
         return False

@@ -27,9 +27,9 @@ Solution = dict[str, Any]
 
 
 class ModelSpace:
-    """The models of a likelihood as CasADi unknowns: each block's types, and its rows, tied by rows = B types.
+    """The models of a likelihood as CasADi unknowns: each block's types, and its chances, tied by chances = B types.
 
-    Naming the rows keeps the Hessian diagonal; in the types alone it is dense, and grows with their square.
+    Naming the chances keeps the Hessian diagonal; in the types alone it is dense, and grows with their square.
     """
 
     def __init__(self, likelihood: Likelihood, contexts: tuple[int, ...]) -> None:
@@ -37,29 +37,29 @@ class ModelSpace:
         import scipy.sparse
 
         layout, type_count = likelihood.layout, likelihood.type_count
-        self._row_count = likelihood.row_count
+        self._term_count = likelihood.term_count
         kept: list[Ints] = []
         parts: list[tuple[Any, Any, float]] = []  # equations, unknowns and the coefficient that links them
         totals: list[float] = []
         start: list[Any] = []
-        self.uniform = np.zeros(likelihood.row_count)
+        self.uniform = np.zeros(likelihood.term_count)
         for block, used in zip(layout.blocks, contexts):
-            rows = np.arange(block["first_row"], block["end_row"])
-            rows = rows[layout.row_context[rows] < used]
-            columns = type_count + sum(map(len, kept)) + np.arange(len(rows))
-            kept.append(rows)
-            self.uniform[rows] = 1 / np.bincount(layout.row_context[rows])[layout.row_context[rows]]
-            if block["outcomes"]:
-                parts.append((len(totals) + layout.row_context[rows], columns, 1.0))
+            terms = np.arange(block["first_term"], block["end_term"])
+            terms = terms[layout.term_context[terms] < used]
+            columns = type_count + sum(map(len, kept)) + np.arange(len(terms))
+            kept.append(terms)
+            self.uniform[terms] = 1 / np.bincount(layout.term_context[terms])[layout.term_context[terms]]
+            if block["is_table"]:
+                parts.append((len(totals) + layout.term_context[terms], columns, 1.0))
                 totals += [1.0] * used
                 continue
             types = block["first_type"] + np.arange(block["types"])
-            matrix = layout.type_rows[block["first_entry"] :][: block["types"] * block["contexts"]]
-            produced = matrix.reshape(len(types), -1)[:, :used].ravel() - block["first_row"]
+            matrix = layout.type_terms[block["first_entry"] :][: block["types"] * block["contexts"]]
+            produced = matrix.reshape(len(types), -1)[:, :used].ravel() - block["first_term"]
             parts.append((len(totals) + produced, np.repeat(types, used), 1.0))
-            parts.append((len(totals) + np.arange(len(rows)), columns, -1.0))
-            parts.append((np.full(len(types), len(totals) + len(rows)), types, 1.0))
-            totals += [0.0] * len(rows) + [1.0]
+            parts.append((len(totals) + np.arange(len(terms)), columns, -1.0))
+            parts.append((np.full(len(types), len(totals) + len(terms)), types, 1.0))
+            totals += [0.0] * len(terms) + [1.0]
             start.append(np.full(len(types), 1 / len(types)))
 
         self.kept: Ints = np.concatenate(kept)
@@ -69,22 +69,22 @@ class ModelSpace:
         signs = np.concatenate([np.full(len(part[0]), part[2]) for part in parts])
         self.matrix = scipy.sparse.csc_matrix((signs, (equations, unknowns)), shape=(len(totals), len(self.start)))
         self.unknowns = casadi.MX.sym("unknowns", len(self.start))
-        self.rows = self.unknowns[type_count:]
+        self.chances = self.unknowns[type_count:]
         self.equalities = casadi.mtimes(casadi.DM(self.matrix), self.unknowns) - self.totals
 
-    def rows_of(self, solution: Solution) -> Floats:
-        rows = np.zeros(self._row_count)
-        rows[self.kept] = np.asarray(solution["x"]).ravel()[-len(self.kept) :]
-        return rows
+    def chances_of(self, solution: Solution) -> Floats:
+        chances = np.zeros(self._term_count)
+        chances[self.kept] = np.asarray(solution["x"]).ravel()[-len(self.kept) :]
+        return chances
 
 
 def contexts_in_use(likelihood: Likelihood, weights: Floats) -> tuple[int, ...]:
     """For each block, how many of its first contexts hold all that the arms and the weights touch."""
     used = []
     for block in likelihood.layout.blocks:
-        rows = slice(block["first_row"], block["end_row"])
-        weighted = likelihood.layout.row_context[rows][weights[rows] > 0].astype(np.int64).max(initial=-1) + 1
-        used.append(int(block["contexts"] if block["outcomes"] else max(block["menu_contexts"], weighted, 1)))
+        terms = slice(block["first_term"], block["end_term"])
+        weighted = likelihood.layout.term_context[terms][weights[terms] > 0].astype(np.int64).max(initial=-1) + 1
+        used.append(int(block["contexts"] if block["is_table"] else max(block["menu_contexts"], weighted, 1)))
     return tuple(used)
 
 
@@ -97,7 +97,7 @@ class IpoptPrograms:
         self._space = space = ModelSpace(likelihood, contexts)
         counts, target = (casadi.MX.sym(name, len(space.kept)) for name in ("counts", "target"))
         least = casadi.MX.sym("least")
-        logs = casadi.log(space.rows)
+        logs = casadi.log(space.chances)
         self._programs = {
             "fit": {"p": counts, "f": -casadi.dot(counts, logs), "g": space.equalities},
             "cell": {
@@ -114,13 +114,13 @@ class IpoptPrograms:
         return _programs_of(likelihood, contexts_in_use(likelihood, weights), tolerance)
 
     def fit(self, weights: Floats) -> Floats:
-        """The rows that maximise sum(weights * log(rows))."""
-        return self._space.rows_of(self._solve("fit", weights[self._space.kept], 0.0, None))
+        """The chances that maximise sum(weights * log(chances))."""
+        return self._space.chances_of(self._solve("fit", weights[self._space.kept], 0.0, None))
 
     def largest_probability(
         self, counts: Floats, least_log_likelihood: float, cell: Ints, start: Solution | None = None
     ) -> tuple[float, Solution]:
-        """The largest product of the `cell`'s rows among models at least that likely, and a warm start."""
+        """The largest product of the `cell`'s chances among models at least that likely, and a warm start."""
         kept = self._space.kept
         parameters = np.concatenate([counts[kept], np.isin(kept, cell), [least_log_likelihood]])
         solution = self._solve("cell", parameters, np.append(np.zeros_like(self._space.totals), np.inf), start)

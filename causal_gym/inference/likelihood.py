@@ -1,13 +1,13 @@
-"""The likelihood's rows, laid out as flat arrays for the kernels.
+"""The likelihood's terms, laid out as flat arrays for the kernels. docs/architecture.md has a worked example.
 
-An arm and an outcome select one *row* of each factor, and their probability is the product of those rows'
-probabilities. So the data reduce to a count per row, and the log-likelihood is sum(counts * log(rows)).
-The rows of a factor that share its given values are a *context*, and sum to 1. A *block* is a run of rows
-that is fitted on its own: one table, or all the factors of one component with response types.
+An arm and an outcome select one *term* of each factor, and their probability is the product of those terms'
+*chances*. So the data reduce to a count per term, and the log-likelihood is sum(counts * log(chances)).
+The terms of a factor that share its given values are a *context*, whose chances sum to 1. A *block* is a run of
+terms that is fitted on its own: one table, or all the factors of one component with response types.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,28 +19,30 @@ from causal_gym.inference.factorisation import Factor, Factorisation, Names
 from causal_gym.models import Problem
 from causal_gym.models.discrete.problem import encode_interventions, group_by_targets
 
-MAX_ROWS = 2**21
+MAX_TERMS = 2**21
 _CHUNK = 2**16
 
 BLOCK = np.dtype(
     [
-        ("first_row", np.int64),
-        ("end_row", np.int64),
-        ("outcomes", np.int64),  # rows in each context of a table; 0 for response types
+        ("first_term", np.int64),
+        ("end_term", np.int64),
+        ("is_table", np.bool_),  # otherwise it has response types
+        ("outcomes", np.int64),  # the terms in each context of a table
         ("first_type", np.int64),
         ("types", np.int64),
         ("contexts", np.int64),
         ("menu_contexts", np.int64),  # these come first, and are the ones that the arms need
         ("first_entry", np.int64),
-    ]
+    ],
+    align=True,
 )
 
 
 class Layout(NamedTuple):
     blocks: NDArray[Any]
-    # The matrix B: for each block, type and context, the one row that the type produces there.
-    type_rows: NDArray[np.uint32]
-    row_context: NDArray[np.uint32]
+    # The matrix B: for each block, type and context, the one term that the type produces there.
+    type_terms: NDArray[np.uint32]
+    term_context: NDArray[np.uint32]
 
 
 class Likelihood:
@@ -53,50 +55,18 @@ class Likelihood:
         self.arm_values = encode_interventions(problem.arms, problem.domains)
         self.arms_by_targets = group_by_targets(self.arm_values, problem.variables)
         self.mean_factors = {targets: factorisation.mean_factors(targets) for targets in self.arms_by_targets}
-        seen = [factor for targets in self.arms_by_targets for factor in factorisation.outcome_factors(targets)]
-        needed = dict.fromkeys(seen + [factor for factors in self.mean_factors.values() for factor in factors])
 
-        # A divergence covers whole outcomes, so rows off the menu need even the table of a variable that all arms set.
-        tables = needed | dict.fromkeys(factorisation.outcome_factors(()) if canonical else ())
-        groups = [[factor] for factor in tables if factor.district]
-        for component in factorisation.components:
-            if component.form == "types":
-                joints = list(factorisation.every_joint(component.variables))
-                groups.append(list(dict.fromkeys([factor for factor in needed if factor in joints] + joints)))
+        needed = self._needed_factors()
+        groups = self._factors_by_block(needed, canonical)
         self._check_size([factor for group in groups for factor in group])
-
-        self.first_row: dict[Factor, int] = {}
+        self.first_term: dict[Factor, int] = {}
         self.block_of: dict[Factor, int] = {}
-        self.row_count = self.type_count = 0
-        blocks = np.zeros(len(groups), BLOCK)
-        type_rows = [np.zeros(0, np.uint32)]
-        for position, (block, group) in enumerate(zip(blocks, groups)):
-            block["first_row"] = self.row_count
-            for factor in group:
-                self.first_row[factor], self.block_of[factor] = self.row_count, position
-                self.row_count += factorisation.entries(factor.scope)
-            block["end_row"] = self.row_count
-            block["contexts"] = sum(factorisation.entries(factor.given) for factor in group)
-            if group[0].district:
-                block["outcomes"] = factorisation.entries(group[0].free)
-                continue
-            matrix = self._type_rows(group)
-            block["first_type"], block["types"] = self.type_count, len(matrix)
-            block["menu_contexts"] = sum(factorisation.entries(factor.given) for factor in group if factor in needed)
-            block["first_entry"] = sum(map(len, type_rows))
-            type_rows.append(matrix.ravel())
-            self.type_count += len(matrix)
-        self.layout = Layout(blocks, np.concatenate(type_rows), np.concatenate([*map(self._contexts, groups)]))
+        self.term_count = self.type_count = 0
+        self.layout = self._laid_out(groups, needed)
 
         selectors = {targets: self._selector(targets) for targets in self.arms_by_targets}
         self.arm_selectors = [selectors[tuple(arm)] for arm in problem.arms]
-        # For each row that some arm can show, its probability when all outcomes are equally likely; else 0.
-        self.uniform = np.zeros(self.row_count)
-        for targets, arms in self.arms_by_targets.items():
-            for factor in factorisation.outcome_factors(targets):
-                rest = [name for name in factor.scope if name not in targets]
-                offsets = np.unique(self.arm_offsets(factor, arms))
-                self.uniform[offsets[:, None] + self.grid(factor.scope, rest)] = 1 / factorisation.entries(factor.free)
+        self.uniform = self._uniform_chances()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return likelihood_of, self._key
@@ -104,10 +74,10 @@ class Likelihood:
     def count(self, targets: Names, values: NDArray[Any]) -> Floats:
         """The counts that these outcomes of do(targets) add, whether or not an arm sets those variables."""
         first, strides = self._selector(targets)
-        counts = np.zeros(self.row_count)
+        counts = np.zeros(self.term_count)
         for start in range(0, len(values), _CHUNK):
-            rows = first + (values[start : start + _CHUNK] @ strides.astype(float)).astype(np.int64)
-            counts += np.bincount(rows.ravel(), minlength=self.row_count)
+            terms = first + (values[start : start + _CHUNK] @ strides.astype(float)).astype(np.int64)
+            counts += np.bincount(terms.ravel(), minlength=self.term_count)
         return counts
 
     def strides(self, scope: Names, names: Sequence[str]) -> Ints:
@@ -123,30 +93,79 @@ class Likelihood:
         return positions
 
     def arm_offsets(self, factor: Factor, arms: Sequence[int]) -> Ints:
-        """Each arm's row of `factor` when the variables that it leaves free are 0."""
+        """Each arm's term of `factor` when the variables that it leaves free are 0."""
         values = np.maximum(self.arm_values[arms], 0)
-        return self.first_row[factor] + values @ self.strides(factor.scope, self.problem.variables)
+        return self.first_term[factor] + values @ self.strides(factor.scope, self.problem.variables)
 
-    def log_likelihood(self, counts: Floats, rows: Floats) -> float:
+    def log_likelihood(self, counts: Floats, chances: Floats) -> float:
         seen = counts > 0
-        return float(counts[seen] @ np.log(np.maximum(rows[: self.row_count][seen], 1e-300)))
+        return float(counts[seen] @ np.log(np.maximum(chances[: self.term_count][seen], 1e-300)))
+
+    def _needed_factors(self) -> dict[Factor, None]:
+        """Those that the arms' outcomes or means involve, in the order that saved counts depend on."""
+        seen = [factor for targets in self.arms_by_targets for factor in self.factorisation.outcome_factors(targets)]
+        return dict.fromkeys(seen + [factor for factors in self.mean_factors.values() for factor in factors])
+
+    def _factors_by_block(self, needed: dict[Factor, None], canonical: bool) -> list[list[Factor]]:
+        # A divergence covers whole outcomes, so data off the menu need even the table of a variable that all arms set.
+        tables = needed | dict.fromkeys(self.factorisation.outcome_factors(()) if canonical else ())
+        groups = [[factor] for factor in tables if factor.is_table]
+        for component in self.factorisation.components:
+            if component.form == "types":
+                joints = list(self.factorisation.every_joint(component.variables))
+                needed_first = [factor for factor in needed if factor in joints] + joints
+                groups.append(list(dict.fromkeys(needed_first)))
+        return groups
+
+    def _laid_out(self, groups: Sequence[Sequence[Factor]], needed: Collection[Factor]) -> Layout:
+        """Give each factor its run of terms, and each block with response types its run of types."""
+        entries = self.factorisation.entries
+        blocks = np.zeros(len(groups), BLOCK)
+        type_terms = [np.zeros(0, np.uint32)]
+        for position, (block, group) in enumerate(zip(blocks, groups)):
+            block["first_term"] = self.term_count
+            for factor in group:
+                self.first_term[factor], self.block_of[factor] = self.term_count, position
+                self.term_count += entries(factor.scope)
+            block["end_term"] = self.term_count
+            block["contexts"] = sum(entries(factor.given) for factor in group)
+            if group[0].is_table:
+                block["is_table"], block["outcomes"] = True, entries(group[0].free)
+                continue
+            matrix = self._type_terms(group)
+            block["first_type"], block["types"] = self.type_count, len(matrix)
+            block["menu_contexts"] = sum(entries(factor.given) for factor in group if factor in needed)
+            block["first_entry"] = sum(map(len, type_terms))
+            type_terms.append(matrix.ravel())
+            self.type_count += len(matrix)
+        return Layout(blocks, np.concatenate(type_terms), np.concatenate([*map(self._contexts, groups)]))
+
+    def _uniform_chances(self) -> Floats:
+        """For each term that some arm can show, its chance when all outcomes are equally likely; else 0."""
+        uniform = np.zeros(self.term_count)
+        for targets, arms in self.arms_by_targets.items():
+            for factor in self.factorisation.outcome_factors(targets):
+                rest = [name for name in factor.scope if name not in targets]
+                offsets = np.unique(self.arm_offsets(factor, arms))
+                uniform[offsets[:, None] + self.grid(factor.scope, rest)] = 1 / self.factorisation.entries(factor.free)
+        return uniform
 
     def _selector(self, targets: Names) -> tuple[Ints, Ints]:
-        """`first + values @ strides` are the rows that an outcome selects under do(targets)."""
+        """`first + values @ strides` are the terms that an outcome selects under do(targets)."""
         # An intervention off the menu can have a table that no arm shares, which then teaches nothing.
-        factors = [factor for factor in self.factorisation.outcome_factors(targets) if factor in self.first_row]
+        factors = [factor for factor in self.factorisation.outcome_factors(targets) if factor in self.first_term]
         strides = [self.strides(factor.scope, self.problem.variables) for factor in factors]
         return (
-            np.array([self.first_row[factor] for factor in factors], dtype=np.int64),
+            np.array([self.first_term[factor] for factor in factors], dtype=np.int64),
             np.array(strides, dtype=np.int64).reshape(len(factors), len(self.problem.variables)).T.copy(),
         )
 
     def _check_size(self, factors: Sequence[Factor]) -> None:
         entries = {factor: self.factorisation.entries(factor.scope) for factor in factors}
-        if sum(entries.values()) > MAX_ROWS:
+        if sum(entries.values()) > MAX_TERMS:
             largest = max(entries, key=entries.__getitem__)
             raise LimitError(
-                f"the likelihood needs {sum(entries.values()):,} rows, and the limit is {MAX_ROWS:,}. Its largest "
+                f"the likelihood needs {sum(entries.values()):,} terms, and the limit is {MAX_TERMS:,}. Its largest "
                 f"table, {', '.join(largest.free)} given {', '.join(largest.given)}, has {entries[largest]:,}. "
                 "Merge states, remove edges or confounders, or use an agent that ignores the graph, such as ts"
             )
@@ -156,7 +175,7 @@ class Likelihood:
         widths = np.concatenate([np.full(entries(factor.given), entries(factor.free)) for factor in group])
         return np.repeat(np.arange(len(widths), dtype=np.uint32), widths)
 
-    def _type_rows(self, group: Sequence[Factor]) -> NDArray[np.uint32]:
+    def _type_terms(self, group: Sequence[Factor]) -> NDArray[np.uint32]:
         """Run every response type in every context. A type's digits are its variables' answers to their parents."""
         graph, sizes = self.problem.graph, self.factorisation.sizes
         members = [name for name in graph.topological_order() if any(name in factor.free for factor in group)]
@@ -171,7 +190,7 @@ class Likelihood:
                 digit = sum(values[parent] * step for parent, step in zip(parents, self.strides(parents, parents)))
                 values[name] = responses[name] // sizes[name] ** digit % sizes[name]
             strides = self.strides(factor.scope, factor.scope)
-            columns.append(self.first_row[factor] + sum(values[v] * step for v, step in zip(factor.scope, strides)))
+            columns.append(self.first_term[factor] + sum(values[v] * step for v, step in zip(factor.scope, strides)))
         return np.hstack(columns).astype(np.uint32)
 
 

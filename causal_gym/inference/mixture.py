@@ -3,9 +3,9 @@
 It maximises sum(weights * log(B p)) - N * sum(p) over p >= 0, with N the total weight; the best p sums
 to 1. Each Newton step solves its quadratic program by an active set, warm-started from the types in use.
 
-At the optimum a row's probability is at least weight / N. Below half of that the logarithm is continued
+At the optimum a term's chance is at least weight / N. Below half of that the logarithm is continued
 by a parabola (as in Owen's empirical likelihood), which leaves the optimum alone, makes any start valid,
-and lets a row with a tiny weight fall in one step.
+and lets a term with a tiny weight fall in one step.
 """
 
 import math
@@ -22,15 +22,15 @@ _MAX_NEWTON_STEPS = 100
 _NEGLIGIBLE = 1e-11  # weights below this share of the total count as 0
 _RIDGE = 1e-13  # relative to the diagonal, because weights span many orders of magnitude
 
-TypeRows = NDArray[np.uint32]
+TypeTerms = NDArray[np.uint32]
 
 
 class Scratch(NamedTuple):
     """Working memory, so that no fit allocates."""
 
-    slope: Floats  # by row: the objective's first derivative, at the quadratic program's current point
-    curvature: Floats  # by row: minus its second derivative
-    change: Floats  # by row: the move that the Newton step proposes
+    slope: Floats  # by term: the objective's first derivative, at the quadratic program's current point
+    curvature: Floats  # by term: minus its second derivative
+    change: Floats  # by term: the move that the Newton step proposes
     proposal: Floats  # by type: where the Newton step ends
     support: Ints  # the types with mass in the proposal
     direction: Floats  # by place in the support
@@ -38,12 +38,12 @@ class Scratch(NamedTuple):
 
 
 def make_scratch(layout: Layout) -> Scratch:
-    blocks, rows = layout.blocks, len(layout.row_context)
-    # A vertex solution uses at most one type per row.
-    room = int(np.minimum(blocks["types"], blocks["end_row"] - blocks["first_row"] + 2).max())
+    blocks, chances = layout.blocks, len(layout.term_context)
+    # A vertex solution uses at most one type per term.
+    room = int(np.minimum(blocks["types"], blocks["end_term"] - blocks["first_term"] + 2).max())
     by_type = np.zeros(blocks["types"].max())
     by_place = np.zeros(room, np.int64), np.zeros(room), np.zeros((room, room))
-    return Scratch(np.zeros(rows), np.zeros(rows), np.zeros(rows), by_type, *by_place)
+    return Scratch(np.zeros(chances), np.zeros(chances), np.zeros(chances), by_type, *by_place)
 
 
 @kernel
@@ -52,27 +52,27 @@ def fit_mixture(
     block: Any,
     weights: Floats,
     types: Floats,
-    rows: Floats,
+    chances: Floats,
     tolerance: float,
     scratch: Scratch,
 ) -> float:
-    """Improve the block's `types` in place, write its `rows`, and return a bound on the remaining gain."""
+    """Improve the block's `types` in place, write its `chances`, and return a bound on the remaining gain."""
     mass = types[block.first_type : block.first_type + block.types]
-    matrix = layout.type_rows[block.first_entry :]
+    matrix = layout.type_terms[block.first_entry :]
     total, contexts = 0.0, 0
-    for row in range(block.first_row, block.end_row):
-        if weights[row] > 0:
-            total += weights[row]
-            contexts = layout.row_context[row] + 1
-    end_row = block.first_row
-    while end_row < block.end_row and layout.row_context[end_row] < contexts:
-        end_row += 1
+    for term in range(block.first_term, block.end_term):
+        if weights[term] > 0:
+            total += weights[term]
+            contexts = layout.term_context[term] + 1
+    end_term = block.first_term
+    while end_term < block.end_term and layout.term_context[end_term] < contexts:
+        end_term += 1
 
     gap = 0.0
     for step in range(_MAX_NEWTON_STEPS + 1 if total > 0 else 0):
         size = _gather_support(mass, scratch)
-        mass_sum = _mix(matrix, block, contexts, mass, size, rows, scratch)
-        interior = _differentiate(weights, total, rows, block.first_row, end_row, scratch)
+        mass_sum = _mix(matrix, block, contexts, mass, size, chances, scratch)
+        interior = _differentiate(weights, total, chances, block.first_term, end_term, scratch)
         steepest, slope = _steepest_type(matrix, block, contexts, scratch)
         gap = max(slope * mass_sum - total, 0.0) if interior else math.inf
         if gap <= max(tolerance, 4e-15 * total) or step == _MAX_NEWTON_STEPS:
@@ -81,7 +81,7 @@ def fit_mixture(
         searching = mass[steepest] == 0
         enough = max(0.25 * tolerance, 0.02 * min(gap, total))
         _solve_quadratic(matrix, block, contexts, total, size, searching, enough, scratch)
-        length = _step_length(weights, total, rows, block.first_row, end_row, layout, scratch)
+        length = _step_length(weights, total, chances, block.first_term, end_term, layout, scratch)
         for k in range(block.types):
             mass[k] += length * (scratch.proposal[k] - mass[k])
 
@@ -94,7 +94,7 @@ def fit_mixture(
         mass_sum += mass[scratch.support[place]]
     for place in range(size):
         mass[scratch.support[place]] /= mass_sum
-    _mix(matrix, block, max(contexts, block.menu_contexts), mass, size, rows, scratch)
+    _mix(matrix, block, max(contexts, block.menu_contexts), mass, size, chances, scratch)
     return gap
 
 
@@ -113,36 +113,40 @@ def _gather_support(mass: Floats, scratch: Scratch) -> int:
 
 
 @kernel
-def _mix(matrix: TypeRows, block: Any, contexts: int, mass: Floats, size: int, rows: Floats, scratch: Scratch) -> float:
-    """rows = B mass, in the first `contexts`. Returns the total mass."""
-    for row in range(block.first_row, block.end_row):
-        rows[row] = 0.0
+def _mix(
+    matrix: TypeTerms, block: Any, contexts: int, mass: Floats, size: int, chances: Floats, scratch: Scratch
+) -> float:
+    """chances = B mass, in the first `contexts`. Returns the total mass."""
+    for term in range(block.first_term, block.end_term):
+        chances[term] = 0.0
     mass_sum = 0.0
     for place in range(size):
         k = scratch.support[place]
         mass_sum += mass[k]
-        for row in matrix[k * block.contexts : k * block.contexts + contexts]:
-            rows[row] += mass[k]
+        for term in matrix[k * block.contexts : k * block.contexts + contexts]:
+            chances[term] += mass[k]
     return mass_sum
 
 
 @kernel
-def _differentiate(weights: Floats, total: float, rows: Floats, first_row: int, end_row: int, scratch: Scratch) -> bool:
-    """Returns whether every row is on the true logarithm, where the certificate holds."""
+def _differentiate(
+    weights: Floats, total: float, chances: Floats, first_term: int, end_term: int, scratch: Scratch
+) -> bool:
+    """Returns whether every term is on the true logarithm, where the certificate holds."""
     interior = True
-    for row in range(first_row, end_row):
-        scratch.slope[row] = scratch.curvature[row] = scratch.change[row] = 0.0
-        if weights[row] > _NEGLIGIBLE * total:
-            at = max(rows[row], 0.5 * weights[row] / total)
-            interior &= at == rows[row]
-            slope = weights[row] / at
-            scratch.curvature[row] = slope / at
-            scratch.slope[row] = slope + scratch.curvature[row] * (at - rows[row])
+    for term in range(first_term, end_term):
+        scratch.slope[term] = scratch.curvature[term] = scratch.change[term] = 0.0
+        if weights[term] > _NEGLIGIBLE * total:
+            at = max(chances[term], 0.5 * weights[term] / total)
+            interior &= at == chances[term]
+            slope = weights[term] / at
+            scratch.curvature[term] = slope / at
+            scratch.slope[term] = slope + scratch.curvature[term] * (at - chances[term])
     return interior
 
 
 @kernel
-def _type_slope(matrix: TypeRows, block: Any, contexts: int, k: int, scratch: Scratch) -> float:
+def _type_slope(matrix: TypeTerms, block: Any, contexts: int, k: int, scratch: Scratch) -> float:
     slope, start = 0.0, k * block.contexts
     # Unsigned positions spare Numba's check for negative ones, in the hottest loop of all.
     for entry in range(np.uint64(start), np.uint64(start + contexts)):
@@ -151,7 +155,7 @@ def _type_slope(matrix: TypeRows, block: Any, contexts: int, k: int, scratch: Sc
 
 
 @kernel
-def _steepest_type(matrix: TypeRows, block: Any, contexts: int, scratch: Scratch) -> tuple[int, float]:
+def _steepest_type(matrix: TypeTerms, block: Any, contexts: int, scratch: Scratch) -> tuple[int, float]:
     steepest, greatest = 0, -math.inf
     for k in range(block.types):
         slope = _type_slope(matrix, block, contexts, k, scratch)
@@ -162,7 +166,7 @@ def _steepest_type(matrix: TypeRows, block: Any, contexts: int, scratch: Scratch
 
 @kernel
 def _solve_quadratic(
-    matrix: TypeRows,
+    matrix: TypeTerms,
     block: Any,
     contexts: int,
     total: float,
@@ -186,9 +190,9 @@ def _solve_quadratic(
         for place in range(size):
             k, move = support[place], length * direction[place]
             proposal[k] = max(proposal[k] + move, 0.0)
-            for row in matrix[k * block.contexts : k * block.contexts + contexts]:
-                scratch.change[row] += move
-                scratch.slope[row] -= scratch.curvature[row] * move
+            for term in matrix[k * block.contexts : k * block.contexts + contexts]:
+                scratch.change[term] += move
+                scratch.slope[term] -= scratch.curvature[term] * move
         if blocking >= 0:
             proposal[support[blocking]] = 0.0
             _shrink_cholesky(blocking, size, scratch)
@@ -205,16 +209,16 @@ def _solve_quadratic(
 
 
 @kernel
-def _extend_cholesky(matrix: TypeRows, block: Any, contexts: int, place: int, scratch: Scratch) -> None:
-    """Add the factor's row for `support[place]`. Two types interact through the rows that they share."""
+def _extend_cholesky(matrix: TypeTerms, block: Any, contexts: int, place: int, scratch: Scratch) -> None:
+    """Add the factor's term for `support[place]`. Two types interact through the terms that they share."""
     factor = scratch.cholesky
     own = np.uint64(scratch.support[place] * block.contexts)
     for earlier in range(place + 1):
         other = np.uint64(scratch.support[earlier] * block.contexts)
         hessian = 0.0
         for context in range(np.uint64(contexts)):
-            row = matrix[own + context]
-            hessian += scratch.curvature[row] * (row == matrix[other + context])
+            term = matrix[own + context]
+            hessian += scratch.curvature[term] * (term == matrix[other + context])
         rest = hessian
         for column in range(earlier):
             rest -= factor[place, column] * factor[earlier, column]
@@ -258,27 +262,27 @@ def _solve_cholesky(factor: Floats, vector: Floats, size: int) -> None:
 def _step_length(
     weights: Floats,
     total: float,
-    rows: Floats,
-    first_row: int,
-    end_row: int,
+    chances: Floats,
+    first_term: int,
+    end_term: int,
     layout: Layout,
     scratch: Scratch,
 ) -> float:
     """Halve the step until it gains. Short steps always do, and their gain would be lost in rounding."""
     short, mass_change = True, 0.0
-    for row in range(first_row, end_row):
-        if layout.row_context[row] == 0:
-            mass_change += scratch.change[row]
-        if scratch.curvature[row] > 0 and scratch.change[row] < -0.3 * rows[row]:
+    for term in range(first_term, end_term):
+        if layout.term_context[term] == 0:
+            mass_change += scratch.change[term]
+        if scratch.curvature[term] > 0 and scratch.change[term] < -0.3 * chances[term]:
             short = False
     length = 1.0
     while not short and length > 1e-6:
         gain = -total * length * mass_change
-        for row in range(first_row, end_row):
-            if scratch.curvature[row] > 0:
-                floor = 0.5 * weights[row] / total
-                moved = rows[row] + length * scratch.change[row]
-                gain += weights[row] * (_continued_log(moved, floor) - _continued_log(rows[row], floor))
+        for term in range(first_term, end_term):
+            if scratch.curvature[term] > 0:
+                floor = 0.5 * weights[term] / total
+                moved = chances[term] + length * scratch.change[term]
+                gain += weights[term] * (_continued_log(moved, floor) - _continued_log(chances[term], floor))
         if gain >= -1e-14 * total:
             break
         length *= 0.5

@@ -84,16 +84,16 @@ def _confounding_tests(
 
     The ratio is compared with a chi-squared on all the tables' parameters, which is conservative.
     """
-    counts = sum((likelihood.count(*group) for group in log.items()), np.zeros(likelihood.row_count))
-    rows = Fitter(likelihood, 1e-4).refit(counts)
+    counts = sum((likelihood.count(*group) for group in log.items()), np.zeros(likelihood.term_count))
+    chances = Fitter(likelihood, 1e-4).refit(counts)
     for component in likelihood.factorisation.components:
         factors = [factor for factor in uses if factor.free[0] in component.variables]
         if component.form != "types" or not all(set(f.district) <= set(component.variables) for f in factors):
             continue
         block = likelihood.layout.blocks[likelihood.block_of[likelihood.factorisation.joint(component.variables)]]
         inside = np.zeros_like(counts)
-        inside[block["first_row"] : block["end_row"]] = 1
-        gain, freedom = -likelihood.log_likelihood(counts * inside, rows), 0
+        inside[block["first_term"] : block["end_term"]] = 1
+        gain, freedom = -likelihood.log_likelihood(counts * inside, chances), 0
         for factor in factors:
             values = np.concatenate([log[targets] for targets in uses[factor]])
             cells, contexts = (np.bincount(_cells(likelihood, values, names)) for names in (factor.scope, factor.given))

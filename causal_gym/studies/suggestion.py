@@ -180,7 +180,7 @@ def _estimates(likelihood: Likelihood, counts: Any, level: float) -> pd.DataFram
     ends = []
     for values in (pays, 1 - pays):
         optimist = Optimist(likelihood, values)
-        optimist.fit(counts)
+        optimist.refit(counts)
         ends.append(optimist.careful(arms, radii))
     high, low = ends[0], 1 - ends[1]
     estimates = Fitter(likelihood, 1e-5).means(counts + 0.1 * likelihood.uniform).clip(low, high)
