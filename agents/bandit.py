@@ -7,9 +7,8 @@ import numpy as np
 
 from causal_gym._common import Floats, action_index
 from causal_gym.agents.base import Agent
-from causal_gym.errors import DataError, UsageError
+from causal_gym.errors import UsageError
 from causal_gym.models import Problem
-from causal_gym.models.discrete.problem import FREE, arm_label, encode_interventions
 
 
 class BanditAgent(Agent):
@@ -37,11 +36,6 @@ class BanditAgent(Agent):
         self.pending = np.zeros(len(problem.arms))
         self.rounds = 0
         self._awaited = 0
-        self._domains = [range(size) for size in problem.sizes.values()]
-        self._settings = [
-            [(column, value) for column, value in enumerate(row) if value != FREE]
-            for row in encode_interventions(problem.arms, problem.domains).tolist()
-        ]
 
     @abstractmethod
     def choose(self) -> int:
@@ -58,14 +52,8 @@ class BanditAgent(Agent):
         return arm
 
     def update(self, action: Any, observation: Any, reward: float) -> None:
-        arm = action_index(action, len(self._settings))
-        values = self._checked(arm, observation)
-        try:
-            in_range = 0 <= (reward := float(reward)) <= 1
-        except (TypeError, ValueError):
-            in_range = False
-        if not in_range:
-            raise DataError(f"the reward {reward!r} is outside [0, 1]")
+        arm = action_index(action, len(self.pulls))
+        values, reward = self.problem.checked(arm, observation), self.problem.checked_reward(reward)
         self.learn(arm, values, reward)
         self.pulls[arm] += 1
         self.reward_sums[arm] += reward
@@ -87,20 +75,3 @@ class BanditAgent(Agent):
         if self.pulls[self.pulls.argmin()]:
             return None
         return self.best_of(np.where(self.pulls == 0, -self.pending, -np.inf))
-
-    def _checked(self, arm: int, observation: Any) -> list[int]:
-        variables = self.problem.variables
-        values: list[int] = observation.tolist() if isinstance(observation, np.ndarray) else observation
-        if not isinstance(values, list | tuple) or len(values) != len(variables):
-            raise DataError(f"an observation must hold one value for each of {', '.join(variables)}")
-        if not all(map(range.__contains__, self._domains, values)):
-            name, value, domain = next(each for each in zip(variables, values, self._domains) if each[1] not in each[2])
-            raise DataError(f"the observation has {name} = {value!r}, outside 0 to {len(domain) - 1}")
-        for column, value in self._settings[arm]:
-            if values[column] != value:
-                name = variables[column]
-                raise DataError(
-                    f"the observation has {name} = {self.problem.domains[name][int(values[column])]}, "
-                    f"which contradicts its arm, {arm_label(self.problem.arms[arm])}"
-                )
-        return values

@@ -1,5 +1,6 @@
 """Agents on disk: a NumPy archive of plain arrays and one JSON header, with no pickle. See docs/formats.md."""
 
+import dataclasses
 import inspect
 import json
 import operator
@@ -35,7 +36,7 @@ _STATE: dict[type[BanditAgent], dict[str, str]] = {
     UCB: _TALLIES,
     KLUCB: _TALLIES,
     ThompsonSampling: _TALLIES | {"posterior": "_posterior"},
-    SCMTS: _COUNTS | {"types": "_fitter.best.types"},
+    SCMTS: _COUNTS | {"types": "inference._sampler.best.types"},
     SCMUCB: _COUNTS
     | {name: f"_{name}" for name in ("indices", "refreshed", "next_sweep")}
     | {"types": "_optimist.fitter.best.types", "multipliers": "_optimist.multipliers"},
@@ -53,7 +54,7 @@ def save_agent(agent: BanditAgent, path: FilePath) -> None:
         "agent": type(agent).__name__,
         "settings": {name: getattr(agent, name) for name in sorted(settings)},
         "graph": [problem.variables, problem.graph.directed, problem.graph.bidirected],
-        "problem": {name: value for name, value in vars(problem).items() if name != "graph"},
+        "problem": {f.name: getattr(problem, f.name) for f in dataclasses.fields(problem)[1:]},
         "factors": _factors(agent),
         "random_state": agent.rng.bit_generator.state,
     }
@@ -108,5 +109,5 @@ def _restored(header: dict[str, Any], arrays: Any) -> BanditAgent:
 
 def _factors(agent: BanditAgent) -> list[list[list[str]]]:
     """What each run of `counts` counts, so that a later layout can be migrated to."""
-    factors = agent._likelihood.first_term if isinstance(agent, CausalAgent) else ()
+    factors = agent.inference.likelihood.first_term if isinstance(agent, CausalAgent) else ()
     return [[list(factor.given), list(factor.free), list(factor.district)] for factor in factors]

@@ -66,7 +66,8 @@ def test_without_shared_rows_the_index_is_kl_ucb(wins, losses):
 
 
 def best_log_likelihood(agent):
-    return agent._likelihood.log_likelihood(agent.counts, Fitter(agent._likelihood, 1e-9).refit(agent.counts))
+    likelihood = agent.inference.likelihood
+    return likelihood.log_likelihood(agent.counts, Fitter(likelihood, 1e-9).refit(agent.counts))
 
 
 def test_tables_contain_response_types():

@@ -1,17 +1,16 @@
 """SCM-AAM: Algorithm 1 of Wei, Elahi, Ghasemi and Kocaoglu (NeurIPS 2023)."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from causal_gym._common import Floats, Ints, distinct_rows, real_number
 from causal_gym.agents.causal.base import CausalAgent
+from causal_gym.inference import Inference
 from causal_gym.inference.cellwise import CellwiseSolver, check_outcome_count
 from causal_gym.inference.factorisation import MAX_TYPES
 from causal_gym.inference.fitter import Fitter
 from causal_gym.inference.jit import kernel
-from causal_gym.inference.likelihood import likelihood_of
 from causal_gym.models import Problem
 from causal_gym.models.discrete.problem import FREE
 
@@ -48,13 +47,14 @@ class SCMAAM(CausalAgent):
         self.epsilon = 1 / (4 * arms) if epsilon is None else real_number("epsilon", epsilon, 0, 1 / arms)
         self.solver = solver
         check_outcome_count(problem)
-        self._use(likelihood_of(problem, MAX_TYPES, True))
-        self._solver = CellwiseSolver(self._likelihood, solver)
-        self._smoothed = Fitter(self._likelihood, 1e-8, always_ipopt=solver == "ipopt")
-        self._smoothing = _SMOOTHING * (self._likelihood.uniform > 0)
+        self.inference = Inference(problem, max_types=MAX_TYPES, canonical=True)
+        likelihood = self.inference.likelihood
+        self._solver = CellwiseSolver(likelihood, solver)
+        self._smoothed = Fitter(likelihood, 1e-8, always_ipopt=solver == "ipopt")
+        self._smoothing = _SMOOTHING * (likelihood.uniform > 0)
         # Times seen, by intervention and outcome, and the log-likelihood of the empirical distributions.
         self._seen: dict[tuple[int, ...], int] = {}
-        self._interventions = list(map(tuple, self._likelihood.arm_values.tolist()))
+        self._interventions = list(map(tuple, likelihood.arm_values.tolist()))
         self._empirical_log_likelihood = self._best_log_likelihood = 0.0
         self._explorations = self._decisions = self._empty_decisions = 0
 
@@ -107,7 +107,7 @@ class SCMAAM(CausalAgent):
         super().learn(arm, values, reward)
         self._tally(self._interventions[arm], values, 1)
 
-    def observe_rows(self, targets: tuple[str, ...], values: Any) -> None:
+    def observe_rows(self, targets: tuple[str, ...], values: Ints) -> None:
         super().observe_rows(targets, values)
         is_set = [name in targets for name in self.problem.variables]
         first, kinds = distinct_rows(values)

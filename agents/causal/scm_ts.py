@@ -2,12 +2,9 @@
 
 from causal_gym._common import real_number, whole_number
 from causal_gym.agents.causal.base import CausalAgent
+from causal_gym.inference import Inference
 from causal_gym.inference.factorisation import DEFAULT_TYPES, MAX_TYPES
-from causal_gym.inference.fitter import Fitter
-from causal_gym.inference.likelihood import likelihood_of
 from causal_gym.models import Problem
-
-_TOLERANCE = 0.05  # of log-likelihood: small beside the half a unit per parameter that a draw itself costs
 
 
 class SCMTS(CausalAgent):
@@ -27,10 +24,7 @@ class SCMTS(CausalAgent):
         super().__init__(problem, seed=seed)
         self.prior = real_number("prior", prior, 0, strict=True)
         self.max_types = whole_number("max_types", max_types, 1, MAX_TYPES)
-        self._use(likelihood_of(problem, self.max_types, False))
-        self._fitter = Fitter(self._likelihood, _TOLERANCE)
-        self._prior_counts = self.prior * self._likelihood.uniform
+        self.inference = Inference(problem, max_types=self.max_types)
 
     def choose(self) -> int:
-        weights = self.rng.standard_gamma(self.counts + self._prior_counts)
-        return self.best_of(self._fitter.means(weights), 1e-12)
+        return self.best_of(self.inference.draw(self.rng, self.prior), 1e-12)

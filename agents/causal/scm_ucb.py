@@ -1,13 +1,11 @@
 """SCM-UCB: optimism over the models that explain the data nearly as well as the best one."""
 
-from typing import Any
-
 import numpy as np
 
 from causal_gym._common import Floats, Ints, real_number, whole_number
 from causal_gym.agents.causal.base import CausalAgent
+from causal_gym.inference import Inference
 from causal_gym.inference.factorisation import DEFAULT_TYPES, MAX_TYPES
-from causal_gym.inference.likelihood import likelihood_of
 from causal_gym.inference.optimism import Optimist
 from causal_gym.models import Problem
 
@@ -41,18 +39,15 @@ class SCMUCB(CausalAgent):
         self.prior = real_number("prior", prior, 0)
         self.patience = real_number("patience", patience, 0, strict=True)
         self.max_types = whole_number("max_types", max_types, 1, MAX_TYPES)
-        self._use(likelihood_of(problem, self.max_types, False))
-        self._optimist = Optimist(self._likelihood)
+        self.inference = Inference(problem, max_types=self.max_types)
+        self._optimist = Optimist(self.inference.likelihood)
         self._indices = np.ones(len(problem.arms))
         self._refreshed = np.zeros(len(problem.arms))
         self._fitted, self._next_sweep = -1.0, 0.0
 
     def indices(self, radius: float) -> Floats:
         """Every arm's largest mean within `radius`, for the data alone and to a tight tolerance."""
-        radii = np.full(len(self.pulls), real_number("radius", radius, 0, strict=True))
-        optimist = Optimist(self._likelihood)
-        optimist.refit(self.counts)
-        return optimist.careful(np.arange(len(radii)), radii)
+        return self.inference.upper_bounds(radius)
 
     def choose(self) -> int:
         if self.rounds == 0 and not self.counts.any():
@@ -68,16 +63,15 @@ class SCMUCB(CausalAgent):
                 return arm
             self._refresh(np.array([arm]), now)
 
-    def observe_rows(self, targets: tuple[str, ...], values: Any) -> None:
+    def observe_rows(self, targets: tuple[str, ...], values: Ints) -> None:
         super().observe_rows(targets, values)
         self._fitted, self._next_sweep = -1.0, 0.0
 
     def _refresh(self, arms: Ints, now: float) -> None:
         if self._fitted != now:
             # Awaited results count as they are expected to turn out, which spreads a batch over the arms.
-            self._optimist.refit(
-                self.counts + self.prior * self._likelihood.uniform, self.pending if self._awaited else None
-            )
+            weights = self.counts + self.prior * self.inference.likelihood.uniform
+            self._optimist.refit(weights, self.pending if self._awaited else None)
             self._fitted = now
         tried = np.maximum(self.pulls[arms] + self.pending[arms], 1)
         radii = _LEAST_RADIUS + np.log1p((self.rounds + 1) / (self.patience * len(self.pulls) * tried))

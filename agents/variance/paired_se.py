@@ -7,6 +7,7 @@ import numpy as np
 from causal_gym.agents.variance.base import VarianceAgent
 from causal_gym.errors import UsageError
 from causal_gym.estimators.intervals import AsymptoticSequence
+from causal_gym.estimators.pairs import paired_differences
 from causal_gym.models.variance.problem import VarianceProblem
 
 
@@ -39,9 +40,8 @@ class PairedSE(VarianceAgent):
         active = np.flatnonzero(self.active)
         means = self._sums[active] / self._paired_rows
         covariance = self._products[np.ix_(active, active)] / self._paired_rows - np.outer(means, means)
-        spreads = np.sqrt(np.maximum(np.add.outer(covariance.diagonal(), covariance.diagonal()) - 2 * covariance, 0))
+        excess, spreads = paired_differences(means, covariance)
         widths = spreads * self._boundary(self._paired_rows, self.delta / max(len(self.active) - 1, 1))
-        excess = np.subtract.outer(means, means)
 
         kept = (excess <= widths).all(axis=1)
         good_enough = kept & (excess + widths <= self.epsilon)[:, kept].all(axis=1)

@@ -37,11 +37,10 @@ def play_causal(env: Any, agent: Any, horizon: int, seed: int) -> dict[str, Any]
         if t == marks[len(regrets)]:
             regrets.append(regret)
             optimals.append(optimal)
-    means = env.unwrapped.arm_means
     arrays = {
         "regret": np.array(regrets),
         "optimal_pulls": np.array(optimals),
-        "ends_on_best": means[late_pulls.argmax()] >= means.max() - 1e-12,
+        "ends_on_best": env.unwrapped.arm_gaps[late_pulls.argmax()] == 0,
     }
     return arrays | ({"empty_share": float(agent.empty_share)} if hasattr(agent, "empty_share") else {})
 

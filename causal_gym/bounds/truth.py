@@ -29,8 +29,7 @@ def problem_and_gaps(env: Any) -> tuple[Problem, Floats]:
     bandit = env.unwrapped
     if not isinstance(getattr(bandit, "problem", None), Problem):
         raise UsageError("regret bounds are for causal bandit environments")
-    gaps = bandit.arm_means.max() - bandit.arm_means
-    return bandit.problem, np.where(gaps < 1e-12, 0.0, gaps)
+    return bandit.problem, bandit.arm_gaps
 
 
 def truth_of(env: Any) -> Truth:
@@ -55,6 +54,6 @@ def truth_of(env: Any) -> Truth:
         chances = joint[tuple(values.T)]
         np.add.at(visits[arm], terms, chances[:, None])
         entropies[arm] = -chances[chances > 0] @ np.log(chances[chances > 0])
-        rewards = np.array(problem.reward_values)[values[:, problem.variables.index(problem.reward)]]
+        rewards = problem.rewards(values)
         paying.append((terms[rewards > 0], rewards[rewards > 0]))
     return Truth(likelihood, gaps, int(tied[0]), visits, entropies, paying)

@@ -48,7 +48,7 @@ def _draw(problem: Any, is_causal: bool, path: Path) -> None:
     from causal_gym._output import write_figure
     from causal_gym.graphs.drawing import graph_figure, sets_figure
     from causal_gym.graphs.interventions import iter_pomis
-    from causal_gym.models.discrete.problem import MAX_ARMS
+    from causal_gym.models.discrete.posing import MAX_ARMS
 
     graph = problem.graph
     if is_causal:
@@ -108,7 +108,7 @@ def _causal_facts(bandit: Any, bounds: bool) -> dict[str, Any]:
         "reward_values": problem.reward_values,
         "arms": problem.arms,
         "means": means.tolist(),
-        "best_arms": (means >= means.max() - 1e-12).nonzero()[0].tolist(),
+        "best_arms": (bandit.arm_gaps == 0).nonzero()[0].tolist(),
         "components": [{"variables": part.variables, "form": part.form} for part in components],
     } | (regret_constants(bandit) if bounds else {})
 

@@ -60,8 +60,7 @@ class CausalBanditVectorEnv(VectorEnv[Ints, Ints, Any]):
         self.observation_space = batch_space(single.observation_space, num_envs)
 
         self._plain = len(self.arm_means)  # the menu's entry for a reset's draw
-        self._regrets = np.append(single._regrets, 0.0)
-        self._pays_its_state = self.problem.reward_values == (0, 1)
+        self._regrets = np.append(single.arm_gaps, 0.0)
         self._everyone = np.ones(num_envs, bool)
         # Copies are tracked by the step at which each ends, so that most steps need no bookkeeping.
         self._clock, self._next_end = 0, -math.inf
@@ -97,9 +96,8 @@ class CausalBanditVectorEnv(VectorEnv[Ints, Ints, Any]):
             arms = np.where(resetting, self._plain, arms)
         self._clock += 1
 
-        observations = self._single._sampler.draw(arms, self.np_random)
-        paid = observations[:, self._single._reward_column]
-        rewards = paid.astype(float) if self._pays_its_state else self._single._reward_values[paid]
+        observations = self._single.sampler.draw(arms, self.np_random)
+        rewards = self.problem.rewards(observations)
         info: dict[str, Any] = {"regret": self._regrets.take(arms, mode="clip"), "_regret": self._everyone.copy()}
         if self.render_mode:
             self._last_arms[:] = arms
@@ -119,12 +117,12 @@ class CausalBanditVectorEnv(VectorEnv[Ints, Ints, Any]):
         if self.render_mode is None:
             return None
         draws = zip(self._last_arms, self._last.tolist())
-        return tuple(render_draw(self.problem, self._single._menu[arm], row, self.render_mode) for arm, row in draws)
+        return tuple(render_draw(self.problem, self._single.menu[arm], row, self.render_mode) for arm, row in draws)
 
     def _restart(self, mask: Bools) -> Ints:
         self._start_episodes(mask)
         self._last_arms[mask] = self._plain
-        return self._single._sampler.draw(self._last_arms[mask], self.np_random)
+        return self._single.sampler.draw(self._last_arms[mask], self.np_random)
 
     def _start_episodes(self, mask: Bools) -> None:
         self._ends[mask] = self._clock + self._horizon

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Collection, Mapping, Sequence
 
+import networkx as nx
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -104,9 +105,9 @@ def draw_graph(
 def _layout(graph: CausalGraph) -> dict[str, Floats]:
     """Centred positions in inches: a column per causal depth, sorted to keep neighbours level."""
     order = graph.topological_order()
-    depth: dict[str, int] = {}
-    for name in order:
-        depth[name] = max((depth[parent] + 1 for parent in graph.parents(name)), default=0)
+    causes = nx.DiGraph(graph.directed)
+    causes.add_nodes_from(order)
+    depth = {name: d for d, generation in enumerate(nx.topological_generations(causes)) for name in generation}
     for name in reversed(order):
         depth[name] = min((depth[child] - 1 for child in graph.children(name)), default=depth[name])
     columns = [[name for name in order if depth[name] == d] for d in range(max(depth.values()) + 1)]

@@ -56,7 +56,7 @@ def outcomes_of(likelihood: Likelihood) -> Outcomes:
     terms, arms, rewards = [], [], []
     for arm in range(len(problem.arms)):
         values, selected = arm_outcomes(likelihood, arm)
-        reward = np.array(problem.reward_values)[values[:, problem.variables.index(problem.reward)]]
+        reward = problem.rewards(values)
         # Sorted, the terms of blocks with response types lead, so neighbouring cells share warm starts.
         selected = np.pad(selected[reward > 0], ((0, 0), (0, width - selected.shape[1])), constant_values=-1)
         terms.append(-np.sort(-selected, axis=1))

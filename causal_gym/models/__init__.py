@@ -3,7 +3,8 @@
 from causal_gym.models.discrete.files import make_model
 from causal_gym.models.discrete.generator import random_model
 from causal_gym.models.discrete.model import CausalModel
-from causal_gym.models.discrete.problem import Problem, make_problem
+from causal_gym.models.discrete.posing import make_problem
+from causal_gym.models.discrete.problem import Problem
 from causal_gym.models.discrete.sources import load_model
 from causal_gym.models.variance.problem import VarianceProblem
 

@@ -13,6 +13,7 @@ from causal_gym._common import Floats, Ints
 from causal_gym.estimators.choice import adjustment_estimator
 from causal_gym.estimators.learners import Learners
 from causal_gym.estimators.nuisances import FrontDoor, Rows, Scores, cross_fit
+from causal_gym.estimators.pairs import paired_differences
 from causal_gym.graphs.designs import Design
 from causal_gym.tables.pilot import Variable
 
@@ -90,7 +91,7 @@ def rank_designs(
     table[["variance_low", "cost_variance_low"]] = table[["variance_low", "cost_variance_low"]].clip(lower=0)
 
     terms *= prices[:, None]
-    gaps, errors = _paired_differences(terms)
+    gaps, errors = _gaps_and_errors(terms)
     table["ruled_out"] = (gaps > ndtri(1 - (1 - level) / max(len(designs) - 1, 1)) * errors).any(axis=1)
     table["rows_needed"] = [math.ceil(variance / target_se**2) for variance in table["variance"]]
     table["cost_needed"] = table["rows_needed"] * prices
@@ -99,12 +100,10 @@ def rank_designs(
     return table.sort_values("cost_variance", kind="stable", ignore_index=True), warnings
 
 
-def _paired_differences(values: Floats) -> tuple[Floats, Floats]:
+def _gaps_and_errors(values: Floats) -> tuple[Floats, Floats]:
     """The difference between each two designs' means, and its standard error on common rows."""
-    covariance = np.atleast_2d(np.cov(values))
-    spreads = np.add.outer(covariance.diagonal(), covariance.diagonal()) - 2 * covariance
-    means = values.mean(axis=1)
-    return np.subtract.outer(means, means), np.sqrt(np.maximum(spreads, 0) / values.shape[1])
+    gaps, spreads = paired_differences(values.mean(axis=1), np.atleast_2d(np.cov(values)))
+    return gaps, spreads / math.sqrt(values.shape[1])
 
 
 def _overlap_warning(designs: Sequence[Design], flags: Sequence[bool]) -> list[str]:
@@ -119,7 +118,7 @@ def _overlap_warning(designs: Sequence[Design], flags: Sequence[bool]) -> list[s
 
 def _disagreement_warning(designs: Sequence[Design], psi: Floats) -> list[str]:
     """Valid designs estimate one effect, so a clear difference points to a wrong graph or wrong learners."""
-    gaps, errors = _paired_differences(psi)
+    gaps, errors = _gaps_and_errors(psi)
     own = psi.std(axis=1) / math.sqrt(psi.shape[1])
     # Near-identical designs differ by a tiny, very precise amount that does not matter.
     errors = np.maximum(errors, 0.5 * np.minimum.outer(own, own)) + 1e-12 * (1 + np.abs(psi).max())

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from causal_gym._common import FilePath, real_number, whole_number
 from causal_gym._output import write_figure
@@ -15,11 +14,10 @@ from causal_gym.agents import SCMAAM, SCMTS, SCMUCB
 from causal_gym.agents.causal.base import CausalAgent
 from causal_gym.errors import LimitError, UsageError, unknown
 from causal_gym.graphs.interventions import iter_mis, iter_pomis
-from causal_gym.inference.fitter import Fitter
-from causal_gym.inference.likelihood import Likelihood
-from causal_gym.inference.optimism import Optimist
+from causal_gym.inference import Inference
 from causal_gym.models import Problem, make_problem
-from causal_gym.models.discrete.problem import MAX_ARMS, Intervention, State, split_reward
+from causal_gym.models.discrete.posing import MAX_ARMS
+from causal_gym.models.discrete.problem import Intervention, State, split_reward
 from causal_gym.studies.contradictions import contradictions
 from causal_gym.studies.graph_source import load_graph, variable_named
 from causal_gym.studies.plots import suggestion_figure
@@ -32,7 +30,6 @@ MAX_BATCH = 1000
 MAX_CANDIDATES = 1000
 _AGENTS: dict[str, type[CausalAgent]] = {"scm-ucb": SCMUCB, "scm-ts": SCMTS, "scm-aam": SCMAAM}
 _MAX_RULED_OUT = 50
-_SMALL_SAMPLE_MARGIN = 0.25  # of log-likelihood: the chi-squared limit alone covers too seldom in short logs
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +131,7 @@ def suggest(
     rows, chooser = encode_log(table, problem.domains, name), _AGENTS[agent](problem, seed=seed)
     for targets, values in rows.items():
         chooser.observe_rows(targets, values)
-    candidates = _estimates(chooser._likelihood, chooser.counts, level)
+    candidates = _estimates(chooser.inference, level)
     candidates = candidates.assign(intervention=list(problem.arms), trials=chooser.pulls.astype(int))
     candidates = candidates.sort_values("estimate", ascending=False, kind="stable", ignore_index=True)
     ruled_out, never_set = _ruled_out(problem, rows)
@@ -148,7 +145,7 @@ def suggest(
         assumed=tuple(v for v in graph.variables if not known[v]),
         reward=name,
         pays=dict(zip(map(str, domains[name]), problem.reward_values)),
-        warnings=tuple(contradictions(chooser._likelihood, rows)),
+        warnings=tuple(contradictions(chooser.inference.likelihood, rows)),
         rows=len(table),
         level=level,
     )
@@ -172,18 +169,9 @@ def _respelt(arms: Any, domains: Mapping[str, Sequence[State]]) -> Any:
     return (dict(itertools.starmap(setting, arm.items())) if isinstance(arm, Mapping) else arm for arm in arms)
 
 
-def _estimates(likelihood: Likelihood, counts: Any, level: float) -> pd.DataFrame:
-    """Profile-likelihood intervals: the range of each mean over the models that the data do not reject."""
-    problem = likelihood.problem
-    arms, pays = np.arange(len(problem.arms)), np.array(problem.reward_values)
-    radii = np.full(len(arms), ndtri((1 + level) / 2) ** 2 / 2 + _SMALL_SAMPLE_MARGIN)
-    ends = []
-    for values in (pays, 1 - pays):
-        optimist = Optimist(likelihood, values)
-        optimist.refit(counts)
-        ends.append(optimist.careful(arms, radii))
-    high, low = ends[0], 1 - ends[1]
-    estimates = Fitter(likelihood, 1e-5).means(counts + 0.1 * likelihood.uniform).clip(low, high)
+def _estimates(inference: Inference, level: float) -> pd.DataFrame:
+    low, high = inference.intervals(level)
+    estimates, pays = inference.means().clip(low, high), inference.problem.reward_values
     informed = high - low < np.ptp(pays) - 1e-3
     return pd.DataFrame({"estimate": np.where(informed, estimates, np.nan), "low": low, "high": high})
 

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from causal_gym.errors import unknown
+from causal_gym.models import Problem
 from causal_gym.models.discrete.problem import State
+from causal_gym.tables.reader import read_table
 from causal_gym.tables.states import encode_states, find_state, plain_state, shown_states
 from causal_gym.tables.table import Table, fold, is_spreadsheet_error
 
@@ -103,3 +105,10 @@ def _rows_by_targets(table: Table, variables: Sequence[str], reward: str) -> dic
             names.add(name)
         groups.setdefault(tuple(name for name in variables if name in names), []).append(rows)
     return {targets: np.sort(np.concatenate(rows)) for targets, rows in groups.items()}
+
+
+def read_log(source: Any, problem: Problem) -> Log:
+    """A file or a data frame with exactly the problem's variables, and perhaps `do`."""
+    table = read_table(source, [*problem.variables, DO])
+    check_columns(table, problem.variables)
+    return encode_log(table, problem.domains, problem.reward)

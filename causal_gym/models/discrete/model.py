@@ -12,6 +12,7 @@ from causal_gym._common import Floats, Ints
 from causal_gym.errors import ModelError
 from causal_gym.graphs import CausalGraph
 from causal_gym.models.discrete.elimination import MAX_TABLE_ENTRIES, Scope, contract, plan_elimination
+from causal_gym.models.discrete.posing import make_problem
 from causal_gym.models.discrete.problem import (
     Arms,
     Intervention,
@@ -19,9 +20,10 @@ from causal_gym.models.discrete.problem import (
     State,
     encode_interventions,
     group_by_targets,
-    make_problem,
     resolve_reward,
 )
+from causal_gym.models.discrete.sampling import make_sampler
+from causal_gym.models.protocols import Sampler
 
 _ARM_AXIS = ""  # no variable has this name
 
@@ -101,6 +103,9 @@ class CausalModel:
             arms=arms,
             non_manipulable=self.non_manipulable,
         )
+
+    def sampler(self, menu: Sequence[Intervention]) -> Sampler:
+        return make_sampler(self, menu)
 
     def distribution(self, intervention: Intervention | None = None, variables: Iterable[str] | None = None) -> Floats:
         """The exact joint distribution under an intervention, with an axis per variable (by default, all)."""

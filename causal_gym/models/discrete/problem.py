@@ -1,22 +1,19 @@
 """What an agent may know: the graph, the domains, the reward and the arms."""
 
 import itertools
-import math
 import numbers
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 
-from causal_gym._common import Ints
-from causal_gym.errors import GraphError, LimitError, ModelError, unknown
+from causal_gym._common import Floats, Ints
+from causal_gym.errors import DataError, GraphError, ModelError, unknown
 from causal_gym.graphs import CausalGraph
-from causal_gym.graphs.interventions import iter_mis, iter_pomis
 
-MAX_ARMS = 20_000
-ARM_CHOICES = ("pomis", "mis", "all", "all-at-once", "atomic")
 FREE = -1  # in an encoded intervention, a variable that is left alone
 
 State: TypeAlias = int | str
@@ -62,7 +59,7 @@ class Problem:
 
     def __post_init__(self) -> None:
         if self.graph.variables != tuple(self.domains):
-            object.__setattr__(self, "graph", _in_order(self.graph, tuple(self.domains)))
+            object.__setattr__(self, "graph", in_order(self.graph, tuple(self.domains)))
 
     def with_graph(self, graph: CausalGraph | str) -> "Problem":
         """The same arms and observations under another graph or its text, whose variables may come in any order."""
@@ -77,42 +74,56 @@ class Problem:
         """Each variable's number of states."""
         return {name: len(self.domains[name]) for name in self.variables}
 
+    def rewards(self, rows: Ints) -> Floats:
+        """What each row of observed positions pays."""
+        states = rows[:, self._reward_column]
+        return states.astype(float) if self.reward_values == (0, 1) else np.take(self.reward_values, states)
 
-def make_problem(
-    graph: CausalGraph,
-    reward: str,
-    *,
-    domains: Mapping[str, Sequence[State]] | None = None,
-    reward_values: Sequence[float] | None = None,
-    arms: Arms = "pomis",
-    non_manipulable: Iterable[str] = (),
-    variables: Iterable[str] | None = None,
-) -> Problem:
-    """Pose a problem on a graph. Variables without a domain are binary; `reward` is `"Y"` or `"Y=state"`.
+    def checked(self, arm: int, observation: Any) -> list[int]:
+        """The observation's positions. Raises `DataError` if the arm cannot have shown them."""
+        values: list[int] = observation.tolist() if isinstance(observation, np.ndarray) else observation
+        if not isinstance(values, list | tuple) or len(values) != len(self._ranges):
+            raise DataError(f"an observation must hold one value for each of {', '.join(self.variables)}")
+        if not all(map(range.__contains__, self._ranges, values)):
+            for name, value, positions in zip(self.variables, values, self._ranges):
+                if value not in positions:
+                    raise DataError(f"the observation has {name} = {value!r}, outside 0 to {len(positions) - 1}")
+        for column, value in self._settings[arm]:
+            if values[column] != value:
+                name = self.variables[column]
+                raise DataError(
+                    f"the observation has {name} = {self.domains[name][int(values[column])]}, "
+                    f"which contradicts its arm, {arm_label(self.arms[arm])}"
+                )
+        return values
 
-    `variables` is the order of values in an observation, and orders named arms. By default it is the graph's.
-    To give an environment's agent your own graph, use `env.unwrapped.problem.with_graph(graph)`.
-    """
-    listed = graph.ordered(domains or ())
-    if variables is not None:
-        graph = _in_order(graph, tuple(variables))
-    elif listed == graph.variables and tuple(domains or ()) != listed:
-        warnings.warn(
-            f"domains and the graph order the variables differently. Observations will be read as {', '.join(listed)}: "
-            "give variables= to choose the order",
-            stacklevel=2,
-        )
-    states = FrozenDict({name: tuple((domains or {}).get(name, (0, 1))) for name in graph.variables})
-    for name, domain in states.items():
-        if not domain or len(set(domain)) < len(domain):
-            raise ModelError(f"the states of {name} must be distinct, and at least one")
-    reward, values = resolve_reward(reward, states, reward_values)
-    fixed = graph.ordered(non_manipulable)
-    menu = _named_arms if isinstance(arms, str) else _listed_arms
-    return Problem(graph, states, reward, values, menu(arms, graph, states, reward, fixed), fixed)
+    def checked_reward(self, reward: Any) -> float:
+        try:
+            if 0 <= (number := float(reward)) <= 1:
+                return number
+        except (TypeError, ValueError):
+            pass
+        raise DataError(f"the reward {reward!r} is outside [0, 1]")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Problem, tuple(getattr(self, field.name) for field in fields(self))
+
+    @cached_property
+    def _reward_column(self) -> int:
+        return self.variables.index(self.reward)
+
+    @cached_property
+    def _ranges(self) -> list[range]:
+        return [range(size) for size in self.sizes.values()]
+
+    @cached_property
+    def _settings(self) -> list[list[tuple[int, int]]]:
+        """By arm, each column that it sets and the position set."""
+        encoded = encode_interventions(self.arms, self.domains).tolist()
+        return [[(column, value) for column, value in enumerate(row) if value != FREE] for row in encoded]
 
 
-def _in_order(graph: CausalGraph, variables: tuple[str, ...]) -> CausalGraph:
+def in_order(graph: CausalGraph, variables: tuple[str, ...]) -> CausalGraph:
     if sorted(graph.variables) != sorted(variables):
         lacking = [f"lacks {name}" for name in variables if name not in graph.variables]
         added = [f"adds {name}" for name in graph.variables if name not in variables]
@@ -189,60 +200,3 @@ def group_by_targets(encoded: Ints, variables: Sequence[str]) -> dict[tuple[str,
 
 def arm_label(arm: Intervention) -> str:
     return f"do({', '.join(f'{name}={state}' for name, state in arm.items())})"
-
-
-def _target_sets(choice: str, graph: CausalGraph, reward: str, fixed: Sequence[str]) -> Iterator[Iterable[str]]:
-    free = [name for name in graph.variables if name != reward and name not in fixed]
-    if choice == "pomis":
-        yield from iter_pomis(graph, reward, fixed)
-    elif choice == "mis":
-        yield from iter_mis(graph, reward, fixed)
-    elif choice == "all-at-once":
-        yield free
-    elif choice in ("all", "atomic"):
-        for size in range(len(free) + 1 if choice == "all" else 2):
-            yield from itertools.combinations(free, size)
-    else:
-        raise ModelError(unknown("choice of arms", choice, ARM_CHOICES))
-
-
-def _named_arms(
-    choice: Any, graph: CausalGraph, domains: Mapping[str, Sequence[State]], reward: str, fixed: Sequence[str]
-) -> tuple[Intervention, ...]:
-    target_sets, count = [], 0
-    for targets in _target_sets(choice, graph, reward, fixed):
-        target_sets.append(graph.ordered(targets))
-        count += math.prod(len(domains[name]) for name in targets)
-        if count > MAX_ARMS:
-            raise LimitError(
-                f'arms="{choice}" gives more than the limit of {MAX_ARMS:,} arms. '
-                'Use arms="atomic", list the arms, or mark variables as non-manipulable'
-            )
-    rank = {name: position for position, name in enumerate(graph.variables)}
-    target_sets.sort(key=lambda targets: (len(targets), [rank[name] for name in targets]))
-    return tuple(
-        FrozenDict(zip(targets, values))
-        for targets in target_sets
-        for values in itertools.product(*(domains[name] for name in targets))
-    )
-
-
-def _listed_arms(
-    listed: Any, graph: CausalGraph, domains: Mapping[str, Sequence[State]], reward: str, fixed: Sequence[str]
-) -> tuple[Intervention, ...]:
-    listed = list(itertools.islice(listed, MAX_ARMS + 1)) if isinstance(listed, Iterable) else []
-    if len(listed) > MAX_ARMS:
-        raise LimitError(f"the list has more than the limit of {MAX_ARMS:,} arms")
-    if not listed or not all(isinstance(arm, Mapping) for arm in listed):
-        raise ModelError(f"arms must be one of {', '.join(ARM_CHOICES)}, or a list of mappings like [{{'X': 1}}]")
-    arms: dict[Intervention, None] = {}
-    for row in encode_interventions(listed, domains).tolist():
-        arm = FrozenDict({name: domains[name][i] for name, i in zip(graph.variables, row) if i != FREE})
-        for name in arm:
-            if name == reward or name in fixed:
-                why = "the reward" if name == reward else "non-manipulable"
-                raise ModelError(f"{arm_label(arm)} intervenes on {name}, which is {why}")
-        if arm in arms:
-            raise ModelError(f"{arm_label(arm)} is listed twice")
-        arms[arm] = None
-    return tuple(arms)

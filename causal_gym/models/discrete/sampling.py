@@ -1,26 +1,26 @@
 """Fast draws from a model under a fixed menu of interventions."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from causal_gym._common import Floats, Ints
 from causal_gym.errors import LimitError
-from causal_gym.models.discrete.model import CausalModel
 from causal_gym.models.discrete.problem import FREE, Intervention, encode_interventions
+from causal_gym.models.protocols import Sampler
+
+if TYPE_CHECKING:
+    from causal_gym.models.discrete.model import CausalModel
 
 # These choose the sampler, and so the trajectories: they are frozen with the environments' versions.
 _MAX_LISTED_OUTCOMES = 2**10
 _MAX_LISTED_ARMS = 2**8
 
 _BITS, _CELL_BITS = 53, 41
-
-
-class Sampler(Protocol):
-    def draw(self, arms: Ints, rng: np.random.Generator) -> Ints:
-        """One fresh row of observed values for each entry of `arms`, a position in the menu."""
 
 
 def make_sampler(model: CausalModel, menu: Sequence[Intervention]) -> Sampler:

@@ -1,0 +1,116 @@
+"""What the data so far say about every arm's mean."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from causal_gym._common import FilePath, Floats, Ints, action_index, real_number, whole_number
+from causal_gym.errors import UsageError
+from causal_gym.inference.factorisation import DEFAULT_TYPES, MAX_TYPES, Component
+from causal_gym.inference.fitter import Fitter
+from causal_gym.inference.likelihood import likelihood_of
+from causal_gym.inference.optimism import Optimist
+from causal_gym.models import Problem
+
+_DRAW_TOLERANCE = 0.05  # of log-likelihood: small beside the half a unit per parameter that a draw itself costs
+_SMALL_SAMPLE_MARGIN = 0.25  # of log-likelihood: the chi-squared limit alone covers too seldom in short logs
+
+
+class Inference:
+    """Takes rows from any intervention, and gives means, intervals and draws for all of `problem.arms`.
+
+    Every row informs every arm that the graph links it to. All answers assume that the graph is right.
+
+    Args:
+        max_types: components with more response types than this are modelled by tables.
+        canonical: model every variable as Wei et al. do, even if it cannot affect the reward, or raise `LimitError`.
+
+    Attributes:
+        counts: its whole memory of the data, which does not grow with the rows.
+    """
+
+    def __init__(self, problem: Problem, *, max_types: int = DEFAULT_TYPES, canonical: bool = False) -> None:
+        if not isinstance(problem, Problem):
+            raise UsageError("Inference is for causal bandits: give it `env.unwrapped.problem` of a CausalBandit id")
+        self.problem = problem
+        self.likelihood = likelihood_of(problem, whole_number("max_types", max_types, 1, MAX_TYPES), canonical)
+        self.counts: Floats = np.zeros(self.likelihood.term_count)
+        self._sampler = Fitter(self.likelihood, _DRAW_TOLERANCE)
+
+    @property
+    def components(self) -> tuple[Component, ...]:
+        """The graph's confounded components, and the form that models each."""
+        return tuple(self.likelihood.factorisation.components)
+
+    def add(self, arm: int, observation: Any) -> None:
+        """Take what the environment returned for one pull."""
+        arm = action_index(arm, len(self.problem.arms))
+        self.add_checked(arm, self.problem.checked(arm, observation))
+
+    def observe(self, data: FilePath | Any) -> None:
+        """Take a log of observations and experiments, on the menu or not, as the causal agents' `observe` does."""
+        from causal_gym.tables.logs import read_log  # pandas is slow to import
+
+        for targets, values in read_log(data, self.problem).items():
+            self.add_rows(targets, values)
+
+    def means(self, prior: float = 0.1) -> Floats:
+        """Each arm's mean under the best fit, with `prior` imagined rows in each context.
+
+        Where the data do not identify a mean, this is just one point inside its interval.
+        """
+        weights = self.counts + real_number("prior", prior, 0, strict=True) * self.likelihood.uniform
+        return Fitter(self.likelihood, 1e-5).means(weights)
+
+    def intervals(self, level: float = 0.95) -> tuple[Floats, Floats]:
+        """Profile-likelihood intervals, as lower and upper ends. Each holds alone, at one look at the data."""
+        from scipy.special import ndtri  # slow to import
+
+        radius = ndtri((1 + real_number("level", level, 0, 1, strict=True)) / 2) ** 2 / 2 + _SMALL_SAMPLE_MARGIN
+        return self.lower_bounds(radius), self.upper_bounds(radius)
+
+    def upper_bounds(self, radius: ArrayLike) -> Floats:
+        """Each arm's largest mean in any model within `radius` of the best log-likelihood. It may differ by arm."""
+        return self._largest_means(np.array(self.problem.reward_values), radius)
+
+    def lower_bounds(self, radius: ArrayLike) -> Floats:
+        """Likewise each arm's least mean."""
+        return 1 - self._largest_means(1 - np.array(self.problem.reward_values), radius)
+
+    def draw(self, rng: np.random.Generator, prior: float = 2.0) -> Floats:
+        """All arms' means in one model from the posterior, with `prior` imagined rows in each context.
+
+        It is exact for probability tables, and a weighted likelihood bootstrap for response types.
+        """
+        if not 0 < prior < np.inf:
+            raise UsageError(f"prior must be a number above 0, not {prior!r}")
+        return self._sampler.means(rng.standard_gamma(self.counts + prior * self.likelihood.uniform))
+
+    def saved_state(self) -> dict[str, Any]:
+        """For `save_agent`: the counts, and the start of the next draw's fit."""
+        return {"counts": self.counts, "types": self._sampler.best.types}
+
+    def restore_state(self, state: dict[str, Any]) -> None:
+        self.counts[:], self._sampler.best.types[:] = state["counts"], state["types"]
+
+    def add_checked(self, arm: int, values: Sequence[int]) -> None:
+        """Internal: `add` for a caller that has checked both."""
+        first, strides = self.likelihood.arm_selectors[arm]
+        self.counts[first + np.array(values, np.int64).dot(strides)] += 1
+
+    def add_rows(self, targets: tuple[str, ...], values: Ints) -> None:
+        """Internal: checked rows of domain positions, in all of which `targets` were set."""
+        self.counts += self.likelihood.count(targets, values)
+
+    def _largest_means(self, reward_values: Floats, radius: Any) -> Floats:
+        arms = np.arange(len(self.problem.arms))
+        if np.ndim(radius) == 0:
+            radius = np.full(len(arms), real_number("radius", radius, 0, strict=True))
+        radii = np.array(radius, float)
+        if radii.shape != arms.shape or not np.all(np.isfinite(radii) & (radii > 0)):
+            raise UsageError(f"radius must be a number above 0, or one for each of the {len(arms)} arms")
+        optimist = Optimist(self.likelihood, reward_values)
+        optimist.refit(self.counts)
+        return optimist.careful(arms, radii)

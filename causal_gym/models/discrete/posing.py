@@ -1,0 +1,117 @@
+"""Posing a problem on a graph: its reward, and the arms on offer."""
+
+import itertools
+import math
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from causal_gym.errors import LimitError, ModelError, unknown
+from causal_gym.graphs import CausalGraph
+from causal_gym.graphs.interventions import iter_mis, iter_pomis
+from causal_gym.models.discrete.problem import (
+    FREE,
+    Arms,
+    FrozenDict,
+    Intervention,
+    Problem,
+    State,
+    arm_label,
+    encode_interventions,
+    in_order,
+    resolve_reward,
+)
+
+MAX_ARMS = 20_000
+ARM_CHOICES = ("pomis", "mis", "all", "all-at-once", "atomic")
+
+
+def make_problem(
+    graph: CausalGraph,
+    reward: str,
+    *,
+    domains: Mapping[str, Sequence[State]] | None = None,
+    reward_values: Sequence[float] | None = None,
+    arms: Arms = "pomis",
+    non_manipulable: Iterable[str] = (),
+    variables: Iterable[str] | None = None,
+) -> Problem:
+    """Pose a problem on a graph. Variables without a domain are binary; `reward` is `"Y"` or `"Y=state"`.
+
+    `variables` is the order of values in an observation, and orders named arms. By default it is the graph's.
+    To give an environment's agent your own graph, use `env.unwrapped.problem.with_graph(graph)`.
+    """
+    listed = graph.ordered(domains or ())
+    if variables is not None:
+        graph = in_order(graph, tuple(variables))
+    elif listed == graph.variables and tuple(domains or ()) != listed:
+        warnings.warn(
+            f"domains and the graph order the variables differently. Observations will be read as {', '.join(listed)}: "
+            "give variables= to choose the order",
+            stacklevel=2,
+        )
+    states = FrozenDict({name: tuple((domains or {}).get(name, (0, 1))) for name in graph.variables})
+    for name, domain in states.items():
+        if not domain or len(set(domain)) < len(domain):
+            raise ModelError(f"the states of {name} must be distinct, and at least one")
+    reward, values = resolve_reward(reward, states, reward_values)
+    fixed = graph.ordered(non_manipulable)
+    menu = _named_arms if isinstance(arms, str) else _listed_arms
+    return Problem(graph, states, reward, values, menu(arms, graph, states, reward, fixed), fixed)
+
+
+def _target_sets(choice: str, graph: CausalGraph, reward: str, fixed: Sequence[str]) -> Iterator[Iterable[str]]:
+    free = [name for name in graph.variables if name != reward and name not in fixed]
+    if choice == "pomis":
+        yield from iter_pomis(graph, reward, fixed)
+    elif choice == "mis":
+        yield from iter_mis(graph, reward, fixed)
+    elif choice == "all-at-once":
+        yield free
+    elif choice in ("all", "atomic"):
+        for size in range(len(free) + 1 if choice == "all" else 2):
+            yield from itertools.combinations(free, size)
+    else:
+        raise ModelError(unknown("choice of arms", choice, ARM_CHOICES))
+
+
+def _named_arms(
+    choice: Any, graph: CausalGraph, domains: Mapping[str, Sequence[State]], reward: str, fixed: Sequence[str]
+) -> tuple[Intervention, ...]:
+    target_sets, count = [], 0
+    for targets in _target_sets(choice, graph, reward, fixed):
+        target_sets.append(graph.ordered(targets))
+        count += math.prod(len(domains[name]) for name in targets)
+        if count > MAX_ARMS:
+            raise LimitError(
+                f'arms="{choice}" gives more than the limit of {MAX_ARMS:,} arms. '
+                'Use arms="atomic", list the arms, or mark variables as non-manipulable'
+            )
+    rank = {name: position for position, name in enumerate(graph.variables)}
+    target_sets.sort(key=lambda targets: (len(targets), [rank[name] for name in targets]))
+    return tuple(
+        FrozenDict(zip(targets, values))
+        for targets in target_sets
+        for values in itertools.product(*(domains[name] for name in targets))
+    )
+
+
+def _listed_arms(
+    listed: Any, graph: CausalGraph, domains: Mapping[str, Sequence[State]], reward: str, fixed: Sequence[str]
+) -> tuple[Intervention, ...]:
+    listed = list(itertools.islice(listed, MAX_ARMS + 1)) if isinstance(listed, Iterable) else []
+    if len(listed) > MAX_ARMS:
+        raise LimitError(f"the list has more than the limit of {MAX_ARMS:,} arms")
+    if not listed or not all(isinstance(arm, Mapping) for arm in listed):
+        raise ModelError(f"arms must be one of {', '.join(ARM_CHOICES)}, or a list of mappings like [{{'X': 1}}]")
+    arms: dict[Intervention, None] = {}
+    for row in encode_interventions(listed, domains).tolist():
+        arm = FrozenDict({name: domains[name][i] for name, i in zip(graph.variables, row) if i != FREE})
+        for name in arm:
+            if name == reward or name in fixed:
+                why = "the reward" if name == reward else "non-manipulable"
+                raise ModelError(f"{arm_label(arm)} intervenes on {name}, which is {why}")
+        if arm in arms:
+            raise ModelError(f"{arm_label(arm)} is listed twice")
+        arms[arm] = None
+    return tuple(arms)
