@@ -1,12 +1,13 @@
 """What all agents for structural causal bandits share: checked updates and each arm's tally."""
 
 from abc import abstractmethod
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 
-from causal_gym._common import Floats, action_index
-from causal_gym.agents.base import Agent
+from causal_gym._common import Floats, action_index, refill
+from causal_gym.agents.base import Agent, State
 from causal_gym.errors import UsageError
 from causal_gym.models import Problem
 
@@ -24,9 +25,10 @@ class BanditAgent(Agent):
     """
 
     problem: Problem
+    problem_class: ClassVar[type] = Problem  # any class that keeps `BanditProblem`
 
     def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
-        if not isinstance(problem, Problem):
+        if not isinstance(problem, self.problem_class):
             raise UsageError(
                 f"{type(self).__name__} is for causal bandits: give it `env.unwrapped.problem` of a CausalBandit id"
             )
@@ -63,6 +65,16 @@ class BanditAgent(Agent):
             self._awaited -= 1
         else:
             self.rounds += 1
+
+    def saved_state(self) -> State:
+        tallies = {"pulls": self.pulls, "reward_sums": self.reward_sums, "pending": self.pending}
+        return super().saved_state() | tallies | {"rounds": np.array(self.rounds), "awaited": np.array(self._awaited)}
+
+    def restore_state(self, state: Mapping[str, Any]) -> None:
+        super().restore_state(state)
+        for name in ("pulls", "reward_sums", "pending"):
+            refill(getattr(self, name), state[name])
+        self.rounds, self._awaited = int(state["rounds"]), int(state["awaited"])
 
     def best_of(self, scores: Floats, tolerance: float = 0.0) -> int:
         """The arm with the largest score. Ties are broken at random."""

@@ -1,83 +1,75 @@
 """Agents on disk: a NumPy archive of plain arrays and one JSON header, with no pickle. See docs/formats.md."""
 
-import dataclasses
-import inspect
 import json
-import operator
 import zipfile
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
+from causal_gym import models
 from causal_gym._common import FilePath
+from causal_gym._digest import digest
 from causal_gym._output import replacing
-from causal_gym.agents.bandit import BanditAgent
-from causal_gym.agents.causal.base import CausalAgent
-from causal_gym.agents.causal.kl_ucb import KLUCB
-from causal_gym.agents.causal.random_agent import RandomAgent
-from causal_gym.agents.causal.scm_aam import SCMAAM
-from causal_gym.agents.causal.scm_ts import SCMTS
-from causal_gym.agents.causal.scm_ucb import SCMUCB
-from causal_gym.agents.causal.thompson import ThompsonSampling
-from causal_gym.agents.causal.ucb import UCB
+from causal_gym.agents.base import Agent
+from causal_gym.agents.catalogue import AGENTS, name_of
+from causal_gym.agents.plain_data import NotPlainError, decode, encode
 from causal_gym.errors import CausalGymError, DataError, LimitError, UsageError
 from causal_gym.graphs import CausalGraph
-from causal_gym.models import make_problem
 
 FORMAT = 1
 MAX_BYTES = 500_000_000
 _MAX_DEFLATION = 1032  # the most that the archive's compression can reach
-
-# For each class: the name of an array in the file, which is part of the format, and the attribute that holds it.
-_TALLIES = {name: name for name in ("pulls", "reward_sums", "pending", "rounds")} | {"awaited": "_awaited"}
-_COUNTS = _TALLIES | {"counts": "counts"}
-_STATE: dict[type[BanditAgent], dict[str, str]] = {
-    RandomAgent: _TALLIES,
-    UCB: _TALLIES,
-    KLUCB: _TALLIES,
-    ThompsonSampling: _TALLIES | {"posterior": "_posterior"},
-    SCMTS: _COUNTS | {"types": "inference._sampler.best.types"},
-    SCMUCB: _COUNTS
-    | {name: f"_{name}" for name in ("indices", "refreshed", "next_sweep")}
-    | {"types": "_optimist.fitter.best.types", "multipliers": "_optimist.multipliers"},
-    SCMAAM: _COUNTS | {name: f"_{name}" for name in ("explorations", "decisions", "empty_decisions")},
-}
+_RESERVED = {"format", "agent", "seed", "settings", "graph", "problem", "problem_class", "attributes", "header", "file"}
 
 
-def save_agent(agent: BanditAgent, path: FilePath) -> None:
-    """Store a built-in causal bandit agent with its problem, so that `load_agent` continues where it is."""
-    if type(agent) not in _STATE:
-        raise UsageError(f"only {', '.join(kind.__name__ for kind in _STATE)} can be saved, not {type(agent).__name__}")
-    problem, settings = agent.problem, set(inspect.signature(type(agent)).parameters) - {"problem", "seed"}
+def save_agent(agent: Agent, path: FilePath) -> None:
+    """Store any `Agent` with its problem, so that `load_agent` continues where it is.
+
+    The attributes of your own subclass are stored too. One that is not plain data raises `UsageError`, unless the
+    class writes `saved_state` and `restore_state`.
+    """
+    if not isinstance(agent, Agent):
+        raise UsageError(f"only an Agent can be saved: let {type(agent).__name__} inherit from Agent or BanditAgent")
+    graph, state = agent.problem.graph, agent.saved_state()
+    if taken := _RESERVED.intersection(state):
+        raise UsageError(f"the saved format has its own use for the name {taken.pop()!r} of saved_state()")
+    arrays = {name: value for name, value in state.items() if _is_array(value)}
+    is_ours = name_of(type(agent)) is not None
     header = {
         "format": FORMAT,
-        "agent": type(agent).__name__,
-        "settings": {name: getattr(agent, name) for name in sorted(settings)},
-        "graph": [problem.variables, problem.graph.directed, problem.graph.bidirected],
-        "problem": {f.name: getattr(problem, f.name) for f in dataclasses.fields(problem)[1:]},
-        "factors": _factors(agent),
-        "random_state": agent.rng.bit_generator.state,
+        "agent": type(agent).__name__ if is_ours else _path_of(type(agent)),
+        "seed": agent._entropy,
+        "graph": [graph.variables, graph.directed, graph.bidirected],
+        "problem_class": type(agent.problem).__name__,
+        "problem": agent.problem.as_data(),
+        "settings": _encoded(agent, "setting", agent.saved_settings(), arrays),
+        "attributes": {} if is_ours else _encoded(agent, "attribute", _own_attributes(agent, state), arrays),
     }
-    arrays = {name: operator.attrgetter(place)(agent) for name, place in _STATE[type(agent)].items()}
-    if isinstance(agent, SCMAAM):
-        arrays["seen"] = agent._seen_outcomes()
+    header |= _encoded(agent, "state", {name: value for name, value in state.items() if name not in arrays}, arrays)
+    if sum(np.asarray(array).nbytes for array in arrays.values()) > MAX_BYTES:
+        raise LimitError(f"the agent holds more than the limit of {MAX_BYTES // 10**6} MB")
     with replacing(path) as scratch, open(scratch, "wb") as file:
         np.savez_compressed(file, header=json.dumps(header, default=lambda number: number.item()), **arrays)
 
 
-def load_agent(path: FilePath) -> BanditAgent:
-    """Restore what `save_agent` stored. Nothing in the file is run."""
+def load_agent(path: FilePath, agent_class: type[Agent] | None = None) -> Any:
+    """Restore what `save_agent` stored. Nothing in the file is run or imported.
+
+    Your own class must be imported already. Give it as `agent_class` if it has moved or been renamed.
+    """
     try:
         with zipfile.ZipFile(path) as archive:
             if any(member.file_size > _MAX_DEFLATION * member.compress_size for member in archive.infolist()):
                 raise ValueError("it claims more content than it can hold")
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise LimitError(f"{path} holds more than the limit of {MAX_BYTES // 10**6} MB")
-        with np.load(path, allow_pickle=False) as arrays:
-            header = json.loads(arrays["header"].item())
-            if header["format"] != FORMAT:
-                raise DataError(f"{path} has format {header['format']}, not {FORMAT}: upgrade causal-bandit-gym")
-            return _restored(header, arrays)
+        with np.load(path, allow_pickle=False) as archive:
+            arrays = dict(archive)
+        header = json.loads(arrays["header"].item())
+        if header["format"] != FORMAT:
+            raise DataError(f"{path} has format {header['format']}, not {FORMAT}: upgrade causal-bandit-gym")
+        return _restored(agent_class or _class_named(header["agent"]), header, arrays)
     except CausalGymError:
         raise
     except OSError as error:
@@ -86,28 +78,83 @@ def load_agent(path: FilePath) -> BanditAgent:
         raise DataError(f"{path} is damaged or is not a saved agent: {error}") from None
 
 
-def _restored(header: dict[str, Any], arrays: Any) -> BanditAgent:
-    kind = {kind.__name__: kind for kind in _STATE}[header["agent"]]
-    agent = kind(make_problem(CausalGraph(*header["graph"]), **header["problem"]), **header["settings"])
-    if header["factors"] != _factors(agent):
-        raise ValueError("its counts do not fit its graph")
-    agent.rng.bit_generator.state = header["random_state"]
-    for name, place in _STATE[kind].items():
-        stored, fresh = arrays[name], operator.attrgetter(place)(agent)
-        if stored.shape != np.shape(fresh) or not np.all(np.isfinite(stored) & (stored >= 0)):
-            raise ValueError(f"its array {name} is wrong")
-        if isinstance(fresh, np.ndarray):
-            fresh[...] = stored
+def _restored(agent_class: type[Agent], header: dict[str, Any], arrays: Mapping[str, Any]) -> Agent:
+    problem_class = getattr(models, header.get("problem_class", "Problem"))
+    problem = problem_class.from_data(CausalGraph(*header["graph"]), header["problem"])
+    agent = agent_class(problem, seed=header.get("seed"), **decode(header["settings"], arrays))
+    agent.restore_state({**decode({name: header[name] for name in header.keys() - _RESERVED}, arrays), **arrays})
+    for name, value in decode(header.get("attributes", {}), arrays).items():
+        if _has_state(held := vars(agent).get(name)):
+            held.restore_state(value)
         else:
-            setattr(agent, place, stored.item())
-    if isinstance(agent, SCMAAM):
-        width = len(agent.problem.variables)
-        for row in arrays["seen"].tolist():
-            agent._tally(tuple(row[:width]), row[width:-1], row[-1])
+            vars(agent)[name] = value
     return agent
 
 
-def _factors(agent: BanditAgent) -> list[list[list[str]]]:
-    """What each run of `counts` counts, so that a later layout can be migrated to."""
-    factors = agent.inference.likelihood.first_term if isinstance(agent, CausalAgent) else ()
-    return [[list(factor.given), list(factor.free), list(factor.district)] for factor in factors]
+def _own_attributes(agent: Agent, state: Mapping[str, Any]) -> dict[str, Any]:
+    """What `saved_state` leaves out: the attributes in which a restored twin would differ."""
+    twin = type(agent)(agent.problem, seed=agent._entropy, **agent.saved_settings())
+    twin.restore_state(state)
+    writes_its_state = not type(agent).saved_state.__module__.startswith("causal_gym.")
+    differing = {}
+    for name, value in vars(agent).items():
+        if name in ("problem", "rng", *agent._rebuilt):
+            continue
+        twins = vars(twin).get(name, NotImplemented)
+        if _has_state(value) and _has_state(twins):
+            value, twins = value.saved_state(), twins.saved_state()
+        if _is_plain(value):
+            if _plain_digest(value) != _plain_digest(twins):
+                differing[name] = value
+        elif not writes_its_state and digest(value) != digest(twins):
+            differing[name] = value
+    return differing
+
+
+def _encoded(agent: Agent, role: str, values: Mapping[str, Any], arrays: dict[str, Any]) -> dict[str, Any]:
+    for name, value in values.items():
+        if not _is_plain(value):
+            cure = "Pickle the agent" if role == "setting" else "Write saved_state and restore_state for it"
+            raise UsageError(f"{type(agent).__name__} cannot be saved: its {role} {name} is not plain data. {cure}")
+    return {name: encode(value, arrays) for name, value in values.items()}
+
+
+def _is_plain(value: Any) -> bool:
+    try:
+        encode(value, {})
+    except NotPlainError:
+        return False
+    return True
+
+
+def _plain_digest(value: Any) -> str:
+    arrays: dict[str, Any] = {}
+    return digest([encode(value, arrays), arrays]) if _is_plain(value) else ""
+
+
+def _is_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and not value.dtype.hasobject
+
+
+def _has_state(value: Any) -> bool:
+    return hasattr(value, "saved_state") and hasattr(value, "restore_state")
+
+
+def _path_of(agent_class: type) -> str:
+    return f"{agent_class.__module__}.{agent_class.__qualname__}"
+
+
+def _class_named(name: str) -> Any:
+    for listing in AGENTS.values():
+        if listing.class_name == name:
+            return listing.load()
+    matches = {each for each in _subclasses(Agent) if _path_of(each) == name}
+    if len(matches) != 1:
+        raise UsageError(f"the file holds a {name[:200]}: give that class, as in load_agent(path, agent_class=...)")
+    return matches.pop()
+
+
+def _subclasses(base: type) -> Iterator[type]:
+    for subclass in base.__subclasses__():
+        yield subclass
+        yield from _subclasses(subclass)

@@ -7,7 +7,7 @@ schedule for the learning rate, need `horizon`, which stands for the `total_time
 """
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, ClassVar
 
@@ -16,6 +16,7 @@ import numpy as np
 
 from causal_gym._common import real_number, whole_number
 from causal_gym.agents.bandit import BanditAgent
+from causal_gym.agents.base import State
 from causal_gym.errors import UsageError
 from causal_gym.models import Problem
 
@@ -40,6 +41,8 @@ class _Spaces(gym.Env[Any, Any]):
 
 class _Adapter(BanditAgent):
     defaults: ClassVar[dict[str, Any]]
+    passes_settings_to: ClassVar[Any]
+    _rebuilt = ("model", "_streams", "_history")
 
     def __init__(
         self, problem: Problem, *, seed: int | None = None, horizon: int | None = None, **settings: Any
@@ -52,13 +55,15 @@ class _Adapter(BanditAgent):
             if horizon is None and (name == "exploration_fraction" or (name in _SCHEDULES and callable(value))):
                 raise UsageError(f"{name} follows the progress of a run: give its length too, as in horizon=800")
         self._results = 0
+        # Each `act` as an arm of -1, and each result. Replaying them rebuilds the networks and their optimisers.
+        self._history: list[tuple[int, float]] = []
         self.settings = {"gamma": 0.0, "policy_kwargs": {"net_arch": []}, **self.defaults, **settings}
         self.model_seed = int(self.rng.integers(2**31))
         self._streams = _global_streams()
         python_stream = random.getstate()
         try:
             with self._own_streams():
-                algorithm = getattr(sb3, type(self).__name__)
+                algorithm = self.passes_settings_to
                 spaces = _Spaces(len(problem.arms))
                 self.model = algorithm("MlpPolicy", spaces, seed=self.model_seed, device="cpu", **self.settings)
         except (TypeError, ValueError, AssertionError) as error:
@@ -67,7 +72,26 @@ class _Adapter(BanditAgent):
             random.setstate(python_stream)
         self.model.set_logger(Logger(None, []))
 
-    def _count_result(self) -> None:
+    def act(self) -> int:
+        self._history.append((-1, 0.0))
+        return super().act()
+
+    def saved_settings(self) -> dict[str, Any]:
+        return self.settings | {"horizon": self.horizon}
+
+    def saved_state(self) -> State:
+        return super().saved_state() | {"history": np.array(self._history).reshape(-1, 2)}
+
+    def restore_state(self, state: Mapping[str, Any]) -> None:
+        for arm, reward in state["history"].tolist():
+            if arm < 0:
+                self.act()
+            else:
+                self.learn(int(arm), [], reward)
+        super().restore_state(state)
+
+    def _count_result(self, arm: int, reward: float) -> None:
+        self._history.append((arm, reward))
         self._results += 1
         if self.horizon:
             self.model._current_progress_remaining = max(1 - self._results / self.horizon, 0.0)
@@ -99,7 +123,7 @@ class _OnPolicy(_Adapter):
             return int(self.model.policy.get_distribution(torch.as_tensor(_CONSTANT)).sample())
 
     def learn(self, arm: int, values: list[int], reward: float) -> None:
-        self._count_result()
+        self._count_result(arm, reward)
         rollout = self.model.rollout_buffer
         with torch.no_grad():
             value, log_chance, _ = self.model.policy.evaluate_actions(torch.as_tensor(_CONSTANT), torch.tensor([arm]))
@@ -114,12 +138,14 @@ class _OnPolicy(_Adapter):
 class PPO(_OnPolicy):
     """Proximal policy optimisation (Schulman et al., 2017)."""
 
+    passes_settings_to = sb3.PPO
     defaults: ClassVar = {"learning_rate": 0.1, "n_steps": 4, "batch_size": 4, "n_epochs": 4}
 
 
 class A2C(_OnPolicy):
     """Advantage actor-critic (Mnih et al., 2016)."""
 
+    passes_settings_to = sb3.A2C
     defaults: ClassVar = {"learning_rate": 0.05, "n_steps": 4}
 
 
@@ -129,6 +155,7 @@ class DQN(_Adapter):
     Exploration falls linearly to its floor over `exploration_rounds` (100), or `exploration_fraction` of `horizon`.
     """
 
+    passes_settings_to = sb3.DQN
     defaults: ClassVar = {
         "learning_rate": 0.03,
         "learning_starts": 16,
@@ -158,6 +185,10 @@ class DQN(_Adapter):
         steps = whole_number("gradient_steps", self.model.gradient_steps, -1)
         self._gradient_steps = self._frequency if steps == -1 else steps
 
+    def saved_settings(self) -> dict[str, Any]:
+        by_fraction = "exploration_fraction" in self.settings
+        return super().saved_settings() | ({} if by_fraction else {"exploration_rounds": self.exploration_rounds})
+
     def choose(self) -> int:
         if self._results < self.model.learning_starts:
             return int(self.model.action_space.sample())
@@ -167,7 +198,7 @@ class DQN(_Adapter):
             return int(self.model.predict(_CONSTANT)[0][0])
 
     def learn(self, arm: int, values: list[int], reward: float) -> None:
-        self._count_result()
+        self._count_result(arm, reward)
         self.model.replay_buffer.add(_CONSTANT, _CONSTANT, np.array([arm]), np.array([reward]), _NOT_DONE, [{}])
         self.model._on_step()  # updates the target network
         is_due = self._results > self.model.learning_starts and self._results % self._frequency == 0

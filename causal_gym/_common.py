@@ -69,3 +69,10 @@ def read_text(path: FilePath, max_characters: int, opener: Any = open) -> str:
     if len(text) > max_characters:
         raise LimitError(f"{path} is longer than the limit of {max_characters:,} characters")
     return text
+
+
+def refill(tally: NDArray[Any], stored: Any) -> None:
+    """Restore an array of counts or weights from a file, which may be damaged."""
+    if np.shape(stored) != tally.shape or not np.all(np.isfinite(stored) & (stored >= 0)):
+        raise ValueError("an array does not fit the agent")
+    tally[...] = stored

@@ -6,6 +6,7 @@ import pytest
 from helpers import play, run_example, task
 
 from causal_gym import check_agent
+from causal_gym.agents import load_agent, save_agent
 from causal_gym.bench import run_benchmark
 from causal_gym.envs_registry import DESCRIPTIONS
 from causal_gym.errors import UsageError
@@ -123,3 +124,12 @@ def test_rl_zoo3_example(tmp_path):
     pytest.importorskip("rl_zoo3")
     run_example("rl_zoo3_train.sh", tmp_path)
     assert list(tmp_path.glob("logs/ppo/*/CausalBandit-Task1-v0.zip"))
+
+
+@pytest.mark.parametrize("agent_class", [PPO, DQN])
+def test_saved_adapter_continues(tmp_path, agent_class):
+    env = task("Task1")
+    agent = agent_class(env.unwrapped.problem, seed=0, learning_rate=0.02)
+    play(env, agent, 50, seed=0)
+    save_agent(agent, tmp_path / "agent")
+    assert play(env, load_agent(tmp_path / "agent"), 100, seed=1) == play(env, agent, 100, seed=1)

@@ -202,7 +202,7 @@ def test_the_default_learner_is_right_on_curves_where_the_linear_one_is_not(inst
     default, linear = (PairedSE(env.unwrapped.problem, seed=0, epsilon=0.5, **s) for s in ({}, {"learner": "linear"}))
     named = finish(env, default, seed=0)[0]
     assert products[named] <= products.min() + 0.5 < products[finish(env, linear, seed=0)[0]]
-    assert default.certified and any("spline" in learner for learner in default.learners)
+    assert default.certified and any("spline" in learner for learner in default.picked_learners())
 
 
 def test_runs_stored_with_the_linear_default_stay_apart(tmp_path):

@@ -1,11 +1,13 @@
 """What the agents that use the graph share: a count for each term of the likelihood."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from causal_gym._common import FilePath, Floats, Ints, distinct_rows
 from causal_gym.agents.bandit import BanditAgent
+from causal_gym.agents.base import State
 from causal_gym.errors import DataError
 from causal_gym.inference import Inference
 from causal_gym.inference.factorisation import Component
@@ -15,6 +17,7 @@ class CausalAgent(BanditAgent):
     """A bandit agent whose whole memory of the data is its `inference`, which a subclass sets."""
 
     inference: Inference
+    _rebuilt = ("inference", "_optimist", "_solver", "_smoothed")
 
     @property
     def counts(self) -> Floats:
@@ -62,3 +65,10 @@ class CausalAgent(BanditAgent):
         self.pulls[arms] += pulls
         self.reward_sums[arms] += sums
         self.rounds += int(pulls.sum())
+
+    def saved_state(self) -> State:
+        return super().saved_state() | self.inference.saved_state()
+
+    def restore_state(self, state: Mapping[str, Any]) -> None:
+        super().restore_state(state)
+        self.inference.restore_state(state)

@@ -1,10 +1,13 @@
 """SCM-AAM: Algorithm 1 of Wei, Elahi, Ghasemi and Kocaoglu (NeurIPS 2023)."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from causal_gym._common import Floats, Ints, distinct_rows, real_number
+from causal_gym.agents.base import State
 from causal_gym.agents.causal.base import CausalAgent
 from causal_gym.inference import Inference
 from causal_gym.inference.cellwise import CellwiseSolver, check_outcome_count
@@ -16,6 +19,7 @@ from causal_gym.models.discrete.problem import FREE
 
 _SMOOTHING = 0.01  # added to each term's count when the confidence set is empty
 _TIE = 1e-6  # closer numbers tie, so that the solvers' rounding never decides
+_TALLIES = ("explorations", "decisions", "empty_decisions")
 
 
 class SCMAAM(CausalAgent):
@@ -31,6 +35,8 @@ class SCMAAM(CausalAgent):
         epsilon: the share of exploration that each arm is owed, at most 1 / arms. Default 1 / (4 arms).
         solver: `"auto"` for the dual solver, backed by IPOPT, or `"ipopt"` for IPOPT alone.
     """
+
+    own_settings = ("epsilon",)
 
     def __init__(
         self,
@@ -114,11 +120,22 @@ class SCMAAM(CausalAgent):
         for outcome, times in zip(values[first], np.bincount(kinds).tolist()):
             self._tally(tuple(np.where(is_set, outcome, FREE).tolist()), outcome.tolist(), times)
 
-    def _seen_outcomes(self) -> Ints:
-        """A row for each intervention and outcome: the values set, the values seen, and how many times."""
+    def answer_tolerance(self) -> None:
+        """Its epsilon is a share of exploration."""
+
+    def saved_state(self) -> State:
+        """`seen` has a row for each intervention and outcome: the values set, the values seen, and how many times."""
         width = 2 * len(self.problem.variables)
-        rows = [(*key, times) for key, times in self._seen.items() if len(key) == width]
-        return np.array(rows, np.int64).reshape(-1, width + 1)
+        seen = np.array([(*key, times) for key, times in self._seen.items() if len(key) == width], np.int64)
+        tallies = {name: np.array(getattr(self, f"_{name}")) for name in _TALLIES}
+        return super().saved_state() | tallies | {"seen": seen.reshape(-1, width + 1)}
+
+    def restore_state(self, state: Mapping[str, Any]) -> None:
+        super().restore_state(state)
+        self._explorations, self._decisions, self._empty_decisions = (int(state[name]) for name in _TALLIES)
+        width = len(self.problem.variables)
+        for row in state["seen"].tolist():
+            self._tally(tuple(row[:width]), row[width:-1], row[-1])
 
     def _tally(self, intervention: tuple[int, ...], values: list[int], times: int) -> None:
         for key, sign in (((*intervention, *values), 1), (intervention, -1)):

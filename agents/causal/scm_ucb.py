@@ -1,8 +1,12 @@
 """SCM-UCB: optimism over the models that explain the data nearly as well as the best one."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
-from causal_gym._common import Floats, Ints, real_number, whole_number
+from causal_gym._common import Floats, Ints, real_number, refill, whole_number
+from causal_gym.agents.base import State
 from causal_gym.agents.causal.base import CausalAgent
 from causal_gym.inference import Inference
 from causal_gym.inference.factorisation import DEFAULT_TYPES, MAX_TYPES
@@ -66,6 +70,19 @@ class SCMUCB(CausalAgent):
     def observe_rows(self, targets: tuple[str, ...], values: Ints) -> None:
         super().observe_rows(targets, values)
         self._fitted, self._next_sweep = -1.0, 0.0
+
+    def saved_state(self) -> State:
+        return super().saved_state() | self._warm_starts() | {"next_sweep": np.array(self._next_sweep)}
+
+    def restore_state(self, state: Mapping[str, Any]) -> None:
+        super().restore_state(state)
+        for name, array in self._warm_starts().items():
+            refill(array, state[name])
+        self._next_sweep = float(state["next_sweep"])
+
+    def _warm_starts(self) -> dict[str, Floats]:
+        search = {"types": self._optimist.fitter.best.types, "multipliers": self._optimist.multipliers}
+        return search | {"indices": self._indices, "refreshed": self._refreshed}
 
     def _refresh(self, arms: Ints, now: float) -> None:
         if self._fitted != now:

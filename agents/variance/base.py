@@ -2,12 +2,13 @@
 
 import dataclasses
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from causal_gym._common import Floats, real_number
-from causal_gym.agents.base import Agent
+from causal_gym.agents.base import Agent, State
 from causal_gym.errors import UsageError, unknown
 from causal_gym.estimators.intervals import AsymptoticSequence, Interval, SplitSampleBound
 from causal_gym.estimators.learners import Learners
@@ -33,7 +34,7 @@ class VarianceAgent(Agent):
     """
 
     problem: VarianceProblem
-    always_shares = False
+    _rebuilt = ("portfolio", "interval", "_history", "_batches", "_boundary")
 
     def __init__(
         self,
@@ -57,12 +58,15 @@ class VarianceAgent(Agent):
         self.share = share or self.always_shares
         if self.share and not problem.unions:
             raise UsageError(f"{name} shares rows between designs: make the environment with unions=True")
+        self.learner = learner
         self.interval = _resolve_interval(interval)
         self.portfolio = Portfolio(problem, learner, self.interval, self.delta)
         self.active = np.ones(len(problem.designs), bool)
         self.certified = False
         self._spent = 0.0
         self._round: list[list[int]] = []
+        # Each `act` as None, and each batch with its action. Fitted models cannot be saved, but these can be replayed.
+        self._history: list[tuple[Any, dict[str, Any]] | None] = []
         # Ties go to the design that comes first in this order.
         self._precedence = self.rng.permutation(len(problem.designs))
 
@@ -76,8 +80,7 @@ class VarianceAgent(Agent):
         estimates, lower, upper = self.intervals()
         return self.least(np.where(np.isfinite(upper - lower), estimates, np.inf), self.active)
 
-    @property
-    def learners(self) -> tuple[str, ...]:
+    def picked_learners(self) -> tuple[str, ...]:
         """By design, the learner in use. `"spline/linear"` is one for the outcome and one for the propensity."""
         return self.portfolio.learners
 
@@ -100,6 +103,7 @@ class VarianceAgent(Agent):
         return None
 
     def act(self) -> Any:
+        self._history.append(None)
         if not self._round:
             designs = self.warming_up() or self.next_round()
             self._round = [designs] if self.share and designs else [[design] for design in designs]
@@ -119,6 +123,7 @@ class VarianceAgent(Agent):
                 k for k in np.flatnonzero(self.active).tolist() if seen.issuperset(self.problem.designs[k].covariates)
             ]
         self.learn(observation, served)
+        self._history.append((np.array(action), {name: np.array(values) for name, values in observation.items()}))
         self._spent += self._price(bought)
         if bought in self._round:
             self._round.remove(bought)
@@ -131,6 +136,28 @@ class VarianceAgent(Agent):
 
     def on_stopping(self) -> None:
         """Called before the agent names its leader."""
+
+    def run_diagnostics(self) -> dict[str, Any]:
+        return super().run_diagnostics() | {"learner": self.picked_learners()[self.leader]}
+
+    def saved_settings(self) -> dict[str, Any]:
+        settings = super().saved_settings()
+        if isinstance(settings.get("interval"), SplitSampleBound):
+            settings["interval"] = vars(self.interval)
+        elif settings.get("interval") == AsymptoticSequence():
+            settings["interval"] = "sequence"
+        return settings
+
+    def saved_state(self) -> State:
+        return super().saved_state() | {"history": self._history}
+
+    def restore_state(self, state: Mapping[str, Any]) -> None:
+        for event in state["history"]:
+            if event is None:
+                VarianceAgent.act(self)
+            else:
+                VarianceAgent.update(self, *event, 0.0)
+        super().restore_state(state)
 
     def _price(self, designs: list[int]) -> float:
         return self.problem.batch_size * self.problem.cost_per_row(designs)

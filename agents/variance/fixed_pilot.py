@@ -33,8 +33,10 @@ class FixedPilot(VarianceAgent):
     def leader(self) -> int:
         return self.least(self._estimates, self.active)
 
-    @property
-    def learners(self) -> tuple[str, ...]:
+    def answer_tolerance(self) -> None:
+        """It promises nothing."""
+
+    def picked_learners(self) -> tuple[str, ...]:
         return tuple(self._learners)
 
     def intervals(self) -> tuple[Floats, Floats, Floats]:

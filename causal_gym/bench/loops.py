@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from causal_gym._common import Ints
+from causal_gym.agents.base import ask
 
 _MAX_CHECKPOINTS = 1000
 
@@ -64,6 +65,6 @@ def play_variance(env: Any, agent: Any, seed: int, *, trace: bool) -> dict[str, 
         "wrong": not terminated or bool(info["excess"] > getattr(agent, "epsilon", 0) + 1e-9),
         "certified": terminated and bool(getattr(agent, "certified", False)),
     }
-    if terminated and hasattr(agent, "learners"):
-        arrays["learner"] = agent.learners[env.unwrapped.problem.decode(action)[1]]
+    if terminated and "learner" in (reported := ask(agent, "run_diagnostics")):
+        arrays["learner"] = reported["learner"]
     return arrays | ({"trace_costs": costs[1:], "trace_intervals": np.array(intervals, float)} if intervals else {})

@@ -7,27 +7,10 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
+from causal_gym.agents.catalogue import AGENTS, name_of
 from causal_gym.bench.settings import check_settings, join_settings, split_settings
 from causal_gym.errors import UsageError, unknown
 
-# Name: (class, family of environments, description).
-AGENTS = {
-    "scm-ucb": ("causal_gym.agents.SCMUCB", "causal", "optimism over the causal model; the one to pick"),
-    "scm-ts": ("causal_gym.agents.SCMTS", "causal", "Thompson sampling over the causal model"),
-    "scm-aam": ("causal_gym.agents.SCMAAM", "causal", "approximate allocation matching (Wei et al.)"),
-    "ts": ("causal_gym.agents.ThompsonSampling", "causal", "Thompson sampling; ignores the graph"),
-    "kl-ucb": ("causal_gym.agents.KLUCB", "causal", "KL-UCB; ignores the graph"),
-    "ucb": ("causal_gym.agents.UCB", "causal", "UCB1; ignores the graph"),
-    "random": ("causal_gym.agents.RandomAgent", "causal", "uniformly random play"),
-    "ppo": ("causal_gym.agents.sb3.PPO", "causal", "stable-baselines3's PPO (the sb3 extra)"),
-    "a2c": ("causal_gym.agents.sb3.A2C", "causal", "stable-baselines3's A2C (the sb3 extra)"),
-    "dqn": ("causal_gym.agents.sb3.DQN", "causal", "stable-baselines3's DQN (the sb3 extra)"),
-    "paired-se": ("causal_gym.agents.PairedSE", "variance", "paired elimination on shared rows; the one to pick"),
-    "cs-se": ("causal_gym.agents.CSSE", "variance", "successive elimination (Malek and Chiappa)"),
-    "cs-lucb": ("causal_gym.agents.CSLUCB", "variance", "leader and challenger (Malek and Chiappa)"),
-    "uniform": ("causal_gym.agents.Uniform", "variance", "every design in turn"),
-    "fixed-pilot": ("causal_gym.agents.FixedPilot", "variance", "one pilot of everything; certifies nothing"),
-}
 DEFAULT_AGENTS = {
     "causal": ("scm-ucb", "scm-ts", "scm-aam", "ts", "kl-ucb", "ucb"),
     "variance": ("paired-se", "cs-se", "cs-lucb", "uniform", "fixed-pilot"),
@@ -55,14 +38,13 @@ def resolve_player(agent: str | type) -> Player:
     """From `name:key=value`, `package.module.Class:key=value`, or a class."""
     if isinstance(agent, type):
         path = f"{agent.__module__}.{agent.__qualname__}"
-        for name, (known, _, _) in AGENTS.items():
-            if path.startswith("causal_gym.") and known.endswith(f".{agent.__qualname__}"):
-                return resolve_player(name)
+        if name := name_of(agent):
+            return resolve_player(name)
         return _checked(Player(path, agent, {}, None))
     name, settings = split_settings(agent)
     if name.lower() in AGENTS:
-        path, family, _ = AGENTS[name.lower()]
-        return _checked(Player(join_settings(name.lower(), settings), _imported(path), settings, family))
+        listing = AGENTS[name.lower()]
+        return _checked(Player(join_settings(name.lower(), settings), listing.load(), settings, listing.kind))
     if not all(part.isidentifier() for part in name.split(".")) or "." not in name:
         raise UsageError(
             f"{unknown('agent', name, AGENTS)}. Settings follow a name, as in scm-aam:gamma=0.2, "

@@ -1,12 +1,12 @@
 """Settings that follow a name, as in `scm-aam:solver=ipopt:gamma=0.2`."""
 
 import contextlib
-import inspect
 import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
+from causal_gym._signatures import settings_of
 from causal_gym.errors import UsageError, unknown
 
 
@@ -47,20 +47,12 @@ def parse_value(text: str) -> Any:
 
 
 def check_settings(label: str, owner: type, settings: Mapping[str, Any], reserved: tuple[str, ...]) -> None:
-    """Refuse a setting that the class does not take. Ours pass `**settings` to their base, or to stable-baselines3."""
-    accepted = []
-    for base in (base for base in owner.__mro__ if "__init__" in vars(base) and base is not object):
-        parameters = list(inspect.signature(vars(base)["__init__"]).parameters.values())[1:]
-        accepted += [
-            each.name for each in parameters if each.kind is not each.VAR_KEYWORD and each.name not in reserved
-        ]
-        if not any(each.kind is each.VAR_KEYWORD for each in parameters):
-            break
-        if not base.__module__.startswith("causal_gym.") or base.__module__ == "causal_gym.agents.sb3":
-            return
+    """Refuse a setting that the class does not take."""
+    taken = settings_of(owner)
+    accepted = [name for name in taken.defaults if name not in reserved]
     for key in settings:
-        if key not in accepted:
-            raise UsageError(f"{label}: {unknown('setting', key, dict.fromkeys(accepted))}")
+        if key in reserved or (key not in accepted and not taken.is_open):
+            raise UsageError(f"{label}: {unknown('setting', key, accepted)}")
 
 
 def join_settings(name: str, settings: Mapping[str, Any]) -> str:

@@ -8,7 +8,7 @@ from causal_gym.envs_registry.suites import SUITES
 
 def list_all() -> None:
     """List the environments and the agents."""
-    from causal_gym.bench.players import AGENTS
+    from causal_gym.agents.catalogue import AGENTS
 
     suites = [(name, f"{len(members)} frozen environments, for bench") for name, members in SUITES.items()]
     print_table(["environment", "what it is"], [*DESCRIPTIONS.items(), *suites], text_columns=2)

@@ -9,7 +9,7 @@ import numpy as np
 from causal_gym._common import Floats, real_number, whole_number
 from causal_gym.errors import UsageError, unknown
 from causal_gym.graphs.designs import MAX_DESIGNS, find_designs
-from causal_gym.models.discrete.problem import FrozenDict
+from causal_gym.models.frozen import FrozenDict
 from causal_gym.models.variance.paths import MEDIATOR_LAW, PathModel
 from causal_gym.models.variance.problem import VarianceProblem
 

@@ -1,12 +1,12 @@
 """What the data so far say about every arm's mean."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from causal_gym._common import FilePath, Floats, Ints, action_index, real_number, whole_number
+from causal_gym._common import FilePath, Floats, Ints, action_index, real_number, refill, whole_number
 from causal_gym.errors import UsageError
 from causal_gym.inference.factorisation import DEFAULT_TYPES, MAX_TYPES, Component
 from causal_gym.inference.fitter import Fitter
@@ -89,11 +89,16 @@ class Inference:
         return self._sampler.means(rng.standard_gamma(self.counts + prior * self.likelihood.uniform))
 
     def saved_state(self) -> dict[str, Any]:
-        """For `save_agent`: the counts, and the start of the next draw's fit."""
-        return {"counts": self.counts, "types": self._sampler.best.types}
+        """For `save_agent`: the counts, what each run of them counts, and the start of the next draw's fit."""
+        factors = [[list(each.given), list(each.free), list(each.district)] for each in self.likelihood.first_term]
+        return {"factors": factors, "counts": self.counts, "types": self._sampler.best.types}
 
-    def restore_state(self, state: dict[str, Any]) -> None:
-        self.counts[:], self._sampler.best.types[:] = state["counts"], state["types"]
+    def restore_state(self, state: Mapping[str, Any]) -> None:
+        if state["factors"] != self.saved_state()["factors"]:
+            raise ValueError("its counts do not fit its graph")
+        refill(self.counts, state["counts"])
+        if "types" in state:
+            refill(self._sampler.best.types, state["types"])
 
     def add_checked(self, arm: int, values: Sequence[int]) -> None:
         """Internal: `add` for a caller that has checked both."""

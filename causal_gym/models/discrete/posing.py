@@ -12,7 +12,6 @@ from causal_gym.graphs.interventions import iter_mis, iter_pomis
 from causal_gym.models.discrete.problem import (
     FREE,
     Arms,
-    FrozenDict,
     Intervention,
     Problem,
     State,
@@ -21,6 +20,7 @@ from causal_gym.models.discrete.problem import (
     in_order,
     resolve_reward,
 )
+from causal_gym.models.frozen import FrozenDict
 
 MAX_ARMS = 20_000
 ARM_CHOICES = ("pomis", "mis", "all", "all-at-once", "atomic")

@@ -6,35 +6,20 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, NoReturn, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from causal_gym._common import Floats, Ints
 from causal_gym.errors import DataError, GraphError, ModelError, unknown
 from causal_gym.graphs import CausalGraph
+from causal_gym.models.frozen import FrozenDict
 
 FREE = -1  # in an encoded intervention, a variable that is left alone
 
 State: TypeAlias = int | str
 Intervention: TypeAlias = Mapping[str, State]
 Arms: TypeAlias = str | Iterable[Intervention]
-_Value = TypeVar("_Value")
-
-
-class FrozenDict(dict[str, _Value]):
-    """A dict that cannot change, so it can be hashed, and still compares and serialises as a dict."""
-
-    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise TypeError("this mapping is read-only; edit a copy made with dict()")
-
-    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
-
-    def __hash__(self) -> int:  # type: ignore[override]
-        return hash(frozenset(self.items()))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return FrozenDict, (dict(self),)
 
 
 @dataclass(frozen=True)
@@ -104,6 +89,17 @@ class Problem:
         except (TypeError, ValueError):
             pass
         raise DataError(f"the reward {reward!r} is outside [0, 1]")
+
+    def as_data(self) -> dict[str, Any]:
+        """All but the graph, for JSON."""
+        return {field.name: getattr(self, field.name) for field in fields(self) if field.name != "graph"}
+
+    @classmethod
+    def from_data(cls, graph: CausalGraph, data: Mapping[str, Any]) -> "Problem":
+        domains = FrozenDict({name: tuple(data["domains"][name]) for name in graph.variables})
+        reward, values = resolve_reward(data["reward"], domains, data["reward_values"])
+        arms = tuple(FrozenDict(arm) for arm in data["arms"])
+        return cls(graph, domains, reward, values, arms, tuple(data["non_manipulable"]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Problem, tuple(getattr(self, field.name) for field in fields(self))

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,7 @@ from causal_gym._common import action_index
 from causal_gym.errors import UsageError
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.designs import Design
+from causal_gym.models.frozen import FrozenDict
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,17 @@ class VarianceProblem:
     def design_costs(self) -> tuple[float, ...]:
         """Each design's cost per row."""
         return tuple(self.cost_per_row([design]) for design in range(len(self.designs)))
+
+    def as_data(self) -> dict[str, Any]:
+        """All but the graph, for JSON."""
+        data = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "graph"}
+        return data | {"designs": [(design.kind, design.covariates) for design in self.designs]}
+
+    @classmethod
+    def from_data(cls, graph: CausalGraph, data: Mapping[str, Any]) -> "VarianceProblem":
+        parts: dict[str, Any] = {name: FrozenDict(data[name]) for name in ("costs", "levels")}
+        parts["designs"] = tuple(Design(kind, tuple(covariates)) for kind, covariates in data["designs"])
+        return cls(graph, **{**data, **parts})
 
     def union(self, designs: Iterable[int]) -> tuple[str, ...]:
         """The covariates that these designs need between them."""

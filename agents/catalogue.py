@@ -1,0 +1,45 @@
+"""The table of built-in agents. Exports, the command line and saved agents all go by it."""
+
+import importlib
+from typing import NamedTuple
+
+
+class Listing(NamedTuple):
+    path: str  # under causal_gym.agents
+    kind: str
+    description: str
+
+    @property
+    def class_name(self) -> str:
+        return self.path.rpartition(".")[2]
+
+    def load(self) -> type:
+        """Import it now. Each agent needs only some of the slow imports."""
+        module = importlib.import_module(f"causal_gym.agents.{self.path.rpartition('.')[0]}")
+        agent_class: type = getattr(module, self.class_name)
+        return agent_class
+
+
+AGENTS = {
+    "scm-ucb": Listing("causal.scm_ucb.SCMUCB", "causal", "optimism over the causal model; the one to pick"),
+    "scm-ts": Listing("causal.scm_ts.SCMTS", "causal", "Thompson sampling over the causal model"),
+    "scm-aam": Listing("causal.scm_aam.SCMAAM", "causal", "approximate allocation matching (Wei et al.)"),
+    "ts": Listing("causal.thompson.ThompsonSampling", "causal", "Thompson sampling; ignores the graph"),
+    "kl-ucb": Listing("causal.kl_ucb.KLUCB", "causal", "KL-UCB; ignores the graph"),
+    "ucb": Listing("causal.ucb.UCB", "causal", "UCB1; ignores the graph"),
+    "random": Listing("causal.random_agent.RandomAgent", "causal", "uniformly random play"),
+    "ppo": Listing("sb3.PPO", "causal", "stable-baselines3's PPO (the sb3 extra)"),
+    "a2c": Listing("sb3.A2C", "causal", "stable-baselines3's A2C (the sb3 extra)"),
+    "dqn": Listing("sb3.DQN", "causal", "stable-baselines3's DQN (the sb3 extra)"),
+    "paired-se": Listing("variance.paired_se.PairedSE", "variance", "elimination on paired rows; the one to pick"),
+    "cs-se": Listing("variance.cs_se.CSSE", "variance", "successive elimination (Malek and Chiappa)"),
+    "cs-lucb": Listing("variance.cs_lucb.CSLUCB", "variance", "leader and challenger (Malek and Chiappa)"),
+    "uniform": Listing("variance.uniform.Uniform", "variance", "every design in turn"),
+    "fixed-pilot": Listing("variance.fixed_pilot.FixedPilot", "variance", "one pilot of everything; certifies nothing"),
+}
+
+
+def name_of(agent_class: type) -> str | None:
+    """The command-line name of a built-in class."""
+    path = f"{agent_class.__module__}.{agent_class.__qualname__}"
+    return next((name for name, listing in AGENTS.items() if path == f"causal_gym.agents.{listing.path}"), None)

@@ -1,0 +1,36 @@
+"""The settings that a class or a function takes."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class Settings(NamedTuple):
+    defaults: dict[str, Any]  # by name; `inspect.Parameter.empty` where there is none
+    is_open: bool  # whether it may take others too
+
+
+def settings_of(owner: Callable[..., Any]) -> Settings:
+    """A constructor's `**settings` are taken to go to its base, and then to the class's `passes_settings_to`."""
+    if not isinstance(owner, type):
+        return _declared(owner)
+    defaults: dict[str, Any] = {}
+    is_open = False
+    for base in owner.__mro__[:-1]:
+        if "__init__" not in vars(base):
+            continue
+        own = _declared(vars(base)["__init__"])
+        defaults |= {name: default for name, default in list(own.defaults.items())[1:] if name not in defaults}
+        if not own.is_open:
+            break
+        # A user's class may keep any keyword for itself.
+        is_open |= not base.__module__.startswith("causal_gym.")
+    if target := getattr(owner, "passes_settings_to", None):
+        return Settings(settings_of(target).defaults | defaults, True)
+    return Settings(defaults, is_open)
+
+
+def _declared(function: Callable[..., Any]) -> Settings:
+    parameters = inspect.signature(function).parameters.values()
+    defaults = {each.name: each.default for each in parameters if each.kind is not each.VAR_KEYWORD}
+    return Settings(defaults, len(defaults) < len(parameters))
