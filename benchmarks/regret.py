@@ -7,7 +7,7 @@ import numpy as np
 from common import RESULTS, main, table, task
 
 from causal_gym.bench import run_benchmark
-from causal_gym.bench.plots import regret_figure
+from causal_gym.bench.scoring.regret import regret_figure
 
 TASKS = [f"CausalBandit-Task{number}-v0" for number in (1, 2, 3)]
 CAUSAL = ["scm-ucb", "scm-ts"]

@@ -4,12 +4,13 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 # Control characters but for tab and line feed, and those that reverse the direction of the text after them.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _FIRST_NOTICE_SECONDS, _NOTICE_SECONDS = 3, 8
+_MAX_WRAPPED_ROWS = 300  # rich takes a millisecond a row
 
 
 def printable(text: object) -> str:
@@ -24,6 +25,31 @@ def show(text: str = "") -> None:
 def tell(text: str) -> None:
     """A note, a warning or an error, on stderr."""
     sys.stderr.write(f"{printable(text)}\n")
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, text_columns: int = 1) -> None:
+    """The first `text_columns` are aligned left, and the rest right. Cells are never read as markup."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    cells = [list(map(printable, row)) for row in rows]
+    if len(cells) > _MAX_WRAPPED_ROWS:
+        return _print_unwrapped([list(headers), *cells], text_columns)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for position, header in enumerate(headers):
+        table.add_column(Text(header), justify="left" if position < text_columns else "right", overflow="fold")
+    for row in cells:
+        table.add_row(*map(Text, row))
+    (Console() if Console().is_terminal else Console(width=400)).print(table)
+
+
+def _print_unwrapped(rows: Sequence[Sequence[str]], text_columns: int) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    aligns = [str.ljust if position < text_columns else str.rjust for position in range(len(widths))]
+    for row in rows:
+        show("  ".join(align(cell, width) for align, cell, width in zip(aligns, row, widths)))
 
 
 @contextmanager

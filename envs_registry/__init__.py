@@ -2,7 +2,8 @@
 
 import os
 import re
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 
@@ -20,27 +21,46 @@ TASKS = {
     "XYZWST": ("xyzwst.toml", "Lee and Bareinboim: one large component, and two best arms"),
 }
 
-# Id: (class under causal_gym.envs, fixed settings, description).
-ENVIRONMENTS: dict[str, tuple[str, dict[str, str], str]] = {
+
+class Listing(NamedTuple):
+    """Classes are under causal_gym.envs. An id with no `twin` gets Gymnasium's own vector environment."""
+
+    env: str
+    description: str
+    twin: str | None = None
+    horizon: int | None = None
+    settings: Mapping[str, Any] = {}
+
+
+_CUSTOM = Listing(
+    "sources:CustomEnv", "your own model; by default, a made-up crop trial", "vector:CustomVectorEnv", HORIZON
+)
+
+# A variance bandit has no horizon, because its budget truncates it.
+ENVIRONMENTS = {
     **{
-        f"CausalBandit-{name}-v0": ("sources:TaskEnv", {"task": name}, description)
+        f"CausalBandit-{name}-v0": Listing(
+            "sources:TaskEnv", description, "vector:TaskVectorEnv", HORIZON, {"task": name}
+        )
         for name, (_, description) in TASKS.items()
     },
-    "CausalBandit-Custom-v0": ("sources:CustomEnv", {}, "your own model; by default, a made-up crop trial"),
-    "CausalBandit-Random-v0": ("sources:RandomEnv", {}, "a seeded random graph and mechanisms"),
-    "VarianceBandit-Linear-v0": ("variance_sources:LinearEnv", {}, "the linear reference instance, with 9 designs"),
-    "VarianceBandit-FrontDoor-v0": ("variance_sources:FrontDoorEnv", {}, "the same with a cheap mediator"),
-    "VarianceBandit-Nonlinear-v0": ("variance_sources:NonlinearEnv", {}, "functions drawn from a Gaussian process"),
-    "VarianceBandit-Random-v0": ("variance_sources:RandomLinearEnv", {}, "seeded random linear coefficients"),
+    "CausalBandit-Custom-v0": _CUSTOM,
+    "CausalBandit-Random-v0": Listing(
+        "sources:RandomEnv", "a seeded random graph and mechanisms", "vector:RandomVectorEnv", HORIZON
+    ),
+    "VarianceBandit-Linear-v0": Listing("variance_sources:LinearEnv", "the linear reference instance, with 9 designs"),
+    "VarianceBandit-FrontDoor-v0": Listing("variance_sources:FrontDoorEnv", "the same with a cheap mediator"),
+    "VarianceBandit-Nonlinear-v0": Listing("variance_sources:NonlinearEnv", "functions drawn from a Gaussian process"),
+    "VarianceBandit-Random-v0": Listing("variance_sources:RandomLinearEnv", "seeded random linear coefficients"),
 }
-DESCRIPTIONS = {env_id: description for env_id, (_, _, description) in ENVIRONMENTS.items()}
+DESCRIPTIONS = {env_id: listing.description for env_id, listing in ENVIRONMENTS.items()}
 
 
 def register_builtins() -> None:
     """Register every id. Calling it again changes nothing."""
-    for env_id, (entry_point, settings, _) in ENVIRONMENTS.items():
+    for env_id, listing in ENVIRONMENTS.items():
         if env_id not in gym.registry:
-            _register(env_id, entry_point, settings)
+            _register(env_id, listing)
 
 
 def register_model(env_id: str, model: Any, **settings: Any) -> None:
@@ -55,16 +75,14 @@ def register_model(env_id: str, model: Any, **settings: Any) -> None:
     horizon = settings.pop("max_episode_steps", HORIZON)
     gym.make("CausalBandit-Custom-v0", **settings)
     gym.registry.pop(env_id, None)
-    _register(env_id, "sources:CustomEnv", settings, horizon)
+    _register(env_id, _CUSTOM._replace(horizon=horizon, settings=settings))
 
 
-def _register(env_id: str, entry_point: str, settings: dict[str, Any], horizon: int = HORIZON) -> None:
-    is_causal = entry_point.startswith("sources:")
-    twin = entry_point.partition(":")[2].replace("Env", "VectorEnv")
+def _register(env_id: str, listing: Listing) -> None:
     gym.register(
         env_id,
-        f"causal_gym.envs.{entry_point}",
-        vector_entry_point=f"causal_gym.envs.vector:{twin}" if is_causal else None,
-        max_episode_steps=horizon if is_causal else None,  # a variance bandit is truncated by its budget
-        kwargs=dict(settings),
+        f"causal_gym.envs.{listing.env}",
+        vector_entry_point=listing.twin and f"causal_gym.envs.{listing.twin}",
+        max_episode_steps=listing.horizon,
+        kwargs=dict(listing.settings),
     )

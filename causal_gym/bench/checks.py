@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from causal_gym.bench.kinds import kind_of
 from causal_gym.bench.tasks import resolve_task
 from causal_gym.errors import AgentError
 
@@ -22,16 +23,16 @@ def check_agent(agent_class: type, env: str = "CausalBandit-Task2-v0", *, rounds
     bandit agent also takes `update` for any arm without `act`, and several `act` calls before their results.
     """
     task = resolve_task(env)
-    sharing = task.family == "variance" and (getattr(agent_class, "always_shares", False) or settings.get("share"))
+    kind = kind_of(task.make())
 
     def start() -> tuple[Any, Any]:
-        bandit = task.make(**({"unions": True} if sharing else {})).unwrapped
+        bandit = task.make(**kind.env_settings(agent_class, settings)).unwrapped
         bandit.reset(seed=0)
         return bandit, agent_class(bandit.problem, seed=0, **settings)
 
     checks = [_can_be_built, _plays, _repeats, _leaves_global_generators, _survives_copying]
     broken = []
-    for check in checks + [_takes_any_update, _acts_ahead] * (task.family == "causal"):
+    for check in checks + [_takes_any_update, _acts_ahead] * kind.takes_any_result:
         try:
             check(start, rounds)
         except Exception as error:

@@ -12,9 +12,9 @@ import numpy as np
 from numba.core import event
 from threadpoolctl import ThreadpoolController
 
-from causal_gym.bench.loops import play_causal, play_variance
+from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.players import Player
-from causal_gym.envs.causal_bandit import CausalBanditEnv
+from causal_gym.bench.scoring.base import Rules, Score
 
 WORKER_DIED = (
     "its process died (a segmentation fault, an exit, or out of memory). "
@@ -29,28 +29,15 @@ class Job:
     env_label: str
     pickled_env: bytes = field(repr=False)
     player: Player
-    horizon: int | None
+    score: Score
+    rules: Rules
     run: int
     env_seed: int
     agent_seed: int
 
-    def outcome(self, seconds: float = 0.0, arrays: dict[str, Any] | None = None, error: str = "") -> "Outcome":
+    def outcome(self, seconds: float = 0.0, arrays: dict[str, Any] | None = None, error: str = "") -> Outcome:
         label = self.player.label
         return Outcome(self.env_label, label, self.run, self.env_seed, self.agent_seed, seconds, arrays or {}, error)
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """A finished run's measurements, or the `error` that ended it."""
-
-    env: str
-    agent: str
-    run: int
-    env_seed: int
-    agent_seed: int
-    seconds: float
-    arrays: dict[str, Any]
-    error: str = ""
 
 
 def run_seeds(seed: int, run: int) -> tuple[int, int]:
@@ -72,10 +59,7 @@ def run_job(job: Job) -> Outcome:
         ):
             started = time.process_time()
             agent = job.player.build(env.unwrapped.problem, job.agent_seed)
-            if isinstance(env.unwrapped, CausalBanditEnv) and job.horizon:
-                arrays = play_causal(env, agent, job.horizon, job.env_seed)
-            else:
-                arrays = play_variance(env, agent, job.env_seed, trace=job.run == 0)
+            arrays = job.score.play(env, agent, job.rules, job.env_seed, job.run)
             return job.outcome(time.process_time() - started - compiling.seconds, arrays)
     except (Exception, SystemExit):
         return job.outcome(error=traceback.format_exc())

@@ -6,8 +6,9 @@ from collections.abc import Generator, Sequence
 from joblib import Parallel, delayed
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-from causal_gym.bench.episode import WORKER_DIED, Job, Outcome, run_job
+from causal_gym.bench.episode import WORKER_DIED, Job, run_job
 from causal_gym.bench.lifeline import worker_settings
+from causal_gym.bench.outcome import Outcome
 
 
 def run_locally(jobs: Sequence[Job], workers: int) -> Generator[Outcome, None, None]:

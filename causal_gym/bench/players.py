@@ -11,11 +11,6 @@ from causal_gym.agents.catalogue import AGENTS, name_of
 from causal_gym.bench.settings import check_settings, join_settings, split_settings
 from causal_gym.errors import UsageError, unknown
 
-DEFAULT_AGENTS = {
-    "causal": ("scm-ucb", "scm-ts", "scm-aam", "ts", "kl-ucb", "ucb"),
-    "variance": ("paired-se", "cs-se", "cs-lucb", "uniform", "fixed-pilot"),
-}
-
 
 @dataclass(frozen=True)
 class Player:
@@ -25,10 +20,6 @@ class Player:
     agent_class: Any
     settings: dict[str, Any]
     family: str | None
-
-    @property
-    def shares_rows(self) -> bool:
-        return bool(getattr(self.agent_class, "always_shares", False) or self.settings.get("share"))
 
     def build(self, problem: Any, seed: int) -> Any:
         return self.agent_class(problem, seed=seed, **self.settings)

@@ -11,11 +11,11 @@ from matplotlib.figure import Figure
 
 from causal_gym._common import FilePath
 from causal_gym._output import replacing, write_csv, write_figure
-from causal_gym.bench.episode import Outcome
-from causal_gym.bench.plots import cost_figure, interval_figure, optimal_figure, regret_figure
+from causal_gym.bench.kinds import KINDS
+from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.report import report_page
+from causal_gym.bench.scoring.base import Score
 from causal_gym.bench.store import open_store
-from causal_gym.bench.tables import causal_tables, identity, variance_tables
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,16 +46,13 @@ class Results:
     def family(self) -> str:
         return str(self.settings["envs"][0]["family"])
 
+    @property
+    def score(self) -> Score:
+        return _score_of(self.settings)
+
     def figures(self) -> Iterator[tuple[str, Figure]]:
         """Each plot, with the stem of its file's name."""
-        if self.family == "causal":
-            yield "regret", regret_figure(self.curves)
-            yield "regret_log_time", regret_figure(self.curves, self.bounds)
-            yield "optimal_pulls", optimal_figure(self.curves)
-            return
-        yield "cost", cost_figure(self.runs, self.settings["envs"])
-        if len(self.curves):
-            yield "intervals", interval_figure(self.curves)
+        return self.score.figures(self)
 
     def write(self) -> None:
         """Write the tables, the plots and `report.html` into the folder."""
@@ -70,9 +67,9 @@ class Results:
         plots = {}
         for name, figure in self.figures():
             write_figure(figure, self.folder / f"{name}.png")
-            plots[name] = (self.folder / f"{name}.png").read_bytes()
+            plots[self.score.captions[name]] = (self.folder / f"{name}.png").read_bytes()
         with replacing(self.folder / "report.html") as scratch:
-            scratch.write_text(report_page(self.settings, self.software, self.runs, self.failures, plots), "utf-8")
+            scratch.write_text(report_page(self, plots), "utf-8")
 
 
 def load_results(folder: FilePath) -> Results:
@@ -83,7 +80,7 @@ def load_results(folder: FilePath) -> Results:
     def finished(outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
         for outcome in outcomes:
             if outcome.error:
-                failures.append(identity(outcome) | {"error": outcome.error})
+                failures.append(outcome.identity() | {"error": outcome.error})
             else:
                 yield outcome
 
@@ -94,10 +91,8 @@ def load_results(folder: FilePath) -> Results:
                 outcomes = finished(store.outcomes(env["label"], agent))
                 if first := next(outcomes, None):
                     stream = itertools.chain([first], outcomes)
-                    is_causal = env["family"] == "causal"
-                    row, its_runs, curve = (
-                        causal_tables(stream, settings["horizon"]) if is_causal else variance_tables(stream, env)
-                    )
+                    row, its_runs, curve = _score_of(settings).summarise(stream, env, settings["horizon"])
+                    row = {"runs": len(its_runs), "seconds_per_run": its_runs["seconds"].mean()} | row
                     names = {"env": env["label"], "agent": agent}
                     summary.append(names | row)
                     runs.append(its_runs)
@@ -112,6 +107,10 @@ def load_results(folder: FilePath) -> Results:
         _joined(curves),
         pd.DataFrame(failures),
     )
+
+
+def _score_of(settings: dict[str, Any]) -> Score:
+    return KINDS[settings["envs"][0]["family"]].score(settings.get("score"))
 
 
 def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:

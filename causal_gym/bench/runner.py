@@ -18,14 +18,16 @@ from rich.progress import track
 from causal_gym._common import FilePath, whole_number
 from causal_gym._terminal import tell
 from causal_gym.agents import VarianceAgent
-from causal_gym.bench.constants import reference_slopes
-from causal_gym.bench.episode import Job, Outcome, run_seeds
+from causal_gym.bench.episode import Job, run_seeds
+from causal_gym.bench.kinds import kind_of
+from causal_gym.bench.kinds.base import Kind
 from causal_gym.bench.local import run_locally
-from causal_gym.bench.players import DEFAULT_AGENTS, Player, resolve_player
+from causal_gym.bench.outcome import Outcome
+from causal_gym.bench.players import Player, resolve_player
 from causal_gym.bench.results import Results, load_results
+from causal_gym.bench.scoring.base import Rules
 from causal_gym.bench.store import Store, open_store
-from causal_gym.bench.tasks import DEFAULT_ENVS, Task, describe_task, resolve_tasks
-from causal_gym.envs_registry import HORIZON
+from causal_gym.bench.tasks import DEFAULT_ENVS, describe_task, resolve_tasks
 from causal_gym.errors import CausalGymError, LimitError, UsageError
 
 MAX_RUNS = 1_000_000
@@ -69,19 +71,22 @@ def run_benchmark(
     workers = joblib.cpu_count() if jobs in (None, -1) else whole_number("jobs", jobs, 1)
     names = [envs] if isinstance(envs, str | os.PathLike) else list(envs or DEFAULT_ENVS)
     tasks = resolve_tasks(names, env_settings)
-    family = tasks[0].family
-    if any(task.family != family for task in tasks):
-        raise UsageError("causal bandits and variance bandits are scored differently: benchmark them separately")
-    horizon = whole_number("horizon", horizon, 1) if horizon is not None else HORIZON if family == "causal" else None
-    players = _players(agents, tasks)
+    kinds = {kind_of(task.make()) for task in tasks}
+    if len(kinds) > 1:
+        names = sorted(kind.name for kind in kinds)
+        raise UsageError(f"{names[0]} bandits and {names[1]} bandits are scored differently: benchmark them separately")
+    kind = kinds.pop()
+    score = kind.score()
+    horizon = score.default_horizon if horizon is None else whole_number("horizon", horizon, 1)
+    players = _players(agents, kind, tasks[0].label)
     if runs * len(tasks) * len(players) > MAX_RUNS:
         raise LimitError(f"a benchmark may have at most {MAX_RUNS:,} runs over all its environments and agents")
     made = {task.label: task.make(max_episode_steps=horizon) for task in tasks}
-    descriptions = [describe_task(task, made[task.label].unwrapped) for task in tasks]
+    descriptions = [describe_task(task, made[task.label]) for task in tasks]
     pairs = []
     for task, player in itertools.product(tasks, players):
-        sharing = family == "variance" and player.shares_rows
-        env = task.make(max_episode_steps=horizon, unions=True) if sharing else made[task.label]
+        needs = kind.env_settings(player.agent_class, player.settings)
+        env = task.make(max_episode_steps=horizon, **needs) if needs else made[task.label]
         try:
             _check_playable(player, task.label, env.unwrapped.problem)
             pairs.append((task.label, pickle.dumps(env), player))
@@ -98,7 +103,7 @@ def run_benchmark(
         store.begin([player.label for player in apart.values()])
         seeds = [run_seeds(seed, run) for run in range(runs)]
         todo = [
-            Job(label, pickled, player, horizon, run, *seeds[run])
+            Job(label, pickled, player, score, Rules(horizon), run, *seeds[run])
             for label, pickled, player in pairs
             for run in sorted(set(range(runs)) - store.finished(label, player.label))
         ]
@@ -106,8 +111,9 @@ def run_benchmark(
             console = Console(stderr=True)
             for outcome in track(outcomes, "Running", len(todo), console=console, disable=not (progress and todo)):
                 store.add(outcome)
-        for label in made.keys() - store.bounds().keys() if bounds and family == "causal" else ():
-            store.add_bounds(label, reference_slopes(made[label]))
+        for label in made.keys() - store.bounds().keys() if bounds else ():
+            if references := kind.references(made[label]):
+                store.add_bounds(label, references)
     results = load_results(folder)
     results.write()
     return results
@@ -124,18 +130,17 @@ def _executor(workers: int, scheduler: str | None) -> Iterator[Callable[[list[Jo
         yield lambda jobs: run_on_cluster(jobs, client)
 
 
-def _players(agents: str | Iterable[str | type] | None, tasks: list[Task]) -> list[Player]:
-    family = tasks[0].family
-    if agents is None:
-        agents = DEFAULT_AGENTS[family]
+def _players(agents: str | Iterable[str | type] | None, kind: Kind, env: str) -> list[Player]:
+    defaults = kind.scores[kind.score()]
+    agents = defaults if agents is None else agents
     players = list({p.label: p for p in map(resolve_player, [agents] if isinstance(agents, str) else agents)}.values())
     if not players:
         raise UsageError("no agents were named")
     for player in players:
-        if player.family not in (None, family):
+        if player.family not in (None, kind.name):
             raise UsageError(
-                f"{player.label} is for {player.family} bandits, and {tasks[0].label} is a {family} bandit. "
-                f"Use one of {', '.join(DEFAULT_AGENTS[family])}"
+                f"{player.label} is for {player.family} bandits, and {env} is a {kind.name} bandit. "
+                f"Use one of {', '.join(defaults)}"
             )
     return players
 

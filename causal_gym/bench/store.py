@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from causal_gym import __version__
-from causal_gym.bench.episode import Outcome
+from causal_gym.bench.outcome import Outcome
 from causal_gym.errors import DataError, UsageError
 
 FORMAT = 1

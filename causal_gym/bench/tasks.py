@@ -1,20 +1,16 @@
 """Environments by id or model file, with their settings."""
 
-import hashlib
-import json
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 
 from causal_gym._common import FilePath
+from causal_gym.bench.kinds import kind_of
 from causal_gym.bench.settings import check_settings, join_settings, split_settings
-from causal_gym.envs.causal_bandit import CausalBanditEnv
 from causal_gym.envs.sources import CustomEnv
-from causal_gym.envs.variance_bandit import VarianceBanditEnv
 from causal_gym.envs_registry import DESCRIPTIONS
 from causal_gym.envs_registry.suites import SUITES
 from causal_gym.errors import UsageError, unknown
@@ -29,7 +25,6 @@ class Task:
 
     label: str
     env_id: str
-    family: str
     settings: dict[str, Any]
 
     def make(self, **more: Any) -> Any:
@@ -54,34 +49,20 @@ def resolve_task(env: FilePath, shared: Mapping[str, Any] | None = None) -> Task
     if name not in gym.registry and (name.lower().endswith(SUFFIXES) or os.path.isfile(name)):
         check_settings(name, CustomEnv, settings, ("model", "render_mode"))
         label = join_settings(os.path.normpath(name), settings)
-        return Task(label, "CausalBandit-Custom-v0", "causal", settings | {"model": name})
+        return Task(label, "CausalBandit-Custom-v0", settings | {"model": name})
     if name not in gym.registry:
         raise UsageError(f"{unknown('environment', name, [*DESCRIPTIONS, *SUITES])}. `causal-gym list` shows them all")
     entry_point: Any = gym.spec(name).entry_point
     if isinstance(entry_point, str) and not entry_point.startswith("gymnasium."):
         entry_point = gym.envs.registration.load_env_creator(entry_point)
-    if not (isinstance(entry_point, type) and issubclass(entry_point, CausalBanditEnv | VarianceBanditEnv)):
+    if not callable(entry_point):
         raise UsageError(f"{name} is not one of this package's bandits; `causal-gym list` shows them")
     check_settings(name, entry_point, settings, ("task", "render_mode"))
-    family = "causal" if issubclass(entry_point, CausalBanditEnv) else "variance"
-    return Task(join_settings(name, settings), name, family, settings)
+    return Task(join_settings(name, settings), name, settings)
 
 
 def describe_task(task: Task, env: Any) -> dict[str, Any]:
     """What a benchmark stores of an environment: enough to report on it, and to notice that it changed."""
-    problem = env.problem
-    if task.family == "causal":
-        facts = {"reward": problem.reward, "arms": len(problem.arms)}
-        names: list[Any] = [problem.variables, problem.arms, problem.reward, problem.reward_values]
-        names += [(name, mechanism.inputs) for name, mechanism in env.model.mechanisms.items()]
-        numbers = [mechanism.table for mechanism in env.model.mechanisms.values()]
-    else:
-        products = env.arm_costs * env.arm_variances
-        facts = {"reward": problem.outcome, "arms": len(products), "cost_variances": products.tolist()}
-        names = [facts.setdefault("designs", [str(design) for design in problem.designs]), problem.batch_size]
-        numbers = [env.arm_costs, env.arm_variances, problem.budget]
-    digest = hashlib.sha256(json.dumps(names).encode())
-    for array in numbers:
-        digest.update(np.asarray(array, "<f4").tobytes())
-    graph = [problem.graph.variables, problem.graph.directed, problem.graph.bidirected]
-    return {"label": task.label, "family": task.family, "fingerprint": digest.hexdigest(), "graph": graph, **facts}
+    kind, graph = kind_of(env), env.unwrapped.problem.graph
+    edges = [graph.variables, graph.directed, graph.bidirected]
+    return {"label": task.label, "family": kind.name, "graph": edges, **kind.facts(env)}

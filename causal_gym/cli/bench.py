@@ -6,33 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from causal_gym._terminal import show, tell
+from causal_gym._terminal import print_table, show, tell
 from causal_gym.cli import options
-from causal_gym.cli.display import print_table
 
 if TYPE_CHECKING:
     from causal_gym.bench import Results
-
-_NAME, _TIME = {"agent": ("agent", ""), "runs": ("runs", "")}, {"seconds_per_run": ("seconds a run", ".3f")}
-_COLUMNS = {
-    "causal": {
-        **_NAME,
-        "regret_mean": ("mean", ".1f"),
-        "regret_se": ("s.e.", ".1f"),
-        "regret_median": ("median", ".1f"),
-        "regret_max": ("worst", ".1f"),
-        **_TIME,
-    },
-    "variance": {
-        **_NAME,
-        "rows_median": ("median rows", ",.0f"),
-        "cost_median": ("median cost", ",.0f"),
-        "wrong_rate": ("wrong", ".1%"),
-        "certified_rate": ("certified", ".1%"),
-        "learner": ("learner", ""),
-        **_TIME,
-    },
-}
 
 
 def bench(
@@ -98,10 +76,10 @@ def report(folder: Annotated[Path, typer.Argument(help="A benchmark's folder, fi
 
 
 def _show(results: "Results") -> None:
+    columns = {"agent": ("agent", ""), "runs": ("runs", ""), **results.score.columns}
+    columns["seconds_per_run"] = ("seconds a run", ".3f")
     for env, table in results.summary.groupby("env", sort=False) if len(results.summary) else ():
-        columns = _COLUMNS[results.family]
-        after = f", regret after {results.settings['horizon']:,} rounds" if results.family == "causal" else ""
-        show(f"\n{env}{after}")
+        show(f"\n{env}{results.score.heading(results.settings['horizon'])}")
         rows = [[format(row[name], style) for name, (_, style) in columns.items()] for row in table.to_dict("records")]
         print_table([title for title, _ in columns.values()], rows)
     show(f"\nTables, plots and report.html are in {results.folder}" if len(results.summary) else "No run has finished.")

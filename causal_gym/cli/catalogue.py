@@ -1,7 +1,6 @@
 """`list`."""
 
-from causal_gym._terminal import show
-from causal_gym.cli.display import print_table
+from causal_gym._terminal import print_table, show
 from causal_gym.envs_registry import DESCRIPTIONS
 from causal_gym.envs_registry.suites import SUITES
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from causal_gym._terminal import show
+from causal_gym._terminal import print_table, show
 from causal_gym.cli import options
-from causal_gym.cli.display import print_json, print_table, print_warnings
+from causal_gym.cli.display import print_json, print_warnings
 from causal_gym.errors import UsageError
 
 if TYPE_CHECKING:

@@ -1,0 +1,128 @@
+"""Structural causal bandits."""
+
+import itertools
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from matplotlib.figure import Figure
+
+from causal_gym._terminal import print_table, show
+from causal_gym.bench.kinds.base import Kind, attribute_of, fingerprint
+from causal_gym.bench.scoring.base import Env
+from causal_gym.bench.scoring.regret import Regret
+from causal_gym.errors import CausalGymError
+from causal_gym.graphs.drawing import sets_figure
+from causal_gym.graphs.interventions import iter_pomis
+from causal_gym.models import Problem
+from causal_gym.models.discrete.posing import MAX_ARMS
+from causal_gym.models.discrete.problem import arm_label
+
+_DESCRIBE_SECONDS, _PLOT_SECONDS = 30, 10
+_PLOT_ARMS = 16
+_FORMS = {
+    "types": "response types",
+    "table": "a probability table",
+    "tables": "a table per variable (too many response types)",
+    "ignored": "nothing (cannot affect the reward)",
+}
+_CONSTANTS = {
+    "lower_bound": "at least, for any agent (Theorem 1; a numerical estimate)",
+    "lai_robbins": "at least, for agents that ignore the graph (Lai and Robbins)",
+    "scm_aam_bound": "at most, for SCM-AAM with its defaults (Theorem 2)",
+}
+
+
+class CausalKind(Kind):
+    name, problem_class = "causal", Problem
+    scores: ClassVar = {
+        Regret(): ("scm-ucb", "scm-ts", "scm-aam", "ts", "kl-ucb", "ucb"),
+    }
+    takes_any_result = True
+
+    def facts(self, env: Env) -> dict[str, Any]:
+        problem, mechanisms = attribute_of(env, "problem"), attribute_of(env, "model").mechanisms
+        names = [problem.variables, problem.arms, problem.reward, problem.reward_values]
+        names += [(name, mechanism.inputs) for name, mechanism in mechanisms.items()]
+        tables = [mechanism.table for mechanism in mechanisms.values()]
+        return {"fingerprint": fingerprint(names, tables), "reward": problem.reward, "arms": len(problem.arms)}
+
+    def references(self, env: Env) -> dict[str, Any]:
+        """The lower bounds, where they are cheap enough to add to every benchmark."""
+        from causal_gym.bounds import lai_robbins  # CasADi is slow to import
+
+        if len(attribute_of(env, "problem").arms) > _PLOT_ARMS:
+            note = f"plots estimate it for at most {_PLOT_ARMS} arms; try `describe`"
+            return {"lower_bound": None, "lai_robbins": lai_robbins(env), "note": note}
+        return _lower_bounds(env, _PLOT_SECONDS)
+
+    def figure(self, env: Env) -> Figure:
+        problem = attribute_of(env, "problem")
+        found = itertools.islice(iter_pomis(problem.graph, problem.reward, problem.non_manipulable), MAX_ARMS)
+        sets = sorted(map(problem.graph.ordered, found), key=lambda names: (len(names), names))
+        return sets_figure(problem.graph, problem.reward, sets, "POMIS")
+
+    def description(self, env: Env, bounds: bool) -> dict[str, Any]:
+        from causal_gym.inference.factorisation import DEFAULT_TYPES, Factorisation  # Numba is slow to import
+
+        problem = attribute_of(env, "problem")
+        components = Factorisation(problem, DEFAULT_TYPES, canonical=False).components
+        return {
+            "graph": str(problem.graph),
+            "domains": problem.domains,
+            "reward": problem.reward,
+            "reward_values": problem.reward_values,
+            "arms": problem.arms,
+            "means": attribute_of(env, "arm_means").tolist(),
+            "best_arms": (attribute_of(env, "arm_gaps") == 0).nonzero()[0].tolist(),
+            "components": [{"variables": part.variables, "form": part.form} for part in components],
+        } | (_all_bounds(env) if bounds else {})
+
+    def show(self, description: Mapping[str, Any]) -> None:
+        reward = description["reward"]
+        pays = zip(description["domains"][reward], description["reward_values"])
+        show(f"reward: {', '.join(f'{value:g} for {reward}={state}' for state, value in pays)}\n")
+        _show_arms(description)
+        show("\nSCM-UCB and SCM-TS model")
+        for form, words in _FORMS.items():
+            groups = [", ".join(part["variables"]) for part in description["components"] if part["form"] == form]
+            if groups:
+                show(f"  {' '.join('{' + group + '}' for group in groups)} with {words}")
+        if "lai_robbins" in description:
+            show("\nRegret / ln T in the long run")
+            for key, words in _CONSTANTS.items():
+                constant = "none" if description[key] is None else format(description[key], ".4g")
+                show(f"  {constant:>9}  {words}")
+            if description["note"]:
+                show(f"  none: {description['note']}")
+
+
+def _show_arms(description: Mapping[str, Any]) -> None:
+    allocation, best = description.get("allocation"), set(description["best_arms"])
+    rows = []
+    for action, (arm, mean) in enumerate(zip(description["arms"], description["means"])):
+        rows.append([action, arm_label(arm), f"{mean:.6f}", "best" if action in best else ""])
+        if allocation:
+            rows[-1].append("the rest" if action in best else f"{allocation[action]:.2f}")
+    print_table(["action", "arm", "mean", "", *(["pulls / ln T"] if allocation else [])], rows, text_columns=2)
+
+
+def _all_bounds(env: Env) -> dict[str, Any]:
+    """The regret constants as plain data, with the reason for any that is missing."""
+    from causal_gym.bounds import scm_aam_bound
+
+    constants = _lower_bounds(env, _DESCRIBE_SECONDS)
+    try:
+        return constants | {"scm_aam_bound": scm_aam_bound(env)}
+    except CausalGymError as error:
+        return constants | {"scm_aam_bound": None, "note": constants["note"] or str(error)}
+
+
+def _lower_bounds(env: Env, seconds: float) -> dict[str, Any]:
+    from causal_gym.bounds import lai_robbins, lower_bound
+
+    constants = {"lower_bound": None, "allocation": None, "lai_robbins": lai_robbins(env), "note": None}
+    try:
+        bound = lower_bound(env, seconds=seconds)
+    except CausalGymError as error:
+        return constants | {"note": str(error)}
+    return constants | {"lower_bound": bound.constant, "allocation": bound.allocation}

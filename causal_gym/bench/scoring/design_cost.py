@@ -1,0 +1,118 @@
+"""The cost of naming a design, and whether the answer was right."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from causal_gym.agents.base import ask
+from causal_gym.bench.outcome import Outcome
+from causal_gym.bench.plots import panels
+from causal_gym.bench.scoring.base import Column, Facts, Rules, Score, Tables
+
+if TYPE_CHECKING:
+    from causal_gym.bench.results import Results
+
+
+class DesignCost(Score):
+    name, measure = "design-cost", "cost"
+    shown = Column("cost paid", ",.0f")
+    columns: ClassVar = {
+        "rows_median": Column("median rows", ",.0f"),
+        "cost_median": Column("median cost", ",.0f"),
+        "wrong_rate": Column("wrong", ".1%"),
+        "certified_rate": Column("certified", ".1%"),
+        "learner": Column("learner"),
+    }
+    shares: ClassVar = {"wrong": "wrong", "certified": "certified"}
+    captions: ClassVar = {"cost": "Cost against the number of designs", "intervals": "Intervals over time"}
+
+    def play(self, env: Any, agent: Any, rules: Rules, seed: int, run: int) -> dict[str, Any]:
+        """Rows, cost and the verdict. The first run also keeps any `intervals()` each time the cost grows by 2%."""
+        rows, cost, terminated, truncated = 0, 0.0, False, False
+        tracing = run == 0 and hasattr(agent, "intervals")
+        costs, intervals = [0.0], []
+        env.reset(seed=seed)
+        while not (terminated or truncated):
+            action = agent.act()
+            observation, reward, terminated, truncated, info = env.step(action)
+            agent.update(action, observation, reward)
+            rows, cost = rows + info["rows"], cost + info["cost"]
+            if tracing and (cost > 1.02 * costs[-1] or terminated or truncated):
+                costs.append(cost)
+                intervals.append(agent.intervals())
+        reported = ask(agent, "run_diagnostics")
+        measured = {
+            "rows": rows,
+            "cost": cost,
+            "wrong": not terminated or bool(info["excess"] > getattr(agent, "epsilon", 0) + 1e-9),
+            "certified": terminated and bool(reported.pop("certified", False)),
+        }
+        trace = {"trace_costs": costs[1:], "trace_intervals": np.array(intervals, float)} if intervals else {}
+        return measured | trace | reported
+
+    def summarise(self, outcomes: Iterable[Outcome], env: Facts, horizon: int | None) -> Tables:
+        rows, truth = [], np.array(env["cost_variances"])
+        costs, intervals = np.zeros(0), np.zeros((0, 3, len(truth)))
+        for outcome in outcomes:
+            rows.append(outcome.row())
+            if "trace_costs" in outcome.arrays:
+                costs, intervals = outcome.arrays["trace_costs"], outcome.arrays["trace_intervals"]
+        runs = pd.DataFrame(rows)
+        summary = {
+            "rows_median": runs["rows"].median(),
+            "cost_median": runs["cost"].median(),
+            "wrong_rate": runs["wrong"].mean(),
+            "certified_rate": runs["certified"].mean(),
+            "learner": next(iter(runs["learner"].mode()), "") if "learner" in runs else "",
+        }
+        moment, design = np.nonzero(np.isfinite(intervals[:, 2]))
+        curves = {"cost": costs[moment], "design": np.array(env["designs"])[design]}
+        curves |= dict(zip(("estimate", "lower", "upper"), intervals[moment, :, design].T))
+        curves |= {"truth": truth[design], "true_rank": truth.argsort().argsort()[design]}
+        return Tables(summary, runs, curves)
+
+    def figures(self, results: Results) -> Iterator[tuple[str, Figure]]:
+        yield "cost", cost_figure(results.runs, results.settings["envs"])
+        if len(results.curves):
+            yield "intervals", interval_figure(results.curves)
+
+
+def cost_figure(runs: pd.DataFrame, envs: Sequence[Facts]) -> Figure:
+    """Median cost against the number of designs. Environments that differ only in `paths` share a panel."""
+    counts = runs["env"].map({env["label"]: env["arms"] for env in envs})
+    table = runs.assign(designs=counts, env=runs["env"].str.replace(r":paths=\d+", "", regex=True))
+    figure = Figure(layout="constrained")
+    for axes, _, lines in panels(figure, table):
+        for position, (style, own) in enumerate(lines):
+            low, middle, high = (own.groupby("designs")["cost"].quantile(q) for q in (0.1, 0.5, 0.9))
+            across = middle.index * (1 + 0.015 * (position - (len(lines) - 1) / 2))
+            axes.plot(across, middle, marker="o", **style)
+            axes.vlines(across, low, high, color=style["color"], alpha=0.6)
+        axes.set_yscale("log" if (runs["cost"] > 0).all() else "linear")
+        axes.set(xscale="log", xlabel="designs", ylabel="cost paid: median, 10% to 90%")
+        axes.set_xticks(sorted(set(counts)), map(str, sorted(set(counts))))
+        axes.set_xticks([], minor=True)
+    return figure
+
+
+def interval_figure(curves: pd.DataFrame) -> Figure:
+    """The first run's intervals as it spends, for the best few designs of the first few environments."""
+    shown = curves[curves["env"].isin(curves["env"].unique()[:4]) & (curves["true_rank"] < 6)]
+    ranks = shown["true_rank"].map(lambda rank: f"true rank {rank + 1}")
+    one_env = shown["env"].nunique() == 1
+    table = shown.assign(env=shown["agent"] + " on " + shown["env"], agent=shown["design"] if one_env else ranks)
+    figure = Figure(layout="constrained")
+    for axes, _, lines in panels(figure, table.sort_values("true_rank", kind="stable")):
+        for style, own in lines:
+            axes.plot(own["cost"], own["estimate"], marker=".", markersize=3, **style)
+            axes.fill_between(own["cost"], own["lower"], own["upper"], color=style["color"], alpha=0.15, linewidth=0)
+            axes.axhline(own["truth"].iloc[0], color=style["color"], linestyle=":", linewidth=1)
+        axes.set(xlabel="cost paid in the first run", ylabel="cost times variance (dotted: truth)")
+        axes.set_ylim(0, 1.6 * max(own["truth"].iloc[0] for _, own in lines))
+        axes.locator_params(axis="x", nbins=4)
+    return figure

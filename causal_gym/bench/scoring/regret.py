@@ -1,0 +1,146 @@
+"""Cumulative pseudo-regret: what an agent loses against the best arm while it learns."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from causal_gym._common import Ints
+from causal_gym.agents.base import ask
+from causal_gym.bench.outcome import Outcome
+from causal_gym.bench.plots import Z_95, panels
+from causal_gym.bench.scoring.base import Column, Facts, Rules, Score, Tables
+from causal_gym.envs_registry import HORIZON
+
+if TYPE_CHECKING:
+    from causal_gym.bench.results import Results
+
+_MAX_CHECKPOINTS = 1000
+
+
+class Regret(Score):
+    name = measure = "regret"
+    shown = Column("cumulative pseudo-regret", ",.1f")
+    columns: ClassVar = {
+        "regret_mean": Column("mean", ".1f"),
+        "regret_se": Column("s.e.", ".1f"),
+        "regret_median": Column("median", ".1f"),
+        "regret_max": Column("worst", ".1f"),
+    }
+    shares: ClassVar = {"optimal_share": "optimal pulls"}
+    captions: ClassVar = {
+        "regret": "Regret",
+        "regret_log_time": "Regret in log time",
+        "optimal_pulls": "Share of optimal pulls",
+    }
+    default_horizon = HORIZON
+
+    def play(self, env: Any, agent: Any, rules: Rules, seed: int, run: int) -> dict[str, Any]:
+        """Regret and optimal pulls at the checkpoints, and whether the last tenth favours a best arm."""
+        horizon = rules.horizon or HORIZON
+        marks = checkpoints(horizon).tolist()
+        regrets: list[float] = []
+        optimals: list[int] = []
+        late_pulls = np.zeros(env.action_space.n, np.int64)
+        late = horizon - max(horizon // 10, 1)
+        regret, optimal = 0.0, 0
+        env.reset(seed=seed)
+        for t in range(1, horizon + 1):
+            action = agent.act()
+            observation, reward, _, _, info = env.step(action)
+            agent.update(action, observation, reward)
+            regret += info["regret"]
+            optimal += info["regret"] == 0
+            if t > late:
+                late_pulls[action] += 1
+            if t == marks[len(regrets)]:
+                regrets.append(regret)
+                optimals.append(optimal)
+        ends_on_best = env.unwrapped.arm_gaps[late_pulls.argmax()] == 0
+        measured = {"regret": np.array(regrets), "optimal_pulls": np.array(optimals), "ends_on_best": ends_on_best}
+        return measured | ask(agent, "run_diagnostics")
+
+    def summarise(self, outcomes: Iterable[Outcome], env: Facts, horizon: int) -> Tables:
+        """Curves stream through Welford's sums, so memory does not grow with runs times rounds."""
+        rounds = checkpoints(horizon)
+        mean, squares, optimal = np.zeros((3, len(rounds)))
+        rows = []
+        for count, outcome in enumerate(outcomes, 1):
+            regret, optimal_pulls = outcome.arrays["regret"], outcome.arrays["optimal_pulls"]
+            surprise = regret - mean
+            mean += surprise / count
+            squares += surprise * (regret - mean)
+            optimal += optimal_pulls
+            rows.append(outcome.row() | {"regret": regret[-1], "optimal_share": optimal_pulls[-1] / horizon})
+        runs = pd.DataFrame(rows)
+        error = np.sqrt(squares / (len(runs) - 1) / len(runs)) if len(runs) > 1 else np.full(len(rounds), np.nan)
+        summary = {
+            "horizon": horizon,
+            "regret_mean": mean[-1],
+            "regret_se": error[-1],
+            "regret_median": runs["regret"].median(),
+            "regret_max": runs["regret"].max(),
+        }
+        share = optimal / len(runs) / rounds
+        return Tables(summary, runs, {"round": rounds, "regret_mean": mean, "regret_se": error, "optimal_share": share})
+
+    def figures(self, results: Results) -> Iterator[tuple[str, Figure]]:
+        yield "regret", regret_figure(results.curves)
+        yield "regret_log_time", regret_figure(results.curves, results.bounds)
+        yield "optimal_pulls", optimal_figure(results.curves)
+
+    def heading(self, horizon: int) -> str:
+        return f", regret after {horizon:,} rounds"
+
+
+def checkpoints(horizon: int) -> Ints:
+    """The rounds at which curves are kept: all of a short run, else enough for linear and log axes."""
+    if horizon <= _MAX_CHECKPOINTS:
+        return np.arange(1, horizon + 1)
+    spaced = [space(1, horizon, _MAX_CHECKPOINTS // 2) for space in (np.linspace, np.geomspace)]
+    return np.unique(np.round(spaced).astype(np.int64))
+
+
+def regret_figure(curves: pd.DataFrame, bounds: Mapping[str, Any] | None = None) -> Figure:
+    """Mean cumulative pseudo-regret with a pointwise 95% band. With `bounds`, in log time beside their slopes."""
+    figure = Figure(layout="constrained")
+    for axes, env, lines in panels(figure, curves):
+        for style, curve in lines:
+            axes.plot(curve["round"], curve["regret_mean"], **style)
+            low, high = (curve["regret_mean"] + sign * Z_95 * curve["regret_se"] for sign in (-1, 1))
+            axes.fill_between(curve["round"], low, high, color=style["color"], alpha=0.2, linewidth=0)
+        axes.set(xlabel="round", ylabel="mean regret, with 95% band")
+        if bounds is not None:
+            axes.set_xscale("log")
+            _draw_slopes(axes, bounds.get(env, {}), curves["round"].max())
+        axes.set_ylim(bottom=0)
+    return figure
+
+
+def optimal_figure(curves: pd.DataFrame) -> Figure:
+    figure = Figure(layout="constrained")
+    for axes, _, lines in panels(figure, curves):
+        for style, curve in lines:
+            axes.plot(curve["round"], curve["optimal_share"], **style)
+        axes.set(xlabel="round", ylabel="share of pulls so far on a best arm", ylim=(0, 1.02))
+    return figure
+
+
+def _draw_slopes(axes: Axes, constants: Mapping[str, Any], horizon: int) -> None:
+    # A small gap makes a constant huge, and it must not squash the curves.
+    top = axes.get_ylim()[1]
+    for key, label, dashes in (("lower_bound", "lower bound", "--"), ("lai_robbins", "Lai-Robbins", ":")):
+        if constants.get(key) is not None:
+            ends = [0, constants[key] * math.log(horizon)]
+            axes.plot([1, horizon], ends, dashes, color="black", linewidth=1, label=f"slope of {label}")
+    axes.set_ylim(top=top)
+    if constants.get("note"):
+        note = textwrap.fill(f"No lower bound: {constants['note']}", 48, max_lines=3)
+        axes.text(0.03, 0.97, note, transform=axes.transAxes, va="top", fontsize=7, parse_math=False)
