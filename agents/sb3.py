@@ -42,7 +42,7 @@ class _Spaces(gym.Env[Any, Any]):
 class _Adapter(BanditAgent):
     defaults: ClassVar[dict[str, Any]]
     passes_settings_to: ClassVar[Any]
-    _rebuilt = ("model", "_streams", "_history")
+    _rebuilt = ("model", "_streams", "_replay_log")
 
     def __init__(
         self, problem: Problem, *, seed: int | None = None, horizon: int | None = None, **settings: Any
@@ -56,7 +56,7 @@ class _Adapter(BanditAgent):
                 raise UsageError(f"{name} follows the progress of a run: give its length too, as in horizon=800")
         self._results = 0
         # Each `act` as an arm of -1, and each result. Replaying them rebuilds the networks and their optimisers.
-        self._history: list[tuple[int, float]] = []
+        self._replay_log: list[tuple[int, float]] = []
         self.settings = {"gamma": 0.0, "policy_kwargs": {"net_arch": []}, **self.defaults, **settings}
         self.model_seed = int(self.rng.integers(2**31))
         self._streams = _global_streams()
@@ -73,14 +73,18 @@ class _Adapter(BanditAgent):
         self.model.set_logger(Logger(None, []))
 
     def act(self) -> int:
-        self._history.append((-1, 0.0))
+        self._replay_log.append((-1, 0.0))
         return super().act()
+
+    def behaviour_version(self) -> int:
+        """Version 1 ignored schedules."""
+        return 2 if any(callable(self.settings.get(name)) for name in _SCHEDULES) else 1
 
     def saved_settings(self) -> dict[str, Any]:
         return self.settings | {"horizon": self.horizon}
 
     def saved_state(self) -> State:
-        return super().saved_state() | {"history": np.array(self._history).reshape(-1, 2)}
+        return super().saved_state() | {"history": np.array(self._replay_log).reshape(-1, 2)}
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
         for arm, reward in state["history"].tolist():
@@ -91,7 +95,7 @@ class _Adapter(BanditAgent):
         super().restore_state(state)
 
     def _count_result(self, arm: int, reward: float) -> None:
-        self._history.append((arm, reward))
+        self._replay_log.append((arm, reward))
         self._results += 1
         if self.horizon:
             self.model._current_progress_remaining = max(1 - self._results / self.horizon, 0.0)
@@ -184,6 +188,11 @@ class DQN(_Adapter):
         self._frequency = whole_number("train_freq", self.model.train_freq.frequency, 1)
         steps = whole_number("gradient_steps", self.model.gradient_steps, -1)
         self._gradient_steps = self._frequency if steps == -1 else steps
+
+    def behaviour_version(self) -> int:
+        """Version 1 also ignored these settings, and never updated the target network."""
+        ignored = "exploration_fraction" in self.settings or self._start != 1 or self.model.gradient_steps < 1
+        return 2 if ignored or self.model.gamma else super().behaviour_version()
 
     def saved_settings(self) -> dict[str, Any]:
         by_fraction = "exploration_fraction" in self.settings

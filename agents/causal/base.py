@@ -66,6 +66,10 @@ class CausalAgent(BanditAgent):
         self.reward_sums[arms] += sums
         self.rounds += int(pulls.sum())
 
+    def behaviour_version(self) -> int:
+        """Version 1 could lack the response types of a component past its first 8,192."""
+        return 2 if self.inference.likelihood.layout.blocks["types"].max() > 8192 else 1
+
     def saved_state(self) -> State:
         return super().saved_state() | self.inference.saved_state()
 

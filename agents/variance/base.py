@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from causal_gym._common import Floats, real_number
+from causal_gym._signatures import settings_of
 from causal_gym.agents.base import Agent, State
 from causal_gym.errors import UsageError, unknown
 from causal_gym.estimators.intervals import AsymptoticSequence, Interval, SplitSampleBound
@@ -34,7 +35,7 @@ class VarianceAgent(Agent):
     """
 
     problem: VarianceProblem
-    _rebuilt = ("portfolio", "interval", "_history", "_batches", "_boundary")
+    _rebuilt = ("portfolio", "interval", "_replay_log", "_batches", "_boundary")
 
     def __init__(
         self,
@@ -58,7 +59,7 @@ class VarianceAgent(Agent):
         self.share = share or self.always_shares
         if self.share and not problem.unions:
             raise UsageError(f"{name} shares rows between designs: make the environment with unions=True")
-        self.learner = learner
+        self._learner_setting = learner
         self.interval = _resolve_interval(interval)
         self.portfolio = Portfolio(problem, learner, self.interval, self.delta)
         self.active = np.ones(len(problem.designs), bool)
@@ -66,7 +67,7 @@ class VarianceAgent(Agent):
         self._spent = 0.0
         self._round: list[list[int]] = []
         # Each `act` as None, and each batch with its action. Fitted models cannot be saved, but these can be replayed.
-        self._history: list[tuple[Any, dict[str, Any]] | None] = []
+        self._replay_log: list[tuple[Any, dict[str, Any]] | None] = []
         # Ties go to the design that comes first in this order.
         self._precedence = self.rng.permutation(len(problem.designs))
 
@@ -103,7 +104,7 @@ class VarianceAgent(Agent):
         return None
 
     def act(self) -> Any:
-        self._history.append(None)
+        self._replay_log.append(None)
         if not self._round:
             designs = self.warming_up() or self.next_round()
             self._round = [designs] if self.share and designs else [[design] for design in designs]
@@ -123,7 +124,7 @@ class VarianceAgent(Agent):
                 k for k in np.flatnonzero(self.active).tolist() if seen.issuperset(self.problem.designs[k].covariates)
             ]
         self.learn(observation, served)
-        self._history.append((np.array(action), {name: np.array(values) for name, values in observation.items()}))
+        self._replay_log.append((np.array(action), {name: np.array(values) for name, values in observation.items()}))
         self._spent += self._price(bought)
         if bought in self._round:
             self._round.remove(bought)
@@ -140,8 +141,14 @@ class VarianceAgent(Agent):
     def run_diagnostics(self) -> dict[str, Any]:
         return super().run_diagnostics() | {"learner": self.picked_learners()[self.leader]}
 
+    def behaviour_version(self) -> int:
+        """In version 1 the default learner was the linear one."""
+        return 2 if self._learner_setting == "auto" else 1
+
     def saved_settings(self) -> dict[str, Any]:
         settings = super().saved_settings()
+        if "learner" in settings_of(type(self)).defaults:
+            settings.setdefault("learner", self._learner_setting)
         if isinstance(settings.get("interval"), SplitSampleBound):
             settings["interval"] = vars(self.interval)
         elif settings.get("interval") == AsymptoticSequence():
@@ -149,7 +156,7 @@ class VarianceAgent(Agent):
         return settings
 
     def saved_state(self) -> State:
-        return super().saved_state() | {"history": self._history}
+        return super().saved_state() | {"history": self._replay_log}
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
         for event in state["history"]:
