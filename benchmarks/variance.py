@@ -15,7 +15,8 @@ from causal_gym.studies import select
 
 
 def reference():
-    agents = ["uniform", "cs-lucb", "cs-se", "cs-se:share=true", "paired-se", "fixed-pilot"]
+    names = ["uniform", "cs-lucb", "cs-se", "cs-se:share=true", "paired-se", "fixed-pilot"]
+    agents = [*(f"{name}:learner=linear" for name in names), "paired-se"]
     summary = run_benchmark("VarianceBandit-Linear-v0", agents, runs=200, out=RESULTS / "variance").summary
     table(
         ["agent", "median rows", "median cost", "wrong", "certified"],
@@ -34,9 +35,9 @@ def reference():
 
 def designs():
     """More paths bring near ties, so every agent has epsilon = 2."""
-    for name in ("Linear", "Nonlinear"):
+    for name, learner in (("Linear", "linear"), ("Nonlinear", "spline")):
         envs = [f"VarianceBandit-{name}-v0:paths={paths}" for paths in (2, 3, 4, 5)]
-        agents = [f"{agent}:epsilon=2" for agent in ("uniform", "cs-lucb", "cs-se", "paired-se")]
+        agents = [f"{agent}:epsilon=2:learner={learner}" for agent in ("uniform", "cs-lucb", "cs-se", "paired-se")]
         results = run_benchmark(envs, agents, runs=8, out=RESULTS / f"designs-{name}")
         rows = [
             [agent.split(":")[0], *(f"{cost:,.0f}" for cost in part["cost_median"])]
@@ -93,7 +94,7 @@ def speed():
     for budget in (250_000, 1_000_000, 4_000_000):
         # A tie, so that the agent spends its whole budget.
         env = gym.make("VarianceBandit-Linear-v0", costs={"Z2": 1.179176}, budget=budget)
-        agent = Uniform(env.unwrapped.problem, seed=0, delta=1e-9)
+        agent = Uniform(env.unwrapped.problem, seed=0, delta=1e-9, learner="linear")
         with threadpool_limits(1):
             seconds = timed(finish, env, agent, 0)
         rows.append(
@@ -111,7 +112,7 @@ def speed():
 
     with threadpool_limits(1):
         for seed in range(10):
-            agent = CSSE(env.unwrapped.problem, seed=seed)
+            agent = CSSE(env.unwrapped.problem, seed=seed, learner="linear")
             seconds.append([timed(finish, env, agent, seed), timed(draw_and_fit_once, agent.portfolio)])
     run, once = np.mean(seconds, axis=0)
     table(

@@ -14,6 +14,7 @@ from causal_gym._terminal import tell
 from causal_gym.errors import UsageError
 
 PICTURE_TYPES = (".png", ".svg", ".pdf")
+FIGURE_DPI = 120
 _MISSING_GLYPH = "Glyph .* missing from|Matplotlib currently does not support"
 
 
@@ -45,8 +46,11 @@ def write_csv(table: Any, path: FilePath) -> None:
 def write_figure(figure: Any, path: FilePath) -> None:
     if Path(path).suffix.lower() not in PICTURE_TYPES:
         raise UsageError(f"cannot draw to {path}: end its name with one of {', '.join(PICTURE_TYPES)}")
-    with replacing(path) as scratch, rendering():
-        figure.savefig(scratch, dpi=120)
+    import matplotlib  # slow to import
+
+    # Publishers refuse the Type 3 fonts that Matplotlib embeds by default.
+    with replacing(path) as scratch, rendering(), matplotlib.rc_context({"pdf.fonttype": 42}):
+        figure.savefig(scratch, dpi=FIGURE_DPI)
 
 
 @contextmanager

@@ -30,3 +30,9 @@ def _without_skips(report):
     if report.skipped and os.environ.get("FORBID_SKIPS"):
         report.outcome = "failed"
     return report
+
+
+@pytest.fixture
+def no_output(monkeypatch):
+    """For tests of what a benchmark runs and stores: drawing would take most of their time."""
+    monkeypatch.setattr("causal_gym.bench.Results.write", lambda *arguments: None)

@@ -136,3 +136,10 @@ def run_script(command, cwd):
     done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def measured(out, envs, agents, **settings):
+    """A very small benchmark."""
+    from causal_gym.bench import run_benchmark
+
+    return run_benchmark(envs, agents, out=out, **{"horizon": 30, "runs": 2, "jobs": 1, "bounds": False, **settings})

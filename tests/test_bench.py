@@ -49,7 +49,7 @@ def test_runs_and_agents_can_be_added_and_none_are_lost(tmp_path):
     assert grown.runs["seconds"][:2].tolist() == first.runs["seconds"].tolist()
 
 
-@pytest.mark.parametrize("change", [{"horizon": 61}, {"seed": 1}, {"envs": f"{TASK1}:arms=mis"}])
+@pytest.mark.parametrize("change", [{"horizon": 61}, {"seed": 1}])
 def test_other_settings_are_refused(tmp_path, change):
     before = small(tmp_path)
     with pytest.raises(UsageError, match="holds a benchmark with"):

@@ -13,7 +13,7 @@ def test_causal_bandit_agents_pass(name):
 
 @pytest.mark.parametrize("name", ["Uniform", "CSLUCB", "CSSE", "PairedSE", "FixedPilot"])
 def test_variance_bandit_agents_pass(name):
-    check_agent(getattr(agents, name), "VarianceBandit-Linear-v0:paths=1", rounds=15)
+    check_agent(getattr(agents, name), "VarianceBandit-Linear-v0:paths=1", rounds=15, learner="linear")
 
 
 class NoSeed(agents.RandomAgent):
@@ -64,4 +64,19 @@ def test_each_broken_promise_is_named(agent_class, promise):
 
 
 def test_example(tmp_path):
-    assert "EpsilonGreedy" in run_example("own_agent.py", tmp_path)
+    assert "BestOfDraws" in run_example("own_agent.py", tmp_path)
+
+
+class Fragile(agents.RandomAgent):
+    def __init__(self, problem, seed):
+        super().__init__(problem, seed=seed)
+        self.fifth = problem.arms[4]
+
+
+def test_an_error_in_the_constructor_names_the_environment_and_the_line():
+    check_agent(Fragile, "CausalBandit-Task2-v0")
+    with pytest.raises(AgentError) as caught:
+        check_agent(Fragile, "CausalBandit-Task1-v0")
+    line = Fragile.__init__.__code__.co_firstlineno + 2
+    assert "on CausalBandit-Task1-v0" in str(caught.value) and "must be built as" not in str(caught.value)
+    assert f"IndexError at {__file__}, line {line}, in Fragile.__init__" in str(caught.value)

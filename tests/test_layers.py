@@ -37,6 +37,25 @@ def imported_parts(path):
             yield from (name[1] for name in names if name[0] == "causal_gym" and name[1] != "__version__")
 
 
+def test_only_a_kinds_own_files_name_it():
+    shared = [*(ROOT / "causal_gym" / "bench").glob("*.py"), *(ROOT / "causal_gym" / "cli").glob("*.py")]
+    shared += [ROOT / "causal_gym" / "bench" / folder / "base.py" for folder in ("kinds", "scoring")]
+    telling = {
+        "causal",
+        "variance",
+        "Problem",
+        "VarianceProblem",
+        "VarianceAgent",
+        "CausalBanditEnv",
+        "VarianceBanditEnv",
+    }
+    for path in set(shared) - {ROOT / "causal_gym" / "cli" / "select.py"}:  # there, variance is a column
+        nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+        words = {node.id for node in nodes if isinstance(node, ast.Name)}
+        words |= {node.value for node in nodes if isinstance(node, ast.Constant)}
+        assert not words & telling, path
+
+
 def test_no_part_imports_its_own_layer_or_a_later_one():
     imports = {(part, other, path.name) for part, path in sources() for other in imported_parts(path) if other != part}
     assert len(imports) > 100

@@ -210,7 +210,7 @@ def test_runs_stored_with_the_linear_default_stay_apart(tmp_path):
     before = load_results(tmp_path / "out").runs
     for _ in ("runs", "resumes"):
         runs = run_benchmark("VarianceBandit-Linear-v0:paths=1", "paired-se", runs=3, jobs=1, out=tmp_path / "out").runs
-        assert runs.groupby("agent", sort=False).size().tolist() == [2, 3]
+        assert runs.groupby("agent").size().to_dict() == {"paired-se": 2, "paired-se (v2)": 3}
         pd.testing.assert_frame_equal(runs[:2][before.columns], before, check_dtype=False)
 
 

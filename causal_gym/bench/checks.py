@@ -1,34 +1,54 @@
 """The agent interface's promises, as checks that an agent's author can run."""
 
 import copy
+import functools
 import pickle
 import random
+import traceback
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from causal_gym._digest import is_local
+from causal_gym.bench.contract import added_wrappers, own_horizon, pickled
 from causal_gym.bench.kinds import kind_of
+from causal_gym.bench.kinds.base import attribute_of
+from causal_gym.bench.naming import Naming
+from causal_gym.bench.players import Player
 from causal_gym.bench.tasks import resolve_task
-from causal_gym.errors import AgentError
+from causal_gym.errors import AgentError, UsageError
 
 _Start = Callable[[], tuple[Any, Any]]
 
 
-def check_agent(agent_class: type, env: str = "CausalBandit-Task2-v0", *, rounds: int = 60, **settings: Any) -> None:
-    """Raise `AgentError`, listing each promise that the agent breaks on the environment `env`.
+def check_agent(agent_class: type, env: Any = "CausalBandit-Task2-v0", *, rounds: int = 60, **settings: Any) -> None:
+    """Raise `AgentError`, listing each promise that the agent breaks on the environment `env`, and where.
 
     Every agent is built as `Agent(problem, seed=..., **settings)`, acts inside the action space, repeats itself
     under one seed, leaves the global random generators alone, and continues after pickle and deepcopy. A causal
     bandit agent also takes `update` for any arm without `act`, and several `act` calls before their results.
     """
     task = resolve_task(env)
-    kind = kind_of(task.make())
+    made = task.make()
+    kind, horizon = kind_of(made), own_horizon(made)
+    if isinstance(agent_class, functools.partial):
+        agent_class, settings = agent_class.func, agent_class.keywords | settings
+    player = Player(Naming(agent_class.__name__, settings), agent_class).offered({"horizon": horizon})
+    heading = f"{agent_class.__name__} breaks the agent interface on {task.label}:"
+    try:
+        player.check_signature()
+    except UsageError as error:
+        raise AgentError(
+            f"{heading}\n- It must be built as Agent(problem, seed=..., **settings). ({error.__cause__})"
+        ) from None
+    copy_of_env = pickled(task.make(**kind.env_settings(agent_class, settings)))
 
     def start() -> tuple[Any, Any]:
-        bandit = task.make(**kind.env_settings(agent_class, settings)).unwrapped
+        bandit = pickle.loads(copy_of_env)
+        bandit = bandit if added_wrappers(bandit) else bandit.unwrapped
         bandit.reset(seed=0)
-        return bandit, agent_class(bandit.problem, seed=0, **settings)
+        return bandit, player.build(attribute_of(bandit, "problem"), 0)
 
     checks = [_can_be_built, _plays, _repeats, _leaves_global_generators, _survives_copying]
     broken = []
@@ -36,11 +56,21 @@ def check_agent(agent_class: type, env: str = "CausalBandit-Task2-v0", *, rounds
         try:
             check(start, rounds)
         except Exception as error:
-            broken.append(f"- {check.__doc__} ({error if isinstance(error, AgentError) else repr(error)})")
+            broken.append(f"- {check.__doc__} ({_account(error)})")
             if check in checks[:2]:
-                raise AgentError(f"{agent_class.__name__} breaks the agent interface:\n{broken[0]}") from error
+                raise AgentError(f"{heading}\n{broken[0]}") from error
     if broken:
-        raise AgentError("\n".join([f"{agent_class.__name__} breaks the agent interface:", *broken]))
+        raise AgentError("\n".join([heading, *broken]))
+
+
+def _account(error: Exception) -> str:
+    """What went wrong, and the last line of the user's code that led to it."""
+    if isinstance(error, AgentError):
+        return str(error)
+    frames = list(traceback.walk_tb(error.__traceback__))
+    own = [(frame, line) for frame, line in frames if is_local(frame.f_globals.get("__name__", ""))]
+    frame, line = (own or frames)[-1]
+    return f"{type(error).__name__} at {frame.f_code.co_filename}, line {line}, in {frame.f_code.co_qualname}: {error}"
 
 
 def _act(env: Any, agent: Any) -> Any:
@@ -62,7 +92,7 @@ def _play(env: Any, agent: Any, rounds: int) -> list[Any]:
 
 
 def _can_be_built(start: _Start, rounds: int) -> None:
-    """It must be built as Agent(problem, seed=..., **settings)."""
+    """Its constructor must take this environment's problem without raising."""
     start()
 
 
@@ -96,7 +126,7 @@ def _survives_copying(start: _Start, rounds: int) -> None:
     """A pickled or deep-copied agent must continue as the original does."""
     pair = start()
     _play(*pair, 3)
-    twins = [copy.deepcopy(pair), pickle.loads(pickle.dumps(pair))]
+    twins = [copy.deepcopy(pair), (copy.deepcopy(pair[0]), pickle.loads(pickle.dumps(pair[1])))]
     expected = _play(*pair, rounds)
     if any(_play(env, agent, rounds) != expected for env, agent in twins):
         raise AgentError("a copy acted differently")

@@ -1,27 +1,26 @@
 """Running jobs on a Dask cluster. Workers need this package, but no shared disk."""
 
-import inspect
 import itertools
 import multiprocessing
 import sys
-import sysconfig
 import threading
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import cloudpickle
 from joblib.externals.loky import ProcessPoolExecutor
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from causal_gym import __version__
+from causal_gym._digest import is_local
 from causal_gym.bench.episode import WORKER_DIED, Job, run_job
 from causal_gym.bench.lifeline import worker_settings
 from causal_gym.bench.outcome import Outcome
 from causal_gym.errors import UsageError
 
 try:
-    import cloudpickle
     import distributed
 except ImportError:
     raise UsageError('--scheduler needs Dask: in the checkout, run pip install ".[cluster]"') from None
@@ -54,8 +53,6 @@ def connect(address: str) -> Iterator[Any]:
 
 def run_on_cluster(jobs: Sequence[Job], client: Any) -> Generator[Outcome, None, None]:
     """Outcomes as they finish. Dask reruns the jobs of a worker that dies."""
-    for agent_class in {job.player.agent_class for job in jobs if job.player.family is None}:
-        _send_by_value(agent_class)
     deadly: set[tuple[str, str]] = set()
     waiting = (job for job in jobs if (job.env_label, job.player.label) not in deadly)
     running: dict[Any, Job] = {}
@@ -116,11 +113,8 @@ def _await_a_worker(client: Any) -> int:
         time.sleep(0.2)
 
 
-def _send_by_value(agent_class: type) -> None:
-    """An agent's module that is not installed exists only on this machine, so its code travels with the jobs."""
-    installed = tuple(sysconfig.get_path(name) for name in ("purelib", "platlib", "stdlib"))
-    for base in inspect.getmro(agent_class):
-        module = sys.modules[base.__module__]
-        local = not (getattr(module, "__file__", None) or installed[0]).startswith(installed)
-        if local and not base.__module__.startswith("causal_gym."):
-            cloudpickle.register_pickle_by_value(module)
+def send_by_value(classes: Iterable[type]) -> None:
+    """A module that is not installed exists only on this machine, so its code travels with the jobs."""
+    for base in {base for each in classes for base in each.__mro__}:
+        if base.__module__ in sys.modules and is_local(base.__module__):
+            cloudpickle.register_pickle_by_value(sys.modules[base.__module__])

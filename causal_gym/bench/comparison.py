@@ -1,6 +1,7 @@
 """How sure a benchmark's means, differences and ratios are. All intervals are at 95%."""
 
 import numpy as np
+import pandas as pd
 
 from causal_gym._common import Floats
 
@@ -20,3 +21,52 @@ def _resampled_means(values: Floats, rng: np.random.Generator) -> Floats:
         return np.full(_RESAMPLES, values[0], float)
     settings = {"n_resamples": _RESAMPLES, "batch": max(1, 2_000_000 // len(values)), "method": "percentile"}
     return np.asarray(stats.bootstrap([values], np.mean, random_state=rng, **settings).bootstrap_distribution)
+
+
+def differences_from_best(summary: pd.DataFrame, measure: str) -> pd.DataFrame:
+    """Each row's mean less the least on its environment, with Welch's interval, since agents' runs are not paired."""
+    from scipy.special import stdtrit
+
+    best = summary.loc[summary.groupby("env")[f"{measure}_mean"].transform("idxmin")].set_axis(summary.index)
+    difference = summary[f"{measure}_mean"] - best[f"{measure}_mean"]
+    own, theirs = summary[f"{measure}_se"] ** 2, best[f"{measure}_se"] ** 2
+    freedom = (own + theirs) ** 2 / (own**2 / (summary["runs"] - 1) + theirs**2 / (best["runs"] - 1))
+    width = stdtrit(freedom, 0.975) * np.sqrt(own + theirs)
+    width = width.mask((summary["agent"] == best["agent"]) | (own + theirs == 0), 0.0)
+    return pd.DataFrame(
+        {"difference": difference, "difference_low": difference - width, "difference_high": difference + width}
+    )
+
+
+def ratios_to_baseline(runs: pd.DataFrame, measure: str, baseline: str) -> pd.DataFrame:
+    """For each agent: the geometric mean, over environments, of its mean over the baseline's.
+
+    The interval resamples the runs within each environment, so it speaks of these environments and no others.
+    One on which either mean is not above 0 has no ratio, and `envs` counts the rest.
+    """
+    rng = np.random.default_rng(0)
+    groups = {pair: own.to_numpy(float) for pair, own in runs.groupby(["agent", "env"], sort=False)[measure]}
+    resampled = {pair: _resampled_means(values, rng) for pair, values in groups.items()}
+    usable = {pair for pair, values in groups.items() if values.mean() > 0}
+    rows = []
+    for agent in runs["agent"].unique():
+        envs = [env for env in runs["env"].unique() if {(agent, env), (baseline, env)} <= usable]
+        if not envs:
+            continue
+        ratio = np.exp(np.mean([np.log(groups[agent, env].mean() / groups[baseline, env].mean()) for env in envs]))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            draws = np.exp(np.mean([np.log(resampled[agent, env] / resampled[baseline, env]) for env in envs], axis=0))
+        low, high = np.nanquantile(draws, [0.025, 0.975], method="nearest")
+        if min(len(groups[each, env]) for each in (agent, baseline) for env in envs) < 2:
+            low = high = np.nan
+        rows.append(
+            {
+                "agent": agent,
+                "baseline": baseline,
+                "envs": len(envs),
+                "ratio": ratio,
+                "ratio_low": low,
+                "ratio_high": high,
+            }
+        )
+    return pd.DataFrame(rows)

@@ -12,6 +12,7 @@ import numpy as np
 from numba.core import event
 from threadpoolctl import ThreadpoolController
 
+from causal_gym.bench.kinds.base import attribute_of
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.players import Player
 from causal_gym.bench.scoring.base import Rules, Score
@@ -58,7 +59,7 @@ def run_job(job: Job) -> Outcome:
             event.install_listener(_COMPILING, compiling),
         ):
             started = time.process_time()
-            agent = job.player.build(env.unwrapped.problem, job.agent_seed)
+            agent = job.player.build(attribute_of(env, "problem"), job.agent_seed)
             arrays = job.score.play(env, agent, job.rules, job.env_seed, job.run)
             return job.outcome(time.process_time() - started - compiling.seconds, arrays)
     except (Exception, SystemExit):

@@ -8,9 +8,9 @@ import threading
 from typing import Any
 
 
-def worker_settings() -> dict[str, Any]:
-    """Keywords for a pool of processes."""
-    return {"initializer": _follow, "initargs": (_pipe()[0],)}
+def worker_settings(tag: str = "") -> dict[str, Any]:
+    """Keywords for a pool of processes. joblib reuses its pool only while they stay the same, `tag` included."""
+    return {"initializer": _follow, "initargs": (_pipe()[0], tag)}
 
 
 @functools.cache
@@ -19,7 +19,7 @@ def _pipe() -> tuple[Any, Any]:
     return multiprocessing.Pipe(duplex=False)
 
 
-def _follow(reader: Any) -> None:
+def _follow(reader: Any, tag: str) -> None:
     def wait() -> None:
         with contextlib.suppress(EOFError, OSError):
             reader.recv_bytes()

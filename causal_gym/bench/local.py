@@ -11,12 +11,15 @@ from causal_gym.bench.lifeline import worker_settings
 from causal_gym.bench.outcome import Outcome
 
 
-def run_locally(jobs: Sequence[Job], workers: int) -> Generator[Outcome, None, None]:
-    """Outcomes as they finish. If a worker dies, find the run that kills it and carry on with the rest."""
+def run_locally(jobs: Sequence[Job], workers: int, code: str) -> Generator[Outcome, None, None]:
+    """Outcomes as they finish. If a worker dies, find the run that kills it and carry on with the rest.
+
+    Workers outlive a call, with the modules that they imported, so other `code` of the user's gets new ones.
+    """
     left = {(job.env_label, job.player.label, job.run): job for job in jobs}
 
     def attempt(some: Sequence[Job]) -> Generator[Outcome, None, bool]:
-        parallel = Parallel(n_jobs=workers, return_as="generator_unordered", batch_size=1, **worker_settings())
+        parallel = Parallel(n_jobs=workers, return_as="generator_unordered", batch_size=1, **worker_settings(code))
         try:
             for outcome in parallel(delayed(run_job)(job) for job in some):
                 del left[outcome.env, outcome.agent, outcome.run]

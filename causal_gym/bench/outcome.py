@@ -23,4 +23,5 @@ class Outcome:
     def row(self) -> dict[str, Any]:
         """Its line of `runs.csv`, with every measurement that is a single value."""
         scalars = {name: value.item() for name, value in self.arrays.items() if value.ndim == 0}
-        return self.identity() | {"seconds": self.seconds} | scalars
+        own = self.identity() | {"seconds": self.seconds}
+        return own | scalars | own

@@ -1,68 +1,108 @@
-"""Agents by their command-line names."""
+"""Agents as users name them or pass them."""
 
-import importlib
+from __future__ import annotations
+
+import functools
 import inspect
-import os
-import sys
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from causal_gym._signatures import settings_of
 from causal_gym.agents.catalogue import AGENTS, name_of
-from causal_gym.bench.settings import check_settings, join_settings, split_settings
+from causal_gym.bench.importing import import_from_here
+from causal_gym.bench.naming import Naming, check_settings, entries_of
+from causal_gym.bench.settings import split_settings
 from causal_gym.errors import UsageError, unknown
+
+_RESERVED = ("problem", "seed")
 
 
 @dataclass(frozen=True)
 class Player:
-    """An agent's class and settings. `family` is None for a user's own agent."""
+    """An agent's class and settings. `passed` holds what the benchmark adds to those, which no label shows."""
 
-    label: str
-    agent_class: Any
-    settings: dict[str, Any]
-    family: str | None
+    naming: Naming
+    agent_class: type
+    passed: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        return self.naming.label()
+
+    @property
+    def kind(self) -> str | None:
+        """None for a user's own agent."""
+        name = name_of(self.agent_class)
+        return AGENTS[name].kind if name else None
+
+    def setting_names(self) -> list[str]:
+        return [name for name in settings_of(self.agent_class).defaults if name not in _RESERVED]
+
+    def with_settings(self, more: Mapping[str, Any]) -> Player:
+        check_settings(self.label, settings_of(self.agent_class), more, _RESERVED)
+        return replace(self, naming=self.naming.with_settings(more))
+
+    def offered(self, values: Mapping[str, Any]) -> Player:
+        """With those of the benchmark's values that its constructor names, and that its settings leave open."""
+        asked = set(self.setting_names()) - {*self.naming.settings, *getattr(self.agent_class, "own_settings", ())}
+        return replace(
+            self, passed={name: value for name, value in values.items() if name in asked and value is not None}
+        )
+
+    def check_signature(self) -> None:
+        try:
+            inspect.signature(self.agent_class).bind(None, seed=0, **self.naming.settings, **self.passed)
+        except TypeError as error:
+            raise UsageError(
+                f"{self.label} cannot be built as Agent(problem, seed=..., **settings): {error}"
+            ) from error
 
     def build(self, problem: Any, seed: int) -> Any:
-        return self.agent_class(problem, seed=seed, **self.settings)
+        return self.agent_class(problem, seed=seed, **self.naming.settings, **self.passed)
 
 
-def resolve_player(agent: str | type) -> Player:
-    """From `name:key=value`, `package.module.Class:key=value`, or a class."""
-    if isinstance(agent, type):
-        path = f"{agent.__module__}.{agent.__qualname__}"
-        if name := name_of(agent):
-            return resolve_player(name)
-        return _checked(Player(path, agent, {}, None))
+def resolve_players(agents: Any) -> list[Player]:
+    players = []
+    for name, agent, settings in entries_of(agents):
+        player = resolve_player(agent).with_settings(settings)
+        players.append(player if name is None else replace(player, naming=player.naming.renamed(name)))
+    if not players:
+        raise UsageError("no agents were named")
+    return players
+
+
+def resolve_player(agent: Any) -> Player:
+    """From `name:key=value`, `package.module.Class:key=value`, a class, or a `functools.partial` of one."""
+    if isinstance(agent, functools.partial):
+        if agent.args:
+            raise UsageError("give a partial's settings by keyword: the benchmark passes the problem first")
+        return resolve_player(agent.func).with_settings(agent.keywords)
+    if not isinstance(agent, str):
+        owner = agent if hasattr(agent, "__qualname__") else type(agent)
+        name = name_of(owner) or f"{owner.__module__}.{owner.__qualname__}"
+        return _checked(name, agent)
     name, settings = split_settings(agent)
     if name.lower() in AGENTS:
-        listing = AGENTS[name.lower()]
-        return _checked(Player(join_settings(name.lower(), settings), listing.load(), settings, listing.kind))
+        return Player(Naming(name.lower()), AGENTS[name.lower()].load()).with_settings(settings)
     if not all(part.isidentifier() for part in name.split(".")) or "." not in name:
         raise UsageError(
             f"{unknown('agent', name, AGENTS)}. Settings follow a name, as in scm-aam:gamma=0.2, "
             "and your own agent is package.module.Class"
         )
-    # A console script does not look in the working folder, where a user's module usually is.
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-    return _checked(Player(join_settings(name, settings), _imported(name), settings, None))
+    module, _, attribute = name.rpartition(".")
+    imported = import_from_here(f"the agent {name}", module, attribute)
+    if isinstance(imported, functools.partial):
+        player = resolve_player(imported)
+        return replace(player, naming=player.naming.renamed(name)).with_settings(settings)
+    return _checked(name, imported).with_settings(settings)
 
 
-def _imported(path: str) -> Any:
-    module, _, name = path.rpartition(".")
-    try:
-        return getattr(importlib.import_module(module), name)
-    except UsageError:
-        raise
-    except Exception as error:
-        raise UsageError(f"cannot import the agent {path}: {type(error).__name__}: {error}") from None
-
-
-def _checked(player: Player) -> Player:
-    if not (isinstance(player.agent_class, type) and all(hasattr(player.agent_class, m) for m in ("act", "update"))):
-        raise UsageError(f"{player.label} is not an agent: it must be a class with `act` and `update` methods")
-    check_settings(player.label, player.agent_class, player.settings, ("problem", "seed"))
-    try:
-        inspect.signature(player.agent_class).bind(None, seed=0, **player.settings)
-    except TypeError as error:
-        raise UsageError(f"{player.label} cannot be built as Agent(problem, seed=..., **settings): {error}") from None
-    return player
+def _checked(name: str, agent_class: Any) -> Player:
+    if not all(hasattr(agent_class, method) for method in ("act", "update")):
+        raise UsageError(
+            f"{name} is not an agent: give a class with `act` and `update` methods, or a functools.partial of one"
+        )
+    if not isinstance(agent_class, type):
+        raise UsageError(f"give the class {name}, not one that is built: each run builds its own")
+    return Player(Naming(name), agent_class)

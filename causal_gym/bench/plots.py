@@ -11,11 +11,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 Z_95 = 1.96
+MAX_PANELS = 48
 
 
 def panels(figure: Figure, table: pd.DataFrame) -> Iterator[tuple[Axes, str, list[tuple[dict[str, Any], Any]]]]:
     """For each environment: its axes, its label, and each agent's line style and rows. Adds the legend last."""
     envs, styles = list(table["env"].unique()), agent_styles(table)
+    if len(envs) > MAX_PANELS:
+        figure.suptitle(f"the first {MAX_PANELS} of {len(envs):,} environments")
+        envs = envs[:MAX_PANELS]
     columns = 2 if len(envs) == 4 else min(len(envs), 3 if len(envs) < 10 else 4)
     rows = math.ceil(len(envs) / columns)
     figure.set_size_inches(max(4.2 * columns, 6.4), 3.4 * rows + 0.6)
@@ -43,6 +47,7 @@ def agent_styles(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
 def add_legend(figure: Figure) -> None:
     lines = {label: line for axes in figure.axes for line, label in zip(*axes.get_legend_handles_labels())}
     across = max(1, int(figure.get_figwidth() / (0.75 + 0.08 * max(map(len, lines)))))
+    figure.set_figheight(figure.get_figheight() + 0.2 * (math.ceil(len(lines) / across) - 1))
     legend = figure.legend(lines.values(), lines.keys(), loc="outside lower center", ncols=across, frameon=False)
     for text in legend.get_texts():
         text.set_parse_math(False)

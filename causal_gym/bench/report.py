@@ -13,7 +13,9 @@ import numpy as np
 import pandas as pd
 
 from causal_gym._output import rendering
+from causal_gym.bench.cells import BEHIND_THE_BEST, aggregate_cells, cell, difference_cell
 from causal_gym.bench.comparison import bootstrap_interval
+from causal_gym.bench.plots import MAX_PANELS
 from causal_gym.bench.scoring.base import Facts, Score
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.drawing import graph_figure
@@ -25,7 +27,7 @@ _MAX_DRAWN_VARIABLES = 100
 _MAX_CRASHES = 50
 
 
-def report_page(results: Results, plots: Mapping[str, bytes]) -> str:
+def report_page(results: Results, aggregate: pd.DataFrame, plots: Mapping[str, bytes]) -> str:
     """`plots` holds each figure as a PNG, by its caption."""
     settings, score = results.settings, results.score
     horizon = f"{settings['horizon']:,} rounds a run, " if settings["horizon"] else ""
@@ -35,9 +37,13 @@ def report_page(results: Results, plots: Mapping[str, bytes]) -> str:
         crash_count=f"{len(results.failures):,}",
         crashes=[_crash(row) for row in results.failures.head(_MAX_CRASHES).itertuples()],
         measure=score.shown.title,
-        leaderboards={env: _leaderboard(runs, score) for env, runs in results.runs.groupby("env", sort=False)},
+        notes=score.notes(results.summary),
+        aggregate=aggregate_cells(aggregate, score),
+        leaderboards={
+            env: _leaderboard(runs, results.summary, score) for env, runs in results.runs.groupby("env", sort=False)
+        },
         plots=[(caption, base64.b64encode(png).decode()) for caption, png in plots.items()],
-        graphs=[_graph(env) for env in settings["envs"]],
+        graphs=[_graph(env) for env in settings["envs"][:MAX_PANELS]],
         software=[", ".join(map(" ".join, versions.items())) for versions in results.software],
     )
     return page
@@ -53,16 +59,21 @@ def _crash(row: Any) -> list[object]:
     ]
 
 
-def _leaderboard(runs: pd.DataFrame, score: Score) -> tuple[list[str], list[list[object]]]:
+def _leaderboard(runs: pd.DataFrame, summary: pd.DataFrame, score: Score) -> tuple[list[str], list[list[object]]]:
     style, rows = score.shown.style, []
+    by_agent = summary[summary["env"] == runs["env"].iloc[0]].set_index("agent")
+    graded = ["epsilon"] if score.grades_answers else []
     for agent, own in sorted(runs.groupby("agent"), key=lambda pair: pair[1][score.measure].mean()):
         values = own[score.measure].to_numpy()
         interval = " to ".join(format(end, style) for end in bootstrap_interval(values)) if len(own) > 1 else ""
         worst = f"{values.max():{style}} (run {own['run'].iloc[values.argmax()]})"
         rows.append([agent, len(own), format(values.mean(), style), interval, format(np.median(values), style), worst])
+        rows[-1].append(difference_cell(by_agent.loc[agent], score))
         rows[-1] += [f"{own[name].mean():.1%}" for name in score.shares]
+        rows[-1] += [cell(by_agent.loc[agent, name], "g") for name in graded]
         rows[-1].append(f"{own['seconds'].mean():.3f}")
-    return ["agent", "runs", "mean", "95% interval", "median", "worst", *score.shares.values(), "seconds a run"], rows
+    header = ["agent", "runs", "mean", "95% interval", "median", "worst", BEHIND_THE_BEST]
+    return [*header, *score.shares.values(), *graded, "seconds a run"], rows
 
 
 def _graph(env: Facts) -> tuple[str, str, str]:

@@ -1,21 +1,28 @@
 """Stored runs as tables, and the files that a benchmark writes."""
 
+import io
 import itertools
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from causal_gym._common import FilePath
-from causal_gym._output import replacing, write_csv, write_figure
+from causal_gym._output import FIGURE_DPI, PICTURE_TYPES, rendering, replacing, write_csv, write_figure
+from causal_gym.bench.comparison import differences_from_best, ratios_to_baseline
 from causal_gym.bench.kinds import KINDS
+from causal_gym.bench.latex import summary_table
+from causal_gym.bench.naming import Naming, spelled
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.report import report_page
-from causal_gym.bench.scoring.base import Score
+from causal_gym.bench.scoring.base import Facts, Score
 from causal_gym.bench.store import open_store
+from causal_gym.bench.sweep_plot import sweep_figure
+from causal_gym.errors import DataError, UsageError, unknown
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +31,14 @@ class Results:
 
     Attributes:
         folder: where they are stored.
-        settings: the horizon, the seed and the environments.
+        settings: the horizon, the seed, the environments and the agents.
         software: each set of package versions that produced runs.
         bounds: by environment, `lower_bound` (or None, with a `note`) and `lai_robbins`.
         summary: a row per environment and agent, as in `summary.csv`.
         runs: a row per finished run, with its seeds.
         curves: a row per environment, agent and round; for variance bandits, the intervals of each first run.
         failures: a row per run that crashed, with its seeds and its traceback.
+        pulls: a row per run and arm. Runs that version 0.1.0 stored have none.
     """
 
     folder: Path
@@ -41,6 +49,7 @@ class Results:
     runs: pd.DataFrame
     curves: pd.DataFrame
     failures: pd.DataFrame
+    pulls: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def family(self) -> str:
@@ -50,67 +59,163 @@ class Results:
     def score(self) -> Score:
         return _score_of(self.settings)
 
+    def run_curves(self, env: str | None = None, agent: str | None = None) -> pd.DataFrame:
+        """Each run's own curve, a row per run and round, for one label of each or for all. It reads the folder."""
+        pairs = self.summary[["env", "agent"]] if len(self.summary) else pd.DataFrame(columns=["env", "agent"])
+        for column, label in (("env", env), ("agent", agent)):
+            if label is not None and label not in set(pairs[column]):
+                raise UsageError(unknown(column, label, pairs[column].unique()))
+            pairs = pairs if label is None else pairs[pairs[column] == label]
+        curves = []
+        with open_store(self.folder) as store:
+            for pair in pairs.to_dict("records"):
+                for outcome in store.outcomes(**pair):
+                    if not outcome.error and (curve := self.score.run_curve(outcome, self.settings["horizon"])):
+                        curves.append(pd.DataFrame(pair | {"run": outcome.run} | curve))
+        return _joined(curves)
+
+    def aggregate(self, baseline: str | None = None) -> pd.DataFrame:
+        """A row per agent: the geometric mean over environments of its mean over the baseline's, with a 95% interval.
+
+        The default baseline is the score's (`ts` for regret), or else the first agent. With only one environment or
+        one agent it is empty.
+        """
+        agents = list(self.summary["agent"].unique()) if len(self.summary) else []
+        if baseline is not None and baseline not in self.settings["agents"]:
+            raise UsageError(unknown("baseline", baseline, agents))
+        if len(agents) < 2 or self.summary["env"].nunique() < 2:
+            return pd.DataFrame()
+        default = self.score.baseline if self.score.baseline in agents else agents[0]
+        return ratios_to_baseline(self.runs, self.score.measure, baseline or default)
+
     def figures(self) -> Iterator[tuple[str, Figure]]:
         """Each plot, with the stem of its file's name."""
-        return self.score.figures(self)
+        namings = _namings(self.settings)
+        for stem, column in self._sweeps().items():
+            side, _, key = column.partition(".")
+            yield stem, sweep_figure(self.summary, namings[side], side, key, self.score)
+        yield from self.score.figures(self)
 
-    def write(self) -> None:
-        """Write the tables, the plots and `report.html` into the folder."""
-        if self.failures.empty:
-            (self.folder / "failures.csv").unlink(missing_ok=True)
-        else:
-            write_csv(self.failures, self.folder / "failures.csv")
+    def write(self, figure_format: str = "png", baseline: str | None = None) -> None:
+        """Write the tables, the plots and `report.html` into the folder. Plots there in other formats are renewed."""
+        check_figure_format(figure_format)
+        aggregate = self.aggregate(baseline)
+        tables = {"summary": self.summary, "runs": self.runs, "curves": self.curves, "pulls": self.pulls}
+        for name, table in (tables | {"aggregate": aggregate, "failures": self.failures}).items():
+            if len(table.columns):
+                write_csv(table, self.folder / f"{name}.csv")
+            else:
+                (self.folder / f"{name}.csv").unlink(missing_ok=True)
         if self.summary.empty:
             return
-        for name, table in (("summary", self.summary), ("runs", self.runs), ("curves", self.curves)):
-            write_csv(table, self.folder / f"{name}.csv")
-        plots = {}
-        for name, figure in self.figures():
-            write_figure(figure, self.folder / f"{name}.png")
-            plots[self.score.captions[name]] = (self.folder / f"{name}.png").read_bytes()
-        with replacing(self.folder / "report.html") as scratch:
-            scratch.write_text(report_page(self, plots), "utf-8")
+        captions = self.score.captions | {stem: f"The sweep over {column}" for stem, column in self._sweeps().items()}
+        plots = {captions[stem]: self._write_figure(stem, figure, figure_format) for stem, figure in self.figures()}
+        pages = {
+            "summary.tex": summary_table(self.summary, aggregate, self.score),
+            "report.html": report_page(self, aggregate, plots),
+        }
+        for name, text in pages.items():
+            with replacing(self.folder / name) as scratch:
+                scratch.write_text(text, "utf-8")
+
+    def _sweeps(self) -> dict[str, str]:
+        """The swept columns that have results, by the stem of their plot's file."""
+        columns = [column for column in self.settings["swept"] if column in self.summary]
+        keys = [column.partition(".")[2] for column in columns]
+        return {f"sweep_{key if keys.count(key) == 1 else column}": column for key, column in zip(keys, columns)}
+
+    def _write_figure(self, stem: str, figure: Figure, figure_format: str) -> bytes:
+        """Returns it as a PNG, for the report."""
+        paths = {suffix: self.folder / f"{stem}{suffix}" for suffix in PICTURE_TYPES}
+        for suffix, path in paths.items():
+            if suffix == f".{figure_format}" or path.exists():
+                write_figure(figure, path)
+        if paths[".png"].exists():
+            return paths[".png"].read_bytes()
+        with rendering():
+            figure.savefig(picture := io.BytesIO(), format="png", dpi=FIGURE_DPI)
+        return picture.getvalue()
+
+
+def check_figure_format(figure_format: str) -> None:
+    if f".{figure_format}" not in PICTURE_TYPES:
+        raise UsageError(unknown("figure format", figure_format, [suffix[1:] for suffix in PICTURE_TYPES]))
 
 
 def load_results(folder: FilePath) -> Results:
     """Read everything that a benchmark has stored, finished or not."""
-    summary, runs, curves = [], [], []
+    summary, runs, curves, pulls = [], [], [], []
     failures: list[dict[str, Any]] = []
 
-    def finished(outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
+    def finished(outcomes: Iterable[Outcome], pulls_by_run: dict[int, Any]) -> Iterator[Outcome]:
         for outcome in outcomes:
             if outcome.error:
                 failures.append(outcome.identity() | {"error": outcome.error})
-            else:
-                yield outcome
+                continue
+            if "pulls" in outcome.arrays:
+                pulls_by_run[outcome.run] = outcome.arrays["pulls"]
+            yield outcome
 
     with open_store(Path(folder)) as store:
-        settings, software, bounds = store.settings, store.software(), store.bounds()
-        for env in settings["envs"]:
-            for agent in store.agents():
-                outcomes = finished(store.outcomes(env["label"], agent))
-                if first := next(outcomes, None):
-                    stream = itertools.chain([first], outcomes)
-                    row, its_runs, curve = _score_of(settings).summarise(stream, env, settings["horizon"])
-                    row = {"runs": len(its_runs), "seconds_per_run": its_runs["seconds"].mean()} | row
-                    names = {"env": env["label"], "agent": agent}
-                    summary.append(names | row)
-                    runs.append(its_runs)
-                    curves.append(pd.DataFrame(names | curve))
-    return Results(
-        Path(folder),
-        settings,
-        software,
-        bounds,
-        pd.DataFrame(summary),
-        _joined(runs),
-        _joined(curves),
-        pd.DataFrame(failures),
-    )
+        agents = {entrant.label: entrant.naming.as_data() for entrant in store.entrants()}
+        settings, software, bounds = store.settings | {"agents": agents}, store.software(), store.bounds()
+        score = _score_of(settings)
+        for env, agent in itertools.product(settings["envs"], agents):
+            pulls_by_run: dict[int, Any] = {}
+            outcomes = finished(store.outcomes(env["label"], agent), pulls_by_run)
+            if first := next(outcomes, None):
+                tables = score.summarise(itertools.chain([first], outcomes), env, settings["horizon"])
+                names = {"env": env["label"], "agent": agent}
+                effort = {"runs": len(tables.runs), "seconds_per_run": tables.runs["seconds"].mean()}
+                summary.append(names | effort | tables.summary)
+                runs.append(tables.runs)
+                curves.append(pd.DataFrame(names | tables.curves))
+                pulls += [_pulls_table(names, env, pulls_by_run)] if pulls_by_run else []
+    summarised = pd.DataFrame(summary)
+    if summary:
+        summarised = summarised.join(differences_from_best(summarised, score.measure))
+    summarised, all_runs = (_with_settings(table, settings) for table in (summarised, _joined(runs)))
+    tables_of = summarised, all_runs, _joined(curves), pd.DataFrame(failures), _joined(pulls)
+    return Results(Path(folder), settings, software, bounds, *tables_of)
 
 
-def _score_of(settings: dict[str, Any]) -> Score:
-    return KINDS[settings["envs"][0]["family"]].score(settings.get("score"))
+def _score_of(settings: Mapping[str, Any]) -> Score:
+    kind, score = settings["envs"][0]["family"], settings.get("score")
+    if kind not in KINDS or score not in (None, *(known.name for known in KINDS[kind].scores)):
+        raise DataError(f"this release cannot read the score {score} of {kind} bandits: upgrade causal-bandit-gym")
+    return KINDS[kind].score(score)
+
+
+def _namings(settings: Mapping[str, Any]) -> dict[str, dict[str, Naming]]:
+    """By side and label."""
+    return {
+        "env": {env["label"]: Naming(**env["naming"]) for env in settings["envs"]},
+        "agent": {label: Naming(**naming) for label, naming in settings["agents"].items()},
+    }
+
+
+def _with_settings(table: pd.DataFrame, settings: Mapping[str, Any]) -> pd.DataFrame:
+    """With the number of arms, and a column for each setting that something was given."""
+    if table.empty:
+        return table
+    columns = {"arms": table["env"].map({env["label"]: env["arms"] for env in settings["envs"]})}
+    for side, namings in _namings(settings).items():
+        for key in sorted({key for label in table[side].unique() for key in namings[label].settings}):
+            given = {label: naming.settings[key] for label, naming in namings.items() if key in naming.settings}
+            cells = {
+                label: value if isinstance(value, int | float) else spelled(value) for label, value in given.items()
+            }
+            columns[f"{side}.{key}"] = table[side].map(cells)
+    return table.assign(**columns)
+
+
+def _pulls_table(names: dict[str, str], env: Facts, pulls_by_run: dict[int, Any]) -> pd.DataFrame:
+    columns = {
+        "run": np.repeat(list(pulls_by_run), env["arms"]),
+        "arm": env["arm_labels"] * len(pulls_by_run),
+        "pulls": np.concatenate(list(pulls_by_run.values())),
+    }
+    return pd.DataFrame(names | columns)
 
 
 def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:

@@ -1,13 +1,10 @@
-"""The benchmark as one call: check the request, run what is not yet stored, and write the results."""
+"""The benchmark as one call: plan it, run what is not yet stored, and write the results."""
 
-import dataclasses
 import hashlib
-import itertools
 import json
-import os
-import pickle
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,27 +12,27 @@ import joblib
 from rich.console import Console
 from rich.progress import track
 
-from causal_gym._common import FilePath, whole_number
-from causal_gym._terminal import tell
-from causal_gym.agents import VarianceAgent
+from causal_gym._common import FilePath, real_number, whole_number
+from causal_gym._terminal import tell, working
+from causal_gym.bench.contract import added_wrappers, is_plain, pickled
+from causal_gym.bench.entrants import Entrant, admit, remember_code
 from causal_gym.bench.episode import Job, run_seeds
-from causal_gym.bench.kinds import kind_of
-from causal_gym.bench.kinds.base import Kind
 from causal_gym.bench.local import run_locally
 from causal_gym.bench.outcome import Outcome
-from causal_gym.bench.players import Player, resolve_player
-from causal_gym.bench.results import Results, load_results
+from causal_gym.bench.plan import Plan, make_plan
+from causal_gym.bench.results import Results, check_figure_format, load_results
 from causal_gym.bench.scoring.base import Rules
-from causal_gym.bench.store import Store, open_store
-from causal_gym.bench.tasks import DEFAULT_ENVS, describe_task, resolve_tasks
-from causal_gym.errors import CausalGymError, LimitError, UsageError
+from causal_gym.bench.store import Store, open_store, peek
+from causal_gym.bench.sweeps import checked_sweep
+from causal_gym.bench.tasks import DEFAULT_ENVS, resolve_tasks
+from causal_gym.errors import UsageError, blaming, unknown
 
-MAX_RUNS = 1_000_000
+_Executor = Callable[[list[Job]], Generator[Outcome, None, None]]
 
 
 def run_benchmark(
-    envs: FilePath | Iterable[FilePath] | None = None,
-    agents: str | Iterable[str | type] | None = None,
+    envs: Any = None,
+    agents: Any = None,
     *,
     horizon: int | None = None,
     runs: int = 100,
@@ -46,127 +43,152 @@ def run_benchmark(
     env_settings: Mapping[str, Any] | None = None,
     bounds: bool = True,
     progress: bool = False,
+    sweep: Mapping[str, Iterable[Any]] | None = None,
+    epsilon: float | None = None,
+    baseline: str | None = None,
+    figure_format: str = "png",
 ) -> Results:
     """Run every agent on every environment. With no arguments, the experiment of Wei et al. (2023).
 
+    `envs` and `agents` are each one entry, a list of them, or a mapping from your own labels to them. An entry may be
+    a pair of a thing and its settings, as in `(SCMUCB, {"prior": 1})`, or a `functools.partial`.
+
     Args:
-        envs: ids, model files or `"random-suite"`, each optionally with settings (`"CausalBandit-Task1-v0:arms=mis"`).
+        envs: ids, model files or `"random-suite"`, each optionally with settings (`"CausalBandit-Task1-v0:arms=mis"`);
+            models; environments, wrapped or not; or functions that return one.
         agents: names with optional settings (`"scm-aam:gamma=0.2"`), `"package.module.Class"`, or classes.
             A default agent that a model is too large for is skipped with a note; a named one is an error.
-        horizon: rounds in a run; 800 by default. A variance bandit has no horizon unless given one.
+        horizon: rounds in a run. By default the folder's, or else the environments' own `max_episode_steps`.
         runs: runs for each environment and agent. Run i has the same seeds for every agent.
         seed: the seed that all runs' seeds come from.
         jobs: worker processes; all cores by default. It never changes a result.
-        out: a folder that is new, empty, or holds the same benchmark, which is then resumed or extended.
+        out: a folder that is new, empty, or holds a benchmark with this horizon and seed, which is then extended.
             By default, a folder under `results/` named after the environments, horizon and seed.
         scheduler: the address of a Dask scheduler, whose workers then do the runs. It never changes a result.
         env_settings: settings for all the environments.
         bounds: estimate small models' lower bounds, as reference slopes in the log-time plot.
-        progress: show a progress bar on stderr.
+        progress: show progress on stderr.
+        sweep: the values of each setting, as in `{"prior": [0.1, 1]}`. Several settings make a product.
+        epsilon: the tolerance that answers are graded by. By default, the smallest of the agents' own.
+        baseline: the label of the agent that the aggregate over environments divides by.
+        figure_format: `"png"`, `"pdf"` or `"svg"`.
 
     Returns:
         Everything that the folder holds. Runs that crashed are in its `failures`.
     """
     runs, seed = whole_number("runs", runs, 1), whole_number("seed", seed, 0)
     workers = joblib.cpu_count() if jobs in (None, -1) else whole_number("jobs", jobs, 1)
-    names = [envs] if isinstance(envs, str | os.PathLike) else list(envs or DEFAULT_ENVS)
-    tasks = resolve_tasks(names, env_settings)
-    kinds = {kind_of(task.make()) for task in tasks}
-    if len(kinds) > 1:
-        names = sorted(kind.name for kind in kinds)
-        raise UsageError(f"{names[0]} bandits and {names[1]} bandits are scored differently: benchmark them separately")
-    kind = kinds.pop()
-    score = kind.score()
-    horizon = score.default_horizon if horizon is None else whole_number("horizon", horizon, 1)
-    players = _players(agents, kind, tasks[0].label)
-    if runs * len(tasks) * len(players) > MAX_RUNS:
-        raise LimitError(f"a benchmark may have at most {MAX_RUNS:,} runs over all its environments and agents")
-    made = {task.label: task.make(max_episode_steps=horizon) for task in tasks}
-    descriptions = [describe_task(task, made[task.label]) for task in tasks]
-    pairs = []
-    for task, player in itertools.product(tasks, players):
-        needs = kind.env_settings(player.agent_class, player.settings)
-        env = task.make(max_episode_steps=horizon, **needs) if needs else made[task.label]
-        try:
-            _check_playable(player, task.label, env.unwrapped.problem)
-            pairs.append((task.label, pickle.dumps(env), player))
-        except LimitError as error:
-            if agents is not None:
-                raise
-            tell(f"note: skipping {error}")
+    check_figure_format(figure_format)
+    stored_horizon = None if out is None else peek(Path(out))[0]
+    rules = Rules(
+        horizon=stored_horizon if horizon is None else whole_number("horizon", horizon, 1),
+        epsilon=None if epsilon is None else real_number("epsilon", epsilon, 0),
+    )
+    with working("Setting up the environments and agents", shown=progress):
+        tasks = resolve_tasks([] if envs is None else envs, env_settings) or resolve_tasks(DEFAULT_ENVS, env_settings)
+        plan = make_plan(tasks, agents, checked_sweep(sweep or {}), runs, rules)
+    folder = _default_folder(plan, seed) if out is None else Path(out)
+    stored = peek(folder)[1]
+    _check_baseline(baseline, plan, stored)
+    if epsilon is None:
+        plan = plan.at_most([entrant.tolerance for entrant in stored if entrant.tolerance is not None])
 
-    settings = {"horizon": horizon, "seed": seed, "envs": descriptions}
-    folder = _default_folder(settings) if out is None else Path(out)
-    with _executor(workers, scheduler) as execute, open_store(folder, settings) as store:
-        apart = {player.label: _apart_from_linear_default(player, store) for player in players}
-        pairs = [(label, pickled, apart[player.label]) for label, pickled, player in pairs]
-        store.begin([player.label for player in apart.values()])
-        seeds = [run_seeds(seed, run) for run in range(runs)]
-        todo = [
-            Job(label, pickled, player, score, Rules(horizon), run, *seeds[run])
-            for label, pickled, player in pairs
-            for run in sorted(set(range(runs)) - store.finished(label, player.label))
-        ]
-        with closing(execute(todo)) as outcomes:
-            console = Console(stderr=True)
-            for outcome in track(outcomes, "Running", len(todo), console=console, disable=not (progress and todo)):
-                store.add(outcome)
-        for label in made.keys() - store.bounds().keys() if bounds else ():
-            if references := kind.references(made[label]):
-                store.add_bounds(label, references)
+    settings = {"horizon": plan.rules.horizon, "seed": seed, "score": plan.score.name}
+    with _executor(workers, scheduler, plan) as execute:
+        copies = _pickled_arenas(plan)
+        with open_store(folder, create=True) as store:
+            entrants = _enter(plan, store, settings, runs)
+            todo = _jobs(plan, entrants, copies, store, [run_seeds(seed, run) for run in range(runs)])
+            try:
+                with closing(execute(todo)) as outcomes:
+                    shown = bool(progress and todo)
+                    for outcome in track(
+                        outcomes, "Running", len(todo), console=Console(stderr=True), disable=not shown
+                    ):
+                        store.add(outcome)
+            finally:
+                remember_code(plan.applicants)
+            if bounds:
+                with working("Estimating the lower bounds, which --no-bounds skips", shown=progress):
+                    _add_references(plan, store)
     results = load_results(folder)
-    results.write()
+    results.write(figure_format, baseline)
     return results
 
 
-@contextmanager
-def _executor(workers: int, scheduler: str | None) -> Iterator[Callable[[list[Job]], Generator[Outcome, None, None]]]:
-    if scheduler is None:
-        yield lambda jobs: run_locally(jobs, workers)
-        return
-    from causal_gym.bench.cluster import connect, run_on_cluster  # needs the cluster extra
+def _enter(plan: Plan, store: Store, settings: Mapping[str, Any], runs: int) -> list[Entrant]:
+    """Add the environments and agents to the store, in one step that no other command can come between."""
 
+    def is_complete(agent: str) -> bool:
+        return all(store.finished(env, agent).issuperset(range(runs)) for env in plan.envs)
+
+    with store.changing():
+        store.extend(settings, plan.records, plan.swept)
+        entrants, notes = admit(plan.applicants, store.entrants(finished_only=True), is_complete)
+        store.begin(entrants)
+    for note in notes:
+        tell(f"note: {note}")
+    return entrants
+
+
+def _jobs(
+    plan: Plan, entrants: list[Entrant], copies: Mapping[int, bytes], store: Store, seeds: list[tuple[int, int]]
+) -> list[Job]:
+    jobs = []
+    for env in plan.envs:
+        for applicant, entrant, arenas in zip(plan.applicants, entrants, plan.arenas):
+            player = replace(applicant.player, naming=replace(applicant.player.naming, variant=entrant.naming.variant))
+            rules = plan.rules._replace(epsilon=entrant.tolerance)
+            missing = set(range(len(seeds))) - store.finished(env, entrant.label) if env in arenas else ()
+            jobs += [
+                Job(env, copies[id(arenas[env])], player, plan.score, rules, run, *seeds[run])
+                for run in sorted(missing)
+            ]
+    return jobs
+
+
+def _pickled_arenas(plan: Plan) -> dict[int, bytes]:
+    """By the `id` of each environment."""
+    copies = {}
+    for arenas in plan.arenas:
+        for label, env in arenas.items():
+            if id(env) not in copies:
+                with blaming(label):
+                    copies[id(env)] = pickled(env)
+    return copies
+
+
+def _add_references(plan: Plan, store: Store) -> None:
+    """A wrapper may change the model, so theory says nothing of it."""
+    for label in plan.envs.keys() - store.bounds().keys():
+        if is_plain(plan.envs[label]) and (references := plan.kind.references(plan.envs[label])):
+            store.add_bounds(label, references)
+
+
+@contextmanager
+def _executor(workers: int, scheduler: str | None, plan: Plan) -> Iterator[_Executor]:
+    own = [applicant for applicant in plan.applicants if applicant.player.kind is None]
+    if scheduler is None:
+        code = [applicant.entrant.code for applicant in own] + [
+            env["behaviour"] for env in plan.records if "behaviour" in env
+        ]
+        yield lambda jobs: run_locally(jobs, workers, repr(code))
+        return
+    from causal_gym.bench.cluster import connect, run_on_cluster, send_by_value  # needs the cluster extra
+
+    layers = [layer for env in plan.envs.values() for layer in (*added_wrappers(env), env.unwrapped)]
+    send_by_value({*map(type, layers), *(applicant.player.agent_class for applicant in own)})
     with connect(scheduler) as client:
         yield lambda jobs: run_on_cluster(jobs, client)
 
 
-def _players(agents: str | Iterable[str | type] | None, kind: Kind, env: str) -> list[Player]:
-    defaults = kind.scores[kind.score()]
-    agents = defaults if agents is None else agents
-    players = list({p.label: p for p in map(resolve_player, [agents] if isinstance(agents, str) else agents)}.values())
-    if not players:
-        raise UsageError("no agents were named")
-    for player in players:
-        if player.family not in (None, kind.name):
-            raise UsageError(
-                f"{player.label} is for {player.family} bandits, and {env} is a {kind.name} bandit. "
-                f"Use one of {', '.join(defaults)}"
-            )
-    return players
+def _check_baseline(baseline: str | None, plan: Plan, stored: list[Entrant]) -> None:
+    labels = [entrant.label for entrant in [*(applicant.entrant for applicant in plan.applicants), *stored]]
+    if baseline is not None and baseline not in labels:
+        raise UsageError(unknown("baseline", baseline, labels))
 
 
-def _apart_from_linear_default(player: Player, store: Store) -> Player:
-    """In version 0.1.0 the default learner was linear, so its runs stay under their label and ours get another."""
-    if not issubclass(player.agent_class, VarianceAgent) or "learner" in player.settings:
-        return player
-    if "0.1.0" not in store.releases(player.label):
-        return player
-    label = f"{player.label}:learner=auto"
-    tell(f"note: the stored runs of {player.label} used the linear learner. They are kept, and new ones are {label}")
-    return dataclasses.replace(player, label=label)
-
-
-def _check_playable(player: Player, label: str, problem: Any) -> None:
-    """Refuse bad settings and models past a limit now. Other faults are the run's, and come with its seed."""
-    try:
-        player.build(problem, 0)
-    except CausalGymError as error:
-        raise type(error)(f"{player.label} on {label}: {error}") from None
-    except (Exception, SystemExit):
-        return
-
-
-def _default_folder(settings: dict[str, Any]) -> Path:
-    identity = sorted((env["label"], env["fingerprint"]) for env in settings["envs"])
-    digest = hashlib.sha256(json.dumps([identity, settings["horizon"], settings["seed"]]).encode())
+def _default_folder(plan: Plan, seed: int) -> Path:
+    identity = sorted((env["label"], env["fingerprint"] + env.get("behaviour", "")) for env in plan.records)
+    digest = hashlib.sha256(json.dumps([identity, plan.rules.horizon, seed]).encode())
     return Path("results") / digest.hexdigest()[:8]

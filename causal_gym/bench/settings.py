@@ -1,13 +1,11 @@
-"""Settings that follow a name, as in `scm-aam:solver=ipopt:gamma=0.2`."""
+"""Settings as they follow a name on the command line: `scm-aam:solver=ipopt:gamma=0.2`."""
 
 import contextlib
 import json
 import re
-from collections.abc import Mapping
 from typing import Any
 
-from causal_gym._signatures import settings_of
-from causal_gym.errors import UsageError, unknown
+from causal_gym.errors import UsageError
 
 
 def split_settings(text: str) -> tuple[str, dict[str, Any]]:
@@ -44,21 +42,3 @@ def parse_value(text: str) -> Any:
         return json.loads(text.lower() if text in ("True", "False") else text)
     except (ValueError, RecursionError):
         return text
-
-
-def check_settings(label: str, owner: type, settings: Mapping[str, Any], reserved: tuple[str, ...]) -> None:
-    """Refuse a setting that the class does not take."""
-    taken = settings_of(owner)
-    accepted = [name for name in taken.defaults if name not in reserved]
-    for key in settings:
-        if key in reserved or (key not in accepted and not taken.is_open):
-            raise UsageError(f"{label}: {unknown('setting', key, accepted)}")
-
-
-def join_settings(name: str, settings: Mapping[str, Any]) -> str:
-    """The one spelling of a name with these settings, which labels its results."""
-
-    def spelled(value: Any) -> str:
-        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-
-    return ":".join([name, *(f"{key}={spelled(settings[key])}" for key in sorted(settings))])

@@ -4,7 +4,7 @@ import io
 import json
 import platform
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
@@ -13,16 +13,18 @@ from typing import Any
 import numpy as np
 
 from causal_gym import __version__
+from causal_gym.bench import format_1
+from causal_gym.bench.entrants import Entrant
 from causal_gym.bench.outcome import Outcome
 from causal_gym.errors import DataError, UsageError
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "runs.sqlite"
 
 _PACKAGES = ("casadi", "gymnasium", "numba", "numpy", "scikit-learn", "scipy", "stable-baselines3", "torch")
 _SCHEMA = (
     "CREATE TABLE benchmark (settings TEXT NOT NULL)",
-    "CREATE TABLE agents (label TEXT PRIMARY KEY)",
+    "CREATE TABLE agents (label TEXT PRIMARY KEY, details TEXT)",
     "CREATE TABLE bounds (env TEXT PRIMARY KEY, constants TEXT)",
     "CREATE TABLE software (versions TEXT PRIMARY KEY)",
     """CREATE TABLE runs (env TEXT, agent TEXT, run INTEGER, env_seed INTEGER, agent_seed INTEGER, seconds REAL,
@@ -32,27 +34,35 @@ _SCHEMA = (
 
 
 class Store:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
+    """It reads either format as it is. `changing` brings format 1 up to date."""
+
+    def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
+        self._connection, self._folder = connection, folder
         self._software = 0
+        self._begun: dict[str, str] = {}
+
+    @property
+    def format(self) -> int:
+        return int(self._connection.execute("PRAGMA user_version").fetchone()[0])
+
+    @property
+    def is_new(self) -> bool:
+        return self._connection.execute("SELECT name FROM sqlite_master").fetchone() is None
 
     @property
     def settings(self) -> dict[str, Any]:
-        return dict(json.loads(self._connection.execute("SELECT settings FROM benchmark").fetchone()[0]))
+        settings = dict(json.loads(self._connection.execute("SELECT settings FROM benchmark").fetchone()[0]))
+        return settings if "swept" in settings else format_1.upgraded_settings(settings)
 
-    def agents(self) -> list[str]:
-        return [label for (label,) in self._connection.execute("SELECT label FROM agents ORDER BY rowid")]
+    def entrants(self, *, finished_only: bool = False) -> list[Entrant]:
+        condition = "WHERE label IN (SELECT agent FROM runs WHERE error = '')" if finished_only else ""
+        rows = self._connection.execute(f"SELECT * FROM agents {condition} ORDER BY rowid")
+        return [Entrant.from_data(json.loads(row[1])) if row[1:] else format_1.upgraded_entrant(row[0]) for row in rows]
 
     def software(self) -> list[dict[str, str]]:
         """Each distinct set of package versions that produced stored runs."""
         query = "SELECT versions FROM software WHERE rowid IN (SELECT software FROM runs) ORDER BY rowid"
         return [json.loads(versions) for (versions,) in self._connection.execute(query)]
-
-    def releases(self, agent: str) -> set[str]:
-        """The versions of this package that made an agent's finished runs."""
-        query = """SELECT versions FROM software
-                   WHERE rowid IN (SELECT software FROM runs WHERE agent = ? AND error = '')"""
-        return {json.loads(versions)["causal-bandit-gym"] for (versions,) in self._connection.execute(query, (agent,))}
 
     def bounds(self) -> dict[str, dict[str, Any]]:
         return {env: json.loads(constants) for env, constants in self._connection.execute("SELECT * FROM bounds")}
@@ -70,16 +80,54 @@ class Store:
         for run, env_seed, agent_seed, seconds, blob, error in self._connection.execute(query, (env, agent)):
             yield Outcome(env, agent, run, env_seed, agent_seed, seconds, dict(np.load(io.BytesIO(blob))), error)
 
-    def begin(self, agents: list[str]) -> None:
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """One transaction, in which the store is first created or migrated. A refusal or a kill undoes all of it."""
+        with self._connection:
+            self._connection.execute("BEGIN IMMEDIATE")
+            if self.is_new:
+                for statement in _SCHEMA:
+                    self._connection.execute(statement)
+            elif self.format == 1:
+                entrants = self.entrants()
+                self._connection.execute("ALTER TABLE agents ADD COLUMN details TEXT")
+                self._put(entrants)
+                self._connection.execute("UPDATE benchmark SET settings = ?", (json.dumps(self.settings),))
+                self._connection.execute(f"PRAGMA user_version = {FORMAT}")
+            yield
+
+    def extend(self, settings: Mapping[str, Any], envs: Sequence[dict[str, Any]], swept: Sequence[str]) -> None:
+        """Add environments and swept columns, if the rest agrees with what is stored."""
+        is_empty = self._connection.execute("SELECT 1 FROM benchmark").fetchone() is None
+        stored = {**settings, "envs": [], "swept": []} if is_empty else self.settings
+        if difference := _difference(stored, settings, envs):
+            raise UsageError(f"{self._folder} holds a benchmark with {difference}. Choose another folder with --out")
+        by_label = {env["label"]: env for env in [*stored["envs"], *envs]}
+        merged = {**settings, "envs": list(by_label.values()), "swept": list(dict.fromkeys([*stored["swept"], *swept]))}
+        self._connection.execute("DELETE FROM benchmark")
+        self._connection.execute("INSERT INTO benchmark VALUES (?)", (json.dumps(merged),))
+
+    def begin(self, entrants: Sequence[Entrant]) -> None:
         """Note the agents and the software of the runs that follow."""
+        # The crashes of code that has since changed can never be run again.
+        names, labels = {each.naming.first_label() for each in entrants}, {each.label for each in entrants}
+        outdated = [
+            (old.label,) for old in self.entrants() if old.naming.first_label() in names and old.label not in labels
+        ]
+        self._connection.executemany("DELETE FROM runs WHERE agent = ? AND error != ''", outdated)
+        self._put(entrants)
+        self._begun = dict(self._connection.execute("SELECT label, details FROM agents"))
         versions = json.dumps(_versions())
-        self._connection.executemany("INSERT OR IGNORE INTO agents VALUES (?)", [(label,) for label in agents])
         self._connection.execute("INSERT OR IGNORE INTO software VALUES (?)", (versions,))
         query = "SELECT rowid FROM software WHERE versions = ?"
         self._software = self._connection.execute(query, (versions,)).fetchone()[0]
 
     def add(self, outcome: Outcome) -> None:
         """Commit one run. It can take the place of a failure, but never of a finished run."""
+        # A label that has no finished run yet is free for another command to give to other code.
+        (details,) = self._connection.execute("SELECT details FROM agents WHERE label = ?", (outcome.agent,)).fetchone()
+        if details != self._begun[outcome.agent]:
+            raise UsageError(f"another command is running a changed {outcome.agent} in {self._folder}: repeat this one")
         blob = io.BytesIO()
         np.savez_compressed(blob, **outcome.arrays)
         identity = (outcome.env, outcome.agent, outcome.run, outcome.env_seed, outcome.agent_seed)
@@ -90,26 +138,35 @@ class Store:
             (*identity, outcome.seconds, self._software, outcome.error, blob.getvalue()),
         )
 
+    def _put(self, entrants: Sequence[Entrant]) -> None:
+        self._connection.executemany(
+            "INSERT INTO agents VALUES (?, ?) ON CONFLICT (label) DO UPDATE SET details = excluded.details",
+            [(entrant.label, json.dumps(entrant.as_data())) for entrant in entrants],
+        )
+
+
+def peek(folder: Path) -> tuple[int | None, list[Entrant]]:
+    """The horizon and the agents with finished runs, if the folder holds a benchmark."""
+    if not (folder / FILE_NAME).is_file():
+        return None, []
+    with open_store(folder, create=True) as store:
+        return (None, []) if store.is_new else (store.settings["horizon"], store.entrants(finished_only=True))
+
 
 @contextmanager
-def open_store(folder: Path, settings: dict[str, Any] | None = None) -> Iterator[Store]:
-    """Open a stored benchmark. With `settings`, create it if the folder is free, and refuse any other."""
+def open_store(folder: Path, *, create: bool = False) -> Iterator[Store]:
+    """With `create`, a folder that is new or empty will do too."""
     path = folder / FILE_NAME
-    if settings is not None:
+    if create:
         _claim(folder)
     elif not path.is_file():
         raise UsageError(f"{folder} holds no benchmark: {FILE_NAME} is missing")
     try:
         with closing(sqlite3.connect(path, isolation_level=None, timeout=30)) as connection:
-            if settings is not None:
-                _create_once(connection, settings)
-            (version,) = connection.execute("PRAGMA user_version").fetchone()
-            if version != FORMAT:
-                advice = "upgrade causal-bandit-gym to open it" if version > FORMAT else "it is not a benchmark"
-                raise DataError(f"{path} has format {version}, and this release reads format {FORMAT}: {advice}")
-            store = Store(connection)
-            if settings is not None and (difference := _difference(store.settings, settings)):
-                raise UsageError(f"{folder} holds a benchmark with {difference}. Choose another folder with --out")
+            store = Store(connection, folder)
+            if not (create and store.is_new) and not 1 <= store.format <= FORMAT:
+                advice = "upgrade causal-bandit-gym to open it" if store.format > FORMAT else "it is not a benchmark"
+                raise DataError(f"{path} has format {store.format}, and this release reads up to {FORMAT}: {advice}")
             yield store
     except sqlite3.OperationalError as error:
         raise DataError(f"cannot use {path}: {error}. {_advice(error)}") from None
@@ -136,23 +193,20 @@ def _claim(folder: Path) -> None:
         raise UsageError(f"{folder} holds other files. Choose a new or empty folder with --out")
 
 
-def _create_once(connection: sqlite3.Connection, settings: dict[str, Any]) -> None:
-    with connection:
-        connection.execute("BEGIN IMMEDIATE")
-        if connection.execute("SELECT name FROM sqlite_master").fetchone() is None:
-            for statement in _SCHEMA:
-                connection.execute(statement)
-            connection.execute("INSERT INTO benchmark VALUES (?)", (json.dumps(settings),))
-
-
-def _difference(stored: dict[str, Any], wanted: dict[str, Any]) -> str:
-    for key in ("horizon", "seed"):
-        if stored[key] != wanted[key]:
-            return f"{key} {stored[key]}, not {wanted[key]}"
-    old, new = ({env["label"]: env["fingerprint"] for env in side["envs"]} for side in (stored, wanted))
-    if old.keys() != new.keys():
-        return f"other environments ({', '.join(old)})"
-    return next((f"another model behind {label}" for label in old if old[label] != new[label]), "")
+def _difference(stored: Mapping[str, Any], wanted: Mapping[str, Any], envs: Sequence[Mapping[str, Any]]) -> str:
+    if stored["envs"] and stored["envs"][0]["family"] != envs[0]["family"]:
+        return f"{stored['envs'][0]['family']} bandits"
+    for key, value in wanted.items():
+        if stored.get(key, value) != value:
+            return f"{key} {stored[key]}, not {value}"
+    known = {env["label"]: env for env in stored["envs"]}
+    for env in envs:
+        old = known.get(env["label"], env)
+        # Format 1 kept neither arms' labels nor behaviour, so there the model alone decides.
+        keys = ("fingerprint", "behaviour") if "arm_labels" in old else ("fingerprint",)
+        if any(old.get(key) != env.get(key) for key in keys):
+            return f"another model behind {env['label']}"
+    return ""
 
 
 def _versions() -> dict[str, str]:

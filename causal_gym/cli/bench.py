@@ -13,6 +13,12 @@ if TYPE_CHECKING:
     from causal_gym.bench import Results
 
 
+Baseline = Annotated[
+    str | None, typer.Option(help="The agent that the aggregate divides by. Default: ts, or the first.")
+]
+FigureFormat = Annotated[str, typer.Option(help="png, pdf or svg.")]
+
+
 def bench(
     envs: Annotated[
         list[str] | None,
@@ -21,7 +27,9 @@ def bench(
     agents: Annotated[
         str | None, typer.Option(help="Names or package.module.Class, with commas: ts,scm-aam:gamma=0.2")
     ] = None,
-    horizon: Annotated[int | None, typer.Option(help="Rounds in a run. Default: 800.")] = None,
+    horizon: Annotated[
+        int | None, typer.Option(help="Rounds in a run. Default: the folder's, or the ids' own.")
+    ] = None,
     runs: Annotated[int, typer.Option(help="Runs for each environment and agent.")] = 100,
     seed: Annotated[int, typer.Option(help="The seed that all runs' seeds come from.")] = 0,
     jobs: Annotated[int | None, typer.Option(help="Worker processes. Default: all cores.")] = None,
@@ -35,9 +43,19 @@ def bench(
     non_manipulable: options.NonManipulable = None,
     settings: options.Set = None,
     bounds: options.Bounds = True,
+    sweep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=A,B,C", help="Every value, for what has that setting. Repeated, it is a product."),
+    ] = None,
+    epsilon: Annotated[
+        float | None, typer.Option(help="The tolerance that answers are graded by. Default: the agents' smallest.")
+    ] = None,
+    baseline: Baseline = None,
+    figure_format: FigureFormat = "png",
 ) -> None:
     """Run agents on environments. With no arguments, the experiment of Wei et al. (NeurIPS 2023)."""
     from causal_gym.bench import run_benchmark
+    from causal_gym.bench.sweeps import parse_sweep
 
     threading.excepthook = _quiet_about_cancelled_jobs
     try:
@@ -53,11 +71,15 @@ def bench(
             env_settings=options.env_settings(arms, reward, hidden, non_manipulable, settings),
             bounds=bounds,
             progress=True,
+            sweep=parse_sweep(sweep or ()),
+            epsilon=epsilon,
+            baseline=baseline,
+            figure_format=figure_format,
         )
     except KeyboardInterrupt:
         tell("Interrupted. Finished runs are stored: repeat the command to resume.")
         raise typer.Exit(130) from None
-    _show(results)
+    _show(results, baseline)
 
 
 def _quiet_about_cancelled_jobs(failure: threading.ExceptHookArgs) -> None:
@@ -66,22 +88,42 @@ def _quiet_about_cancelled_jobs(failure: threading.ExceptHookArgs) -> None:
         threading.__excepthook__(failure)
 
 
-def report(folder: Annotated[Path, typer.Argument(help="A benchmark's folder, finished or not.")]) -> None:
+def report(
+    folder: Annotated[Path, typer.Argument(help="A benchmark's folder, finished or not.")],
+    baseline: Baseline = None,
+    figure_format: FigureFormat = "png",
+) -> None:
     """Rebuild a benchmark's tables, plots and HTML report from its stored runs."""
     from causal_gym.bench import load_results
 
     results = load_results(folder)
-    results.write()
-    _show(results)
+    results.write(figure_format, baseline)
+    _show(results, baseline)
 
 
-def _show(results: "Results") -> None:
-    columns = {"agent": ("agent", ""), "runs": ("runs", ""), **results.score.columns}
-    columns["seconds_per_run"] = ("seconds a run", ".3f")
-    for env, table in results.summary.groupby("env", sort=False) if len(results.summary) else ():
-        show(f"\n{env}{results.score.heading(results.settings['horizon'])}")
-        rows = [[format(row[name], style) for name, (_, style) in columns.items()] for row in table.to_dict("records")]
-        print_table([title for title, _ in columns.values()], rows)
+def _show_tables(results: "Results", baseline: str | None) -> None:
+    from causal_gym.bench.cells import BEHIND_THE_BEST, aggregate_cells, cell, difference_cell
+
+    score = results.score
+    columns = {"agent": ("agent", ""), "runs": ("runs", ""), **score.columns}
+    header = [*(title for title, _ in columns.values()), BEHIND_THE_BEST, "seconds a run"]
+    for env, table in results.summary.groupby("env", sort=False):
+        show(f"\n{env}{score.heading(results.settings['horizon'])}")
+        rows = []
+        for row in table.to_dict("records"):
+            rows.append([cell(row[name], style) for name, (_, style) in columns.items()])
+            rows[-1] += [difference_cell(row, score), cell(row["seconds_per_run"], ".3f")]
+        print_table(header, rows)
+    if aggregate := aggregate_cells(results.aggregate(baseline), score):
+        show(f"\n{aggregate.title}")
+        print_table(aggregate.header, aggregate.rows)
+    for note in score.notes(results.summary):
+        tell(f"note: {note}")
+
+
+def _show(results: "Results", baseline: str | None) -> None:
+    if len(results.summary):
+        _show_tables(results, baseline)
     show(f"\nTables, plots and report.html are in {results.folder}" if len(results.summary) else "No run has finished.")
     if len(results.software) > 1:
         tell("note: these runs come from more than one set of package versions")

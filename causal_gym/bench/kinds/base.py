@@ -30,7 +30,7 @@ class Kind(ABC):
 
     @abstractmethod
     def facts(self, env: Env) -> dict[str, Any]:
-        """What a benchmark stores: `reward`, `arms`, a `fingerprint` of the truth, and whatever the scores need."""
+        """What is stored: `reward`, `arms`, `arm_labels`, a `fingerprint` of the truth, and what scores need."""
 
     @abstractmethod
     def description(self, env: Env, bounds: bool) -> dict[str, Any]:

@@ -10,10 +10,10 @@ from causal_gym._terminal import print_table, show
 from causal_gym.bench.kinds.base import Kind, attribute_of, fingerprint
 from causal_gym.bench.scoring.base import Env
 from causal_gym.bench.scoring.regret import Regret
-from causal_gym.errors import CausalGymError
+from causal_gym.errors import CausalGymError, UsageError
 from causal_gym.graphs.drawing import sets_figure
 from causal_gym.graphs.interventions import iter_pomis
-from causal_gym.models import Problem
+from causal_gym.models import CausalModel, Problem
 from causal_gym.models.discrete.posing import MAX_ARMS
 from causal_gym.models.discrete.problem import arm_label
 
@@ -40,11 +40,20 @@ class CausalKind(Kind):
     takes_any_result = True
 
     def facts(self, env: Env) -> dict[str, Any]:
-        problem, mechanisms = attribute_of(env, "problem"), attribute_of(env, "model").mechanisms
+        problem, model = attribute_of(env, "problem"), attribute_of(env, "model")
+        if getattr(env.action_space, "n", None) != len(problem.arms):
+            raise UsageError(f"its action space must be Discrete({len(problem.arms)}), a position in problem.arms")
+        mechanisms = model.mechanisms if isinstance(model, CausalModel) else {}
         names = [problem.variables, problem.arms, problem.reward, problem.reward_values]
         names += [(name, mechanism.inputs) for name, mechanism in mechanisms.items()]
         tables = [mechanism.table for mechanism in mechanisms.values()]
-        return {"fingerprint": fingerprint(names, tables), "reward": problem.reward, "arms": len(problem.arms)}
+        labels = [arm_label(arm) for arm in problem.arms]
+        return {
+            "fingerprint": fingerprint(names, tables),
+            "reward": problem.reward,
+            "arms": len(labels),
+            "arm_labels": labels,
+        }
 
     def references(self, env: Env) -> dict[str, Any]:
         """The lower bounds, where they are cheap enough to add to every benchmark."""
@@ -65,6 +74,8 @@ class CausalKind(Kind):
         from causal_gym.inference.factorisation import DEFAULT_TYPES, Factorisation  # Numba is slow to import
 
         problem = attribute_of(env, "problem")
+        if attribute_of(env, "arm_gaps") is None:
+            raise UsageError("only an environment with a known model can be described")
         components = Factorisation(problem, DEFAULT_TYPES, canonical=False).components
         return {
             "graph": str(problem.graph),

@@ -7,6 +7,7 @@ from causal_gym._terminal import print_table, show
 from causal_gym.bench.kinds.base import Kind, attribute_of, fingerprint
 from causal_gym.bench.scoring.base import Env
 from causal_gym.bench.scoring.design_cost import DesignCost
+from causal_gym.errors import UsageError
 from causal_gym.graphs import Design
 from causal_gym.models import VarianceProblem
 
@@ -26,6 +27,7 @@ class VarianceKind(Kind):
             "arms": len(designs),
             "cost_variances": (costs * variances).tolist(),
             "designs": designs,
+            "arm_labels": designs,
         }
 
     def env_settings(self, agent_class: type, settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -53,4 +55,8 @@ class VarianceKind(Kind):
 
 
 def _truth(env: Env) -> tuple[Any, ...]:
-    return tuple(attribute_of(env, name) for name in ("problem", "arm_costs", "arm_variances"))
+    names = ("problem", "arm_costs", "arm_variances")
+    for name in names:
+        if attribute_of(env, name) is None:
+            raise UsageError(f"a variance bandit needs the attribute {name}")
+    return tuple(attribute_of(env, name) for name in names)

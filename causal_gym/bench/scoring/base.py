@@ -7,13 +7,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import gymnasium as gym
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from causal_gym.agents.base import ask
 from causal_gym.bench.outcome import Outcome
 
 if TYPE_CHECKING:
     from causal_gym.bench.results import Results
+
+_SINGLE_VALUES = (bool, int, float, str, np.number, np.bool_)
 
 Env = gym.Env[Any, Any]
 Facts = Mapping[str, Any]  # what the store keeps of an environment
@@ -23,6 +27,7 @@ class Rules(NamedTuple):
     """What the benchmark fixes for every run."""
 
     horizon: int | None
+    epsilon: float | None = None  # how far from the best a right answer may be
 
 
 class Column(NamedTuple):
@@ -43,12 +48,15 @@ class Score(ABC):
 
     Attributes:
         name: as the store has it.
-        measure: the column of the runs that ranks agents. Lower is better.
+        measure: the column of the runs that ranks agents. Lower is better. The summary has its `_mean` and `_se`.
         shown: the measure's title and format.
         columns: the columns of the summary that the terminal shows.
         shares: true-or-false or fractional columns of the runs, whose means the report shows, with their titles.
         captions: by the stem of each figure's file.
-        default_horizon: for an environment that has none of its own.
+        default_horizon: for an environment that has none of its own. With one, a run must last that long.
+        needs_info: the keys that it reads in each step's info.
+        grades_answers: whether it needs a tolerance.
+        baseline: the agent that an aggregate divides by, if that one ran.
     """
 
     name: ClassVar[str]
@@ -58,14 +66,28 @@ class Score(ABC):
     shares: ClassVar[dict[str, str]] = {}
     captions: ClassVar[dict[str, str]] = {}
     default_horizon: ClassVar[int | None] = None
+    needs_info: ClassVar[tuple[str, ...]] = ()
+    grades_answers: ClassVar[bool] = False
+    baseline: ClassVar[str | None] = None
 
     @abstractmethod
     def play(self, env: Env, agent: Any, rules: Rules, seed: int, run: int) -> dict[str, Any]:
-        """One run's measurements, as values and arrays. Single values become columns of the runs."""
+        """One run's measurements, as values and arrays. Single values become columns of the runs.
+
+        `pulls`, if it is there, counts the pulls of each arm.
+        """
 
     @abstractmethod
     def summarise(self, outcomes: Iterable[Outcome], env: Facts, horizon: Any) -> Tables:
         """From at least one finished run."""
+
+    def run_curve(self, outcome: Outcome, horizon: Any) -> dict[str, Any]:
+        """The columns of one run's own curve, if it has one."""
+        return {}
+
+    def notes(self, summary: pd.DataFrame) -> list[str]:
+        """What a reader of the summary must know."""
+        return []
 
     def figures(self, results: Results) -> Iterator[tuple[str, Figure]]:
         return iter(())
@@ -73,3 +95,11 @@ class Score(ABC):
     def heading(self, horizon: Any) -> str:
         """What follows an environment's name, above its table."""
         return ""
+
+
+def with_diagnostics(measured: dict[str, Any], agent: Any) -> dict[str, Any]:
+    """The measurements, then the single values that the agent reports under other names."""
+    reported = ask(agent, "run_diagnostics")
+    # `file` and `allow_pickle` are keywords of the function that stores them.
+    free = [name for name in reported if name not in (*measured, "file", "allow_pickle")]
+    return measured | {name: reported[name] for name in free if isinstance(reported[name], _SINGLE_VALUES)}

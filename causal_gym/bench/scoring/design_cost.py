@@ -10,9 +10,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from causal_gym.agents.base import ask
+from causal_gym.bench.naming import Naming
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.plots import panels
-from causal_gym.bench.scoring.base import Column, Facts, Rules, Score, Tables
+from causal_gym.bench.scoring.base import Column, Facts, Rules, Score, Tables, with_diagnostics
 
 if TYPE_CHECKING:
     from causal_gym.bench.results import Results
@@ -25,35 +26,47 @@ class DesignCost(Score):
         "rows_median": Column("median rows", ",.0f"),
         "cost_median": Column("median cost", ",.0f"),
         "wrong_rate": Column("wrong", ".1%"),
+        "epsilon": Column("at epsilon", "g"),
         "certified_rate": Column("certified", ".1%"),
         "learner": Column("learner"),
     }
     shares: ClassVar = {"wrong": "wrong", "certified": "certified"}
     captions: ClassVar = {"cost": "Cost against the number of designs", "intervals": "Intervals over time"}
+    needs_info = ("rows", "cost", "excess")
+    grades_answers = True
+    baseline = "uniform"
 
     def play(self, env: Any, agent: Any, rules: Rules, seed: int, run: int) -> dict[str, Any]:
         """Rows, cost and the verdict. The first run also keeps any `intervals()` each time the cost grows by 2%."""
         rows, cost, terminated, truncated = 0, 0.0, False, False
         tracing = run == 0 and hasattr(agent, "intervals")
-        costs, intervals = [0.0], []
+        costs, intervals, spending = [0.0], [], []
+        problem = env.get_wrapper_attr("problem")
+        pulls = np.zeros(len(problem.designs), np.int64)
         env.reset(seed=seed)
         while not (terminated or truncated):
             action = agent.act()
             observation, reward, terminated, truncated, info = env.step(action)
             agent.update(action, observation, reward)
             rows, cost = rows + info["rows"], cost + info["cost"]
+            spending.append(cost)
+            if info["rows"]:
+                pulls[problem.decode(action)[0]] += 1
             if tracing and (cost > 1.02 * costs[-1] or terminated or truncated):
                 costs.append(cost)
                 intervals.append(agent.intervals())
-        reported = ask(agent, "run_diagnostics")
         measured = {
             "rows": rows,
             "cost": cost,
-            "wrong": not terminated or bool(info["excess"] > getattr(agent, "epsilon", 0) + 1e-9),
-            "certified": terminated and bool(reported.pop("certified", False)),
+            "wrong": not terminated or bool(info["excess"] > (rules.epsilon or 0) + 1e-9),
+            "certified": terminated and bool(ask(agent, "run_diagnostics").get("certified")),
+            "excess": info["excess"],
+            "epsilon": rules.epsilon or 0.0,
+            "pulls": pulls,
+            "spending": np.array(spending, float),
         }
         trace = {"trace_costs": costs[1:], "trace_intervals": np.array(intervals, float)} if intervals else {}
-        return measured | trace | reported
+        return with_diagnostics(measured | trace, agent)
 
     def summarise(self, outcomes: Iterable[Outcome], env: Facts, horizon: int | None) -> Tables:
         rows, truth = [], np.array(env["cost_variances"])
@@ -69,12 +82,26 @@ class DesignCost(Score):
             "wrong_rate": runs["wrong"].mean(),
             "certified_rate": runs["certified"].mean(),
             "learner": next(iter(runs["learner"].mode()), "") if "learner" in runs else "",
+            "cost_mean": runs["cost"].mean(),
+            "cost_se": runs["cost"].sem(),
+            "epsilon": runs["epsilon"].max() if "epsilon" in runs else np.nan,
         }
         moment, design = np.nonzero(np.isfinite(intervals[:, 2]))
         curves = {"cost": costs[moment], "design": np.array(env["designs"])[design]}
         curves |= dict(zip(("estimate", "lower", "upper"), intervals[moment, :, design].T))
         curves |= {"truth": truth[design], "true_rank": truth.argsort().argsort()[design]}
         return Tables(summary, runs, curves)
+
+    def run_curve(self, outcome: Outcome, horizon: int | None) -> dict[str, Any]:
+        spending = outcome.arrays.get("spending")
+        return {} if spending is None else {"round": np.arange(1, len(spending) + 1), "cost": spending}
+
+    def notes(self, summary: pd.DataFrame) -> list[str]:
+        if summary["epsilon"].isna().any():
+            return ["rows with no epsilon were stored by version 0.1.0, which graded each agent by its own"]
+        if summary["epsilon"].nunique() > 1:
+            return ["stored runs keep their grades, so epsilon differs between rows. A new folder grades all alike"]
+        return []
 
     def figures(self, results: Results) -> Iterator[tuple[str, Figure]]:
         yield "cost", cost_figure(results.runs, results.settings["envs"])
@@ -85,7 +112,8 @@ class DesignCost(Score):
 def cost_figure(runs: pd.DataFrame, envs: Sequence[Facts]) -> Figure:
     """Median cost against the number of designs. Environments that differ only in `paths` share a panel."""
     counts = runs["env"].map({env["label"]: env["arms"] for env in envs})
-    table = runs.assign(designs=counts, env=runs["env"].str.replace(r":paths=\d+", "", regex=True))
+    shared = {env["label"]: Naming(**env["naming"]).label(without="paths") for env in envs}
+    table = runs.assign(designs=counts, env=runs["env"].map(shared))
     figure = Figure(layout="constrained")
     for axes, _, lines in panels(figure, table):
         for position, (style, own) in enumerate(lines):

@@ -13,10 +13,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from causal_gym._common import Ints
-from causal_gym.agents.base import ask
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.plots import Z_95, panels
-from causal_gym.bench.scoring.base import Column, Facts, Rules, Score, Tables
+from causal_gym.bench.scoring.base import Column, Facts, Rules, Score, Tables, with_diagnostics
 from causal_gym.envs_registry import HORIZON
 
 if TYPE_CHECKING:
@@ -41,6 +40,8 @@ class Regret(Score):
         "optimal_pulls": "Share of optimal pulls",
     }
     default_horizon = HORIZON
+    needs_info = ("regret",)
+    baseline = "ts"
 
     def play(self, env: Any, agent: Any, rules: Rules, seed: int, run: int) -> dict[str, Any]:
         """Regret and optimal pulls at the checkpoints, and whether the last tenth favours a best arm."""
@@ -48,7 +49,8 @@ class Regret(Score):
         marks = checkpoints(horizon).tolist()
         regrets: list[float] = []
         optimals: list[int] = []
-        late_pulls = np.zeros(env.action_space.n, np.int64)
+        pulls, late_pulls = [0] * env.action_space.n, [0] * env.action_space.n
+        latest_regrets = [0.0] * env.action_space.n  # the best arm may change as a user's environment runs
         late = horizon - max(horizon // 10, 1)
         regret, optimal = 0.0, 0
         env.reset(seed=seed)
@@ -58,14 +60,20 @@ class Regret(Score):
             agent.update(action, observation, reward)
             regret += info["regret"]
             optimal += info["regret"] == 0
+            pulls[action] += 1
             if t > late:
                 late_pulls[action] += 1
+                latest_regrets[action] = info["regret"]
             if t == marks[len(regrets)]:
                 regrets.append(regret)
                 optimals.append(optimal)
-        ends_on_best = env.unwrapped.arm_gaps[late_pulls.argmax()] == 0
-        measured = {"regret": np.array(regrets), "optimal_pulls": np.array(optimals), "ends_on_best": ends_on_best}
-        return measured | ask(agent, "run_diagnostics")
+        measured = {
+            "regret": np.array(regrets, float),
+            "optimal_pulls": np.array(optimals),
+            "ends_on_best": latest_regrets[np.argmax(late_pulls)] == 0,
+            "pulls": np.array(pulls),
+        }
+        return with_diagnostics(measured, agent)
 
     def summarise(self, outcomes: Iterable[Outcome], env: Facts, horizon: int) -> Tables:
         """Curves stream through Welford's sums, so memory does not grow with runs times rounds."""
@@ -90,6 +98,14 @@ class Regret(Score):
         }
         share = optimal / len(runs) / rounds
         return Tables(summary, runs, {"round": rounds, "regret_mean": mean, "regret_se": error, "optimal_share": share})
+
+    def run_curve(self, outcome: Outcome, horizon: int) -> dict[str, Any]:
+        rounds = checkpoints(horizon)
+        return {
+            "round": rounds,
+            "regret": outcome.arrays["regret"],
+            "optimal_share": outcome.arrays["optimal_pulls"] / rounds,
+        }
 
     def figures(self, results: Results) -> Iterator[tuple[str, Figure]]:
         yield "regret", regret_figure(results.curves)

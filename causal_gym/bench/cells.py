@@ -1,0 +1,41 @@
+"""Results as the text of a table's cells, for the terminal and the report alike."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from causal_gym.bench.scoring.base import Score
+
+BEHIND_THE_BEST = "behind the best (95%)"
+
+
+class TextTable(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def cell(value: Any, style: str) -> str:
+    return "" if pd.isna(value) else format(value, style)
+
+
+def difference_cell(row: Mapping[str, Any], score: Score) -> str:
+    if row["difference"] == 0:
+        return "best"
+    return _with_interval(row, "difference", score.shown.style)
+
+
+def aggregate_cells(aggregate: pd.DataFrame, score: Score) -> TextTable | None:
+    if aggregate.empty:
+        return None
+    title = f"All environments: the geometric mean of {score.measure} over that of {aggregate['baseline'].iloc[0]}"
+    rows = [
+        [row["agent"], str(row["envs"]), _with_interval(row, "ratio", ".2f")] for row in aggregate.to_dict("records")
+    ]
+    return TextTable(title, ["agent", "environments", "ratio (95%)"], rows)
+
+
+def _with_interval(row: Mapping[str, Any], name: str, style: str) -> str:
+    low, high = row[f"{name}_low"], row[f"{name}_high"]
+    return f"{row[name]:{style}}" + (f" ({low:{style}} to {high:{style}})" if low < high else "")

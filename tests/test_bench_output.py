@@ -1,0 +1,111 @@
+"""What a benchmark writes for a paper."""
+
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import cli, play, task
+from scipy import stats
+
+from causal_gym.agents import UCB
+from causal_gym.bench import run_benchmark
+from causal_gym.bench.comparison import ratios_to_baseline
+from causal_gym.errors import UsageError
+
+ENVS = ["CausalBandit-Task1-v0", "CausalBandit-Task2-v0"]
+AWKWARD = "[a]_b 5% & #1 {x} ~^\\input{secret} <é|ñ> $结果$"
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    agents = {"ucb": "ucb", "ts": "ts", AWKWARD: "random"}
+    settings = {"runs": 8, "horizon": 60, "jobs": 1, "bounds": False, "figure_format": "pdf"}
+    return run_benchmark(ENVS, agents, out=tmp_path_factory.mktemp("paper"), **settings)
+
+
+def test_pulls_and_curves_are_those_of_a_plain_loop(results):
+    env, run = task("Task1"), results.runs.iloc[3]
+    actions, _ = play(env, UCB(env.unwrapped.problem, seed=run["agent_seed"]), 60, int(run["env_seed"]))
+    pulls = pd.read_csv(results.folder / "pulls.csv")
+    own = pulls.query("env == @ENVS[0] and agent == 'ucb' and run == 3")
+    assert list(pulls) == ["env", "agent", "run", "arm", "pulls"] and own["arm"].iloc[0] == "do(V1=0)"
+    assert own["pulls"].tolist() == np.bincount(actions, minlength=4).tolist()
+    curve = results.run_curves(ENVS[0], "ucb").query("run == 3")
+    np.testing.assert_allclose(curve["regret"], np.cumsum(0.773 - env.unwrapped.arm_means[actions]))
+    assert len(results.run_curves()) == 2 * 3 * 8 * 60
+    with pytest.raises(UsageError, match="did you mean 'ucb'"):
+        results.run_curves(agent="ubc")
+
+
+def test_differences_are_welchs(results):
+    for row in results.summary.itertuples():
+        runs = results.runs[results.runs["env"] == row.env].groupby("agent")["regret"]
+        own, best = runs.get_group(row.agent), runs.get_group(runs.mean().idxmin())
+        expected = stats.ttest_ind(own, best, equal_var=False).confidence_interval() if row.difference else (0, 0)
+        assert (row.difference_low, row.difference_high) == pytest.approx(tuple(expected))
+        assert row.difference == pytest.approx(own.mean() - best.mean())
+
+
+def test_the_aggregate_is_the_geometric_mean_over_the_baseline(results):
+    means = results.summary.pivot(index="env", columns="agent", values="regret_mean")
+    for baseline, table in (("ts", pd.read_csv(results.folder / "aggregate.csv")), ("ucb", results.aggregate("ucb"))):
+        expected = [stats.gmean(means[agent] / means[baseline]) for agent in table["agent"]]
+        np.testing.assert_allclose(table["ratio"], expected)
+
+
+def test_the_aggregates_interval_covers_the_true_ratio():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(100):
+        scales = {(agent, env): env * factor for agent, factor in (("ours", 0.5), ("ts", 1)) for env in (1, 5, 20)}
+        rows = [(*pair, value) for pair, scale in scales.items() for value in scale * rng.gamma(4, size=30)]
+        ours = ratios_to_baseline(pd.DataFrame(rows, columns=["agent", "env", "regret"]), "regret", "ts").iloc[0]
+        covered.append(ours["ratio_low"] < 0.5 < ours["ratio_high"])
+    assert 0.89 <= np.mean(covered) < 1
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+@pytest.mark.parametrize("main", ["summary.tex", "paper.tex"])
+def test_the_latex_table_compiles_alone_and_in_a_paper(results, tmp_path, main):
+    shutil.copy(results.folder / "summary.tex", tmp_path)
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\begin{document}\begin{table}\input{summary}\end{table}After.\end{document}"
+    )
+    done = subprocess.run(["pdflatex", "-halt-on-error", main], cwd=tmp_path, capture_output=True, input=b"")
+    assert done.returncode == 0 and b"(1 page" in done.stdout.replace(b"\n", b""), done.stdout
+
+
+def test_the_latex_table_holds_the_means_and_marks_the_best(results):
+    text = (results.folder / "summary.tex").read_text()
+    for row in results.summary.itertuples():
+        cell = rf"{row.regret_mean:.1f} \pm {row.regret_se:.1f}"
+        assert (f"$\\mathbf{{{cell}}}$" if row.difference == 0 else f"${cell}$") in text
+    assert r"\input{secret}" not in text
+
+
+def test_figures_come_in_the_format_asked_for(results):
+    assert (results.folder / "regret.pdf").read_bytes().startswith(b"%PDF") and not list(results.folder.glob("*.png"))
+    assert b"Type3" not in (results.folder / "regret.pdf").read_bytes()
+    assert (results.folder / "report.html").read_text().count("data:image/png") == 3 + 2
+
+
+def test_a_sweep_from_the_command_line_plots_its_score_and_report_rebuilds_it(tmp_path):
+    options = ["--agents", "ucb", "--runs", 2, "--horizon", 20, "--jobs", 1, "--no-bounds", "--out", "out"]
+    assert cli("bench", ENVS[0], "--sweep", "arms=mis,pomis", *options, cwd=tmp_path).returncode == 0
+    assert pd.read_csv(tmp_path / "out" / "runs.csv")["env.arms"].tolist() == ["mis", "mis", "pomis", "pomis"]
+    assert cli("report", "out", "--figure-format", "svg", cwd=tmp_path).returncode == 0
+    assert "<svg" in (tmp_path / "out" / "sweep_arms.svg").read_text()
+
+
+def test_the_sweep_plot_holds_the_summarys_means(tmp_path, no_output):
+    sweep = {"prior": [4, 0.1, 1]}
+    results = run_benchmark(
+        ENVS[0], ["scm-ts", "ts"], sweep=sweep, runs=2, horizon=20, jobs=1, bounds=False, out=tmp_path
+    )
+    stem, figure = next(results.figures())
+    drawn = [line.get_xydata().tolist() for line in figure.axes[0].lines]
+    swept = results.summary.dropna(subset="agent.prior").sort_values("agent.prior")
+    level = results.summary["regret_mean"].iloc[-1]
+    assert stem == "sweep_prior" and swept[["agent.prior", "regret_mean"]].to_numpy().tolist() in drawn
+    assert [[0, level], [1, level]] in drawn
