@@ -1,27 +1,35 @@
-"""Your own agent in the benchmark. From this folder: `causal-gym bench --agents own_agent.EpsilonGreedy,ts`."""
-
-import numpy as np
+"""Your own graph-aware agent. From this folder: `causal-gym bench --agents own_agent.BestOfDraws,ts`."""
 
 from causal_gym import check_agent
+from causal_gym.agents import BanditAgent
 from causal_gym.bench import run_benchmark
+from causal_gym.inference import Inference
 
 
-class EpsilonGreedy:
-    def __init__(self, problem, *, seed=None, epsilon=0.1):
-        self.rng, self.epsilon = np.random.default_rng(seed), epsilon
-        self.pulls, self.sums = np.ones((2, len(problem.arms)))  # one imagined win for each arm
+class BestOfDraws(BanditAgent):
+    """Thompson sampling over the causal model, made greedier by averaging several draws."""
 
-    def act(self):
-        means = self.sums / self.pulls
-        exploring = self.rng.random() < self.epsilon
-        return int(self.rng.choice(len(means) if exploring else np.flatnonzero(means == means.max())))
+    def __init__(self, problem, *, seed=None, draws=2):
+        super().__init__(problem, seed=seed)
+        self.draws = draws
+        self.inference = Inference(problem)
 
-    def update(self, action, observation, reward):
-        self.pulls[action] += 1
-        self.sums[action] += reward
+    def choose(self):
+        return self.best_of(sum(self.inference.draw(self.rng) for _ in range(self.draws)))
+
+    def learn(self, arm, values, reward):
+        self.inference.add(arm, values)
 
 
 if __name__ == "__main__":
-    check_agent(EpsilonGreedy)
-    results = run_benchmark("CausalBandit-Task1-v0", [EpsilonGreedy, "ts"], runs=10, bounds=False)
-    print(results.summary[["agent", "regret_mean", "regret_se"]])
+    check_agent(BestOfDraws)
+    results = run_benchmark(
+        "CausalBandit-Task2-v0",
+        [BestOfDraws, "ts"],
+        sweep={"draws": [1, 2, 4]},
+        runs=10,
+        horizon=300,
+        jobs=1,
+        bounds=False,
+    )
+    print(results.summary[["agent", "regret_mean", "regret_se"]], f"\nPlots are in {results.folder}")
