@@ -48,3 +48,13 @@ def test_mistakes_are_named_and_change_nothing():
     with pytest.raises(UsageError, match="each of the 2 arms"):
         inference.upper_bounds([1, 2, 3])
     assert not inference.counts.any()
+
+
+def test_the_architecture_pages_worked_example():
+    inference = Inference(task("Task1").unwrapped.problem)
+    inference.add(3, [0, 1, 1])
+    likelihood = inference.likelihood
+    firsts = {(factor.free, factor.given): first for factor, first in likelihood.first_term.items()}
+    assert firsts == {(("V1",), ()): 0, (("V2", "V3"), ("V1",)): 2, (("V3",), ("V2",)): 10, (("V2",), ("V1",)): 14}
+    assert [2, 9, 10, 13, 14, 17] in likelihood.layout.type_terms.reshape(16, 6).tolist()
+    assert np.flatnonzero(inference.counts).tolist() == [0, 13]
