@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class Agent(ABC):
         stream = np.random.SeedSequence(
             seed if seed is None else whole_number("seed", seed, 0), spawn_key=[_AGENT_STREAM]
         )
-        self._entropy = stream.entropy
+        self._entropy = cast(int, stream.entropy)
         self.rng = np.random.default_rng(stream)
 
     @abstractmethod

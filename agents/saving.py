@@ -84,8 +84,8 @@ def _restored(agent_class: type[Agent], header: dict[str, Any], arrays: Mapping[
     agent = agent_class(problem, seed=header.get("seed"), **decode(header["settings"], arrays))
     agent.restore_state({**decode({name: header[name] for name in header.keys() - _RESERVED}, arrays), **arrays})
     for name, value in decode(header.get("attributes", {}), arrays).items():
-        if _has_state(held := vars(agent).get(name)):
-            held.restore_state(value)
+        if _has_state(vars(agent).get(name)):
+            vars(agent)[name].restore_state(value)
         else:
             vars(agent)[name] = value
     return agent
@@ -154,7 +154,7 @@ def _class_named(name: str) -> Any:
     return matches.pop()
 
 
-def _subclasses(base: type) -> Iterator[type]:
+def _subclasses(base: type[Agent]) -> Iterator[type]:
     for subclass in base.__subclasses__():
         yield subclass
         yield from _subclasses(subclass)

@@ -163,7 +163,7 @@ class VarianceAgent(Agent):
             if event is None:
                 VarianceAgent.act(self)
             else:
-                VarianceAgent.update(self, *event, 0.0)
+                VarianceAgent.update(self, event[0], event[1], 0.0)
         super().restore_state(state)
 
     def _price(self, designs: list[int]) -> float:

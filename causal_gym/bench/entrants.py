@@ -38,7 +38,7 @@ class Entrant:
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Entrant:
-        return cls(**data | {"naming": Naming(**data["naming"])})
+        return replace(cls(**data), naming=Naming(**data["naming"]))
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ def escaped(text: str) -> str:
 def _escaped_character(character: str) -> str:
     if " " <= character <= "~":
         return _SPECIAL.get(character, character)
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
     return f"(U+{ord(character):04X})"

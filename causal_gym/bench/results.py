@@ -86,7 +86,7 @@ class Results:
         if len(agents) < 2 or self.summary["env"].nunique() < 2:
             return pd.DataFrame()
         default = self.score.baseline if self.score.baseline in agents else agents[0]
-        return ratios_to_baseline(self.runs, self.score.measure, baseline or default)
+        return ratios_to_baseline(self.runs, self.score.measure, str(baseline or default))
 
     def figures(self) -> Iterator[tuple[str, Figure]]:
         """Each plot, with the stem of its file's name."""

@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,14 +34,14 @@ def sweep_figure(summary: pd.DataFrame, namings: Mapping[str, Naming], side: str
     for axes, _, lines in panels(figure, table):
         for style, own in lines:
             for level in own[own["place"].isna()][mean]:
-                axes.axhline(level, **style | {"linestyle": "--", "linewidth": 1.2})
+                axes.axhline(level, color=style["color"], label=style["label"], linestyle="--", linewidth=1.2)
             if len(swept := own.dropna(subset="place").sort_values("place")):
                 widths = Z_95 * swept[error].fillna(0)
                 axes.errorbar(swept["place"], swept[mean], widths, marker="o", markersize=4, capsize=2, **style)
         if is_numeric and min(values) > 0 and max(values) >= _LOG_AXIS_RATIO * min(values):
             axes.set_xscale("log")
         if len(values) <= _MAX_TICKS or not is_numeric:
-            slant = {"rotation": 30, "ha": "right"} if sum(map(len, ticks)) > 36 else {}
+            slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, ticks)) > 36 else {}
             axes.set_xticks(
                 np.array(list(places.values()), float), [tick[:24] for tick in ticks], parse_math=False, **slant
             )

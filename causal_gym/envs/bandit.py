@@ -33,7 +33,7 @@ class BanditEnv(gym.Env[Row, Any]):
         self.arm_gaps: Floats = np.where(gaps < _TIE, 0.0, gaps)
         self.arm_means.flags.writeable = self.arm_gaps.flags.writeable = False
         self.action_space = gym.spaces.Discrete(len(self.problem.arms))
-        self.menu = (*self.problem.arms, {})
+        self.menu: tuple[Any, ...] = (*self.problem.arms, {})
         self.sampler = model.sampler(self.menu)
         self.last_draw: tuple[int, list[Any]] | None = None
         self._regrets: list[float] = self.arm_gaps.tolist()
