@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, Protocol, cast
 
 import numpy as np
 
@@ -72,6 +72,14 @@ class Agent(ABC):
         self.rng.bit_generator.state = state["random_state"]
 
 
-def ask(agent: Any, method: str) -> Any:
+class Playable(Protocol):
+    """Any agent, whether or not it inherits from `Agent`."""
+
+    def act(self) -> Any: ...
+
+    def update(self, action: Any, observation: Any, reward: Any) -> None: ...
+
+
+def ask(agent: Playable, method: str) -> Any:
     """Call one of `Agent`'s optional methods, or its default if the agent's class has none."""
     return getattr(type(agent), method, getattr(Agent, method))(agent)

@@ -154,7 +154,7 @@ def _class_named(name: str) -> Any:
     return matches.pop()
 
 
-def _subclasses(base: type[Agent]) -> Iterator[type]:
+def _subclasses(base: type[object]) -> Iterator[type]:
     for subclass in base.__subclasses__():
         yield subclass
         yield from _subclasses(subclass)

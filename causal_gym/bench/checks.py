@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from causal_gym._digest import is_local
+from causal_gym.agents.base import Playable
 from causal_gym.bench.contract import added_wrappers, own_horizon, pickled
 from causal_gym.bench.kinds import kind_of
 from causal_gym.bench.kinds.base import attribute_of
 from causal_gym.bench.naming import Naming
 from causal_gym.bench.players import Player
+from causal_gym.bench.scoring.base import Env
 from causal_gym.bench.tasks import resolve_task
 from causal_gym.errors import AgentError, UsageError
 
@@ -73,14 +75,14 @@ def _account(error: Exception) -> str:
     return f"{type(error).__name__} at {frame.f_code.co_filename}, line {line}, in {frame.f_code.co_qualname}: {error}"
 
 
-def _act(env: Any, agent: Any) -> Any:
+def _act(env: Env, agent: Playable) -> Any:
     action = agent.act()
     if action not in env.action_space:
         raise AgentError(f"{action!r} is not in {env.action_space}")
     return action
 
 
-def _play(env: Any, agent: Any, rounds: int) -> list[Any]:
+def _play(env: Env, agent: Playable, rounds: int) -> list[Any]:
     actions = []
     for _ in range(rounds):
         observation, reward, terminated, truncated, _ = env.step(action := _act(env, agent))

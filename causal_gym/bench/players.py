@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from causal_gym._signatures import settings_of
+from causal_gym.agents.base import Playable
 from causal_gym.agents.catalogue import AGENTS, name_of
 from causal_gym.bench.importing import import_from_here
 from causal_gym.bench.naming import Naming, check_settings, entries_of
@@ -58,8 +59,9 @@ class Player:
                 f"{self.label} cannot be built as Agent(problem, seed=..., **settings): {error}"
             ) from error
 
-    def build(self, problem: Any, seed: int) -> Any:
-        return self.agent_class(problem, seed=seed, **self.naming.settings, **self.passed)
+    def build(self, problem: Any, seed: int) -> Playable:
+        agent: Playable = self.agent_class(problem, seed=seed, **self.naming.settings, **self.passed)
+        return agent
 
 
 def resolve_players(agents: Any) -> list[Player]:

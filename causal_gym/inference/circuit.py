@@ -1,7 +1,7 @@
 """Each arm's mean as a function of the terms' chances, by variable elimination compiled to sums of products."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,19 @@ from causal_gym.models.discrete.elimination import plan_elimination
 MAX_PRODUCTS = 2**25
 
 _STEP = np.dtype([("first_value", np.int64), ("kept", np.int64), ("summed", np.int64), ("first_product", np.int64)])
-_ARM = np.dtype([(name, np.int64) for name in ("first_step", "end_step", "first_offset", "first_block", "end_block")])
+
+
+class ArmSteps(Protocol):
+    """One record of `Circuit.arms`, as a kernel sees it."""
+
+    first_step: int
+    end_step: int
+    first_offset: int
+    first_block: int
+    end_block: int
+
+
+_ARM = np.dtype([(name, np.int64) for name in ArmSteps.__annotations__])
 
 
 class Circuit(NamedTuple):
@@ -109,7 +121,7 @@ def all_means(circuit: Circuit, chances: Floats, tape: Floats, means: Floats) ->
 
 
 @kernel
-def forward(circuit: Circuit, arm: Any, tape: Floats) -> float:
+def forward(circuit: Circuit, arm: ArmSteps, tape: Floats) -> float:
     """The arm's mean under the chances on the tape."""
     total = 0.0
     for position in range(arm.end_step - arm.first_step):
@@ -126,7 +138,7 @@ def forward(circuit: Circuit, arm: Any, tape: Floats) -> float:
 
 
 @kernel
-def backward(circuit: Circuit, arm: Any, tape: Floats, slopes: Floats) -> None:
+def backward(circuit: Circuit, arm: ArmSteps, tape: Floats, slopes: Floats) -> None:
     """After `forward`, add the mean's derivative in each chance to `slopes`, which is as long as the tape."""
     last = circuit.steps[arm.end_step - 1].first_value
     for value in range(circuit.steps[arm.first_step].first_value, last):

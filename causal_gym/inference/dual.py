@@ -7,14 +7,14 @@ side of the slack gives a lower bound by convexity. Neither assumes that the fit
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from causal_gym._common import Floats, Ints
 from causal_gym.inference.fit import Candidate, block_loss
 from causal_gym.inference.jit import kernel
-from causal_gym.inference.likelihood import Layout
+from causal_gym.inference.likelihood import Block, Layout
 from causal_gym.inference.mixture import Scratch, fit_mixture
 
 # Curves are shared between outcomes on the grid w = 2 ** ((node - NODE_OF_ONE) / 2).
@@ -149,7 +149,7 @@ def _term_point(dual: Dual, term: int, w: float, node: int) -> Point:
 
 
 @kernel
-def _table_point(block: Any, term: int, w: float, counts: Floats) -> Point:
+def _table_point(block: Block, term: int, w: float, counts: Floats) -> Point:
     first = term - (term - block.first_term) % block.outcomes
     total = 0.0
     for other in range(first, first + block.outcomes):

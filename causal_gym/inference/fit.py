@@ -1,12 +1,12 @@
 """The weighted fit: the model that maximises sum(weights * log(chances)). Every causal agent rests on it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from causal_gym._common import Floats
 from causal_gym.inference.jit import kernel
-from causal_gym.inference.likelihood import Layout, Likelihood
+from causal_gym.inference.likelihood import Block, Layout, Likelihood
 from causal_gym.inference.mixture import Scratch, fit_mixture
 
 
@@ -32,7 +32,7 @@ def fit_all(layout: Layout, weights: Floats, model: Candidate, tolerance: float,
 
 @kernel
 def fit_block(
-    layout: Layout, block: Any, weights: Floats, model: Candidate, tolerance: float, scratch: Scratch
+    layout: Layout, block: Block, weights: Floats, model: Candidate, tolerance: float, scratch: Scratch
 ) -> float:
     if not block.is_table:
         return fit_mixture(layout, block, weights, model.types, model.chances, tolerance, scratch)
@@ -46,7 +46,7 @@ def fit_block(
 
 
 @kernel
-def block_loss(block: Any, counts: Floats, best: Floats, chances: Floats) -> float:
+def block_loss(block: Block, counts: Floats, best: Floats, chances: Floats) -> float:
     """How much less likely the block's counts are under `chances` than under `best`."""
     loss = 0.0
     for term in range(block.first_term, block.end_term):

@@ -8,7 +8,7 @@ terms that is fitted on its own: one table, or all the factors of one component 
 
 import functools
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,19 +22,23 @@ from causal_gym.models.discrete.problem import encode_interventions, group_by_ta
 MAX_TERMS = 2**21
 _CHUNK = 2**16
 
+
+class Block(Protocol):
+    """One record of `Layout.blocks`, as a kernel sees it."""
+
+    first_term: int
+    end_term: int
+    is_table: bool  # otherwise it has response types
+    outcomes: int  # the terms in each context of a table
+    first_type: int
+    types: int
+    contexts: int
+    menu_contexts: int  # these come first, and are the ones that the arms need
+    first_entry: int  # in `Layout.type_terms`
+
+
 BLOCK = np.dtype(
-    [
-        ("first_term", np.int64),
-        ("end_term", np.int64),
-        ("is_table", np.bool_),  # otherwise it has response types
-        ("outcomes", np.int64),  # the terms in each context of a table
-        ("first_type", np.int64),
-        ("types", np.int64),
-        ("contexts", np.int64),
-        ("menu_contexts", np.int64),  # these come first, and are the ones that the arms need
-        ("first_entry", np.int64),
-    ],
-    align=True,
+    [(name, np.bool_ if kind is bool else np.int64) for name, kind in Block.__annotations__.items()], align=True
 )
 
 
@@ -71,7 +75,7 @@ class Likelihood:
     def __reduce__(self) -> tuple[Any, ...]:
         return likelihood_of, self._key
 
-    def count(self, targets: Names, values: NDArray[Any]) -> Floats:
+    def count(self, targets: Names, values: Ints) -> Floats:
         """The counts that these outcomes of do(targets) add, whether or not an arm sets those variables."""
         first, strides = self._selector(targets)
         counts = np.zeros(self.term_count)

@@ -9,14 +9,14 @@ and lets a term with a tiny weight fall in one step.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from causal_gym._common import Floats, Ints
 from causal_gym.inference.jit import kernel
-from causal_gym.inference.likelihood import Layout
+from causal_gym.inference.likelihood import Block, Layout
 
 _MAX_NEWTON_STEPS = 100
 _NEGLIGIBLE = 1e-11  # weights below this share of the total count as 0
@@ -49,7 +49,7 @@ def make_scratch(layout: Layout) -> Scratch:
 @kernel
 def fit_mixture(
     layout: Layout,
-    block: Any,
+    block: Block,
     weights: Floats,
     types: Floats,
     chances: Floats,
@@ -114,7 +114,7 @@ def _gather_support(mass: Floats, scratch: Scratch) -> int:
 
 @kernel
 def _mix(
-    matrix: TypeTerms, block: Any, contexts: int, mass: Floats, size: int, chances: Floats, scratch: Scratch
+    matrix: TypeTerms, block: Block, contexts: int, mass: Floats, size: int, chances: Floats, scratch: Scratch
 ) -> float:
     """chances = B mass, in the first `contexts`. Returns the total mass."""
     for term in range(block.first_term, block.end_term):
@@ -146,7 +146,7 @@ def _differentiate(
 
 
 @kernel
-def _type_slope(matrix: TypeTerms, block: Any, contexts: int, k: int, scratch: Scratch) -> float:
+def _type_slope(matrix: TypeTerms, block: Block, contexts: int, k: int, scratch: Scratch) -> float:
     slope, start = 0.0, k * block.contexts
     # Unsigned positions spare Numba's check for negative ones, in the hottest loop of all.
     for entry in range(np.uint64(start), np.uint64(start + contexts)):
@@ -155,7 +155,7 @@ def _type_slope(matrix: TypeTerms, block: Any, contexts: int, k: int, scratch: S
 
 
 @kernel
-def _steepest_type(matrix: TypeTerms, block: Any, contexts: int, scratch: Scratch) -> tuple[int, float]:
+def _steepest_type(matrix: TypeTerms, block: Block, contexts: int, scratch: Scratch) -> tuple[int, float]:
     steepest, greatest = 0, -math.inf
     for k in range(block.types):
         slope = _type_slope(matrix, block, contexts, k, scratch)
@@ -167,7 +167,7 @@ def _steepest_type(matrix: TypeTerms, block: Any, contexts: int, scratch: Scratc
 @kernel
 def _solve_quadratic(
     matrix: TypeTerms,
-    block: Any,
+    block: Block,
     contexts: int,
     total: float,
     size: int,
@@ -209,7 +209,7 @@ def _solve_quadratic(
 
 
 @kernel
-def _extend_cholesky(matrix: TypeTerms, block: Any, contexts: int, place: int, scratch: Scratch) -> None:
+def _extend_cholesky(matrix: TypeTerms, block: Block, contexts: int, place: int, scratch: Scratch) -> None:
     """Add the factor's term for `support[place]`. Two types interact through the terms that they share."""
     factor = scratch.cholesky
     own = np.uint64(scratch.support[place] * block.contexts)

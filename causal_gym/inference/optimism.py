@@ -7,17 +7,17 @@ local maximum; several starts make it the global one in practice.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from causal_gym._common import Floats, Ints
 from causal_gym.errors import SolverError
-from causal_gym.inference.circuit import Circuit, backward, circuit_of, expected_counts, forward, make_tape
+from causal_gym.inference.circuit import ArmSteps, Circuit, backward, circuit_of, expected_counts, forward, make_tape
 from causal_gym.inference.fit import Candidate, block_loss, fit_block, make_candidate
 from causal_gym.inference.fitter import Fitter
 from causal_gym.inference.jit import kernel
-from causal_gym.inference.likelihood import Layout, Likelihood
+from causal_gym.inference.likelihood import Block, Layout, Likelihood
 from causal_gym.inference.mixture import Scratch, make_scratch
 
 _LEAST_WEIGHT, _MOST_WEIGHT = 1e-6, 1e8
@@ -152,7 +152,7 @@ def _begin(search: Search, blocks: Ints, start: Start) -> None:
 
 
 @kernel
-def _spread(search: Search, arm: Any, blocks: Ints, mean: float) -> None:
+def _spread(search: Search, arm: ArmSteps, blocks: Ints, mean: float) -> None:
     """The E step: each term's chance of having been used, given that the arm paid."""
     for number in blocks:
         block = search.layout.blocks[number]
@@ -196,7 +196,7 @@ def _fit_to_radius(search: Search, blocks: Ints, radius: float, w: float, tolera
 
 
 @kernel
-def _tilt_block(search: Search, block: Any, w: float, tolerance: float) -> float:
+def _tilt_block(search: Search, block: Block, w: float, tolerance: float) -> float:
     """Fit one block with w more observations, spread as the E step found. Returns its loss, or NaN."""
     total = 0.0
     for term in range(block.first_term, block.end_term):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from causal_gym._common import Floats, real_number
+from causal_gym._common import Bools, Floats, real_number
 from causal_gym.errors import DataError
 from causal_gym.tables.reader import read_table
 from causal_gym.tables.states import check_spellings, encode_states, find_state, natural_order, number_of
@@ -44,7 +44,7 @@ def read_variable(table: Table, name: str, states: Sequence[str] = ()) -> Variab
     return Variable(np.where(missing, np.nan, encode_states(table, name, categories, ~missing)), categories)
 
 
-def _is_mostly_numbers(table: Table, name: str, rows: Any) -> bool:
+def _is_mostly_numbers(table: Table, name: str, rows: Bools) -> bool:
     is_number = np.isfinite(table.distinct_numbers(name))[table.column(name).codes[rows]]
     return bool(is_number.sum() * 2 >= len(is_number))
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from causal_gym._common import Bools
 from causal_gym.errors import DataError, unknown
 from causal_gym.models.discrete.problem import State
 from causal_gym.tables.decimals import readings
@@ -37,7 +38,7 @@ def find_state(label: object, states: Sequence[object]) -> int | None:
     return known.get(str(label), known.get(fold(str(label)), known.get(number_of(label))))
 
 
-def encode_states(table: Table, name: str, states: Sequence[object], rows: Any, advice: str = "") -> Any:
+def encode_states(table: Table, name: str, states: Sequence[object], rows: Bools, advice: str = "") -> Any:
     """Each cell's position among `states`. In `rows`, it must have one."""
     column, known = table.column(name), _positions(states)
     _check_digits_survive(table, name, states, rows)
@@ -150,7 +151,7 @@ def _positions(states: Sequence[object]) -> dict[object, int]:
     return known
 
 
-def _check_digits_survive(table: Table, name: str, states: Sequence[object], rows: Any) -> None:
+def _check_digits_survive(table: Table, name: str, states: Sequence[object], rows: Bools) -> None:
     """A cell that is stored as the number 1.1 may have been typed as 1.10, unless the column has that as text."""
     column, numbers = table.column(name), readings(list(map(str, states)))[0]
     twins = [number for number, times in collections.Counter(numbers.tolist()).items() if times > 1]

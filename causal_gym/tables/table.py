@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from causal_gym._common import Floats
+from causal_gym._common import Bools, Floats
 from causal_gym.errors import DataError, nearest
 from causal_gym.tables.decimals import decimal_style, narrow, readings
 
@@ -46,11 +46,11 @@ class Column(NamedTuple):
     def texts(self) -> list[str]:
         return [" ".join(unicodedata.normalize("NFC", str(cell)).split()) for cell in self.cells]
 
-    def text_at(self, rows: Any) -> str:
+    def text_at(self, rows: Bools) -> str:
         """The text in the first row that the mask `rows` selects."""
         return self.texts[int(self.codes[np.argmax(rows)])]
 
-    def used(self, rows: Any) -> Any:
+    def used(self, rows: Bools) -> Any:
         """The positions of the cells in the rows that the mask selects."""
         return np.flatnonzero(np.bincount(self.codes[rows]))
 
@@ -120,7 +120,7 @@ class Table:
     def header_error(self, complaint: str) -> DataError:
         return DataError(f"{self._header_place}: {complaint}")
 
-    def cell_error(self, name: str, rows: Any, complaint: str) -> DataError:
+    def cell_error(self, name: str, rows: Bools, complaint: str) -> DataError:
         """An error at the first row that the mask `rows` selects."""
         return DataError(f"{self.name}, row {self.rows[int(np.argmax(rows))]}, column {name}: {complaint}")
 

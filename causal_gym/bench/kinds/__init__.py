@@ -1,10 +1,9 @@
 """The table of kinds of bandit. Only a kind's own file knows what is particular to it."""
 
-from typing import Any
-
 from causal_gym.bench.kinds.base import Kind, attribute_of
 from causal_gym.bench.kinds.causal import CausalKind
 from causal_gym.bench.kinds.variance import VarianceKind
+from causal_gym.bench.scoring.base import Env
 from causal_gym.errors import UsageError
 
 KINDS: dict[str, Kind] = {
@@ -13,7 +12,7 @@ KINDS: dict[str, Kind] = {
 }
 
 
-def kind_of(env: Any) -> Kind:
+def kind_of(env: Env) -> Kind:
     """An environment's kind goes by the class of its `problem`."""
     problem = attribute_of(env, "problem")
     for kind in KINDS.values():

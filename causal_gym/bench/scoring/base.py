@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from causal_gym.agents.base import ask
+from causal_gym.agents.base import Playable, ask
 from causal_gym.bench.outcome import Outcome
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class Score(ABC):
     baseline: ClassVar[str | None] = None
 
     @abstractmethod
-    def play(self, env: Env, agent: Any, rules: Rules, seed: int, run: int) -> dict[str, Any]:
+    def play(self, env: Env, agent: Playable, rules: Rules, seed: int, run: int) -> dict[str, Any]:
         """One run's measurements, as values and arrays. Single values become columns of the runs.
 
         `pulls`, if it is there, counts the pulls of each arm.
@@ -97,7 +97,7 @@ class Score(ABC):
         return ""
 
 
-def with_diagnostics(measured: dict[str, Any], agent: Any) -> dict[str, Any]:
+def with_diagnostics(measured: dict[str, Any], agent: Playable) -> dict[str, Any]:
     """The measurements, then the single values that the agent reports under other names."""
     reported = ask(agent, "run_diagnostics")
     # `file` and `allow_pickle` are keywords of the function that stores them.

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from causal_gym.agents.base import ask
+from causal_gym.agents.base import Playable, ask
 from causal_gym.bench.naming import Naming
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.plots import panels
-from causal_gym.bench.scoring.base import Column, Facts, Rules, Score, Tables, with_diagnostics
+from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Score, Tables, with_diagnostics
 
 if TYPE_CHECKING:
     from causal_gym.bench.results import Results
@@ -26,7 +26,7 @@ class DesignCost(Score):
         "rows_median": Column("median rows", ",.0f"),
         "cost_median": Column("median cost", ",.0f"),
         "wrong_rate": Column("wrong", ".1%"),
-        "epsilon": Column("at epsilon", "g"),
+        "epsilon": Column("epsilon", "g"),
         "certified_rate": Column("certified", ".1%"),
         "learner": Column("learner"),
     }
@@ -36,10 +36,10 @@ class DesignCost(Score):
     grades_answers = True
     baseline = "uniform"
 
-    def play(self, env: Any, agent: Any, rules: Rules, seed: int, run: int) -> dict[str, Any]:
+    def play(self, env: Env, agent: Playable, rules: Rules, seed: int, run: int) -> dict[str, Any]:
         """Rows, cost and the verdict. The first run also keeps any `intervals()` each time the cost grows by 2%."""
         rows, cost, terminated, truncated = 0, 0.0, False, False
-        tracing = run == 0 and hasattr(agent, "intervals")
+        read_intervals = getattr(agent, "intervals", None) if run == 0 else None
         costs, intervals, spending = [0.0], [], []
         problem = env.get_wrapper_attr("problem")
         pulls = np.zeros(len(problem.designs), np.int64)
@@ -52,9 +52,9 @@ class DesignCost(Score):
             spending.append(cost)
             if info["rows"]:
                 pulls[problem.decode(action)[0]] += 1
-            if tracing and (cost > 1.02 * costs[-1] or terminated or truncated):
+            if read_intervals and (cost > 1.02 * costs[-1] or terminated or truncated):
                 costs.append(cost)
-                intervals.append(agent.intervals())
+                intervals.append(read_intervals())
         measured = {
             "rows": rows,
             "cost": cost,

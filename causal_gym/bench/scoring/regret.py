@@ -13,9 +13,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from causal_gym._common import Ints
+from causal_gym.agents.base import Playable
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.plots import Z_95, panels
-from causal_gym.bench.scoring.base import Column, Facts, Rules, Score, Tables, with_diagnostics
+from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Score, Tables, with_diagnostics
 from causal_gym.envs_registry import HORIZON
 
 if TYPE_CHECKING:
@@ -43,14 +44,15 @@ class Regret(Score):
     needs_info = ("regret",)
     baseline = "ts"
 
-    def play(self, env: Any, agent: Any, rules: Rules, seed: int, run: int) -> dict[str, Any]:
+    def play(self, env: Env, agent: Playable, rules: Rules, seed: int, run: int) -> dict[str, Any]:
         """Regret and optimal pulls at the checkpoints, and whether the last tenth favours a best arm."""
         horizon = rules.horizon or HORIZON
         marks = checkpoints(horizon).tolist()
         regrets: list[float] = []
         optimals: list[int] = []
-        pulls, late_pulls = [0] * env.action_space.n, [0] * env.action_space.n
-        latest_regrets = [0.0] * env.action_space.n  # the best arm may change as a user's environment runs
+        arms = len(env.get_wrapper_attr("problem").arms)
+        pulls, late_pulls = [0] * arms, [0] * arms
+        latest_regrets = [0.0] * arms  # the best arm may change as a user's environment runs
         late = horizon - max(horizon // 10, 1)
         regret, optimal = 0.0, 0
         env.reset(seed=seed)
