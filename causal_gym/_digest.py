@@ -4,6 +4,7 @@ It follows the loaded code, not its file, so it works in notebooks and for class
 docstrings and code that is never referred to do not count. Libraries count by name alone.
 """
 
+import argparse
 import dis
 import functools
 import hashlib
@@ -12,7 +13,7 @@ import inspect
 import random
 import sys
 import types
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +22,20 @@ import numpy as np
 _SCALARS = (type(None), bool, int, float, complex, str, bytes, range, np.generic)
 # A module's unseeded generator differs in every process, though the code does not.
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+# Of these, only the attributes that the code names count, unless it passes the whole thing on.
+_NAMESPACES = (types.ModuleType, argparse.Namespace, types.SimpleNamespace)
 
 
 def digest(value: Any, packages: Collection[str] = ()) -> str:
     """`packages` are followed like the user's own code, even if they are installed."""
     return _Walk(packages).digest(value)
+
+
+def local_modules(value: Any) -> list[types.ModuleType]:
+    """The user's own modules that hold the code which `digest` follows."""
+    walk = _Walk(())
+    walk.digest(value)
+    return [sys.modules[name] for name in sorted(walk.followed) if name in sys.modules]
 
 
 def is_local(module: str) -> bool:
@@ -44,6 +54,7 @@ def _is_installed(path: str) -> bool:
 class _Walk:
     def __init__(self, packages: Collection[str]) -> None:
         self._packages = set(packages) - {"causal_gym"}
+        self.followed: set[str] = set()
         self._seen: dict[int, tuple[Any, str]] = {}  # it holds each value, so that no id is used twice
 
     def digest(self, value: Any) -> str:
@@ -56,12 +67,15 @@ class _Walk:
         return self._seen[id(value)][1]
 
     def _follows(self, module: str | None) -> bool:
-        return module is None or module.partition(".")[0] in self._packages or is_local(module)
+        follows = module is None or module.partition(".")[0] in self._packages or is_local(module)
+        if follows and module:
+            self.followed.add(module)
+        return follows
 
     def _parts(self, value: Any) -> Collection[Any]:
         if type(value) in (list, tuple):
             return list(value)
-        if type(value) is dict:
+        if type(value) in (dict, types.MappingProxyType):
             return list(value.items())
         if isinstance(value, set | frozenset):
             return sorted(map(self.digest, value))
@@ -71,7 +85,8 @@ class _Walk:
             arguments = value.co_varnames[: value.co_argcount + value.co_kwonlyargcount]
             return [arguments, *((step.opname, step.argval) for step in dis.get_instructions(value))]
         if isinstance(value, types.ModuleType):
-            return [value.__name__]
+            members = vars(value) if self._follows(value.__name__) else {}
+            return [value.__name__, {name: member for name, member in members.items() if not name.startswith("__")}]
         if isinstance(value, type | types.FunctionType):
             if not self._follows(value.__module__):
                 return [value.__module__, value.__qualname__]
@@ -79,6 +94,8 @@ class _Walk:
         return self._object_parts(value)
 
     def _class_parts(self, owner: type) -> list[Any]:
+        if methods := getattr(vars(owner).get("class_type"), "methods", None):  # Numba's jitclass
+            return [methods]
         # Python keeps its own books under underscored names, and adds to them when a class is pickled.
         members = {
             name: member
@@ -89,30 +106,27 @@ class _Walk:
         return [owner.__bases__, members]
 
     def _function_parts(self, function: types.FunctionType) -> list[Any]:
-        steps = list(_instructions(function.__code__))
-        names = sorted({step.argval for step in steps if step.opcode in dis.hasname})
-        loaded = sorted({step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")})
-        used = [function.__globals__[name] for name in loaded if name in function.__globals__]
-        used += [_content(cell) for cell in function.__closure__ or ()]
-        # Of a module of the user's, only the names that this function mentions count.
-        for each in used:
-            if isinstance(each, types.ModuleType) and self._follows(each.__name__):
-                members = [vars(each)[name] for name in names if name in vars(each)]
-                used += [member for member in members if not any(member is known for known in used)]
-        late = [self._source(step.argval, function) for step in steps if step.opname == "IMPORT_NAME"]
-        return [function.__code__, function.__defaults__, function.__kwdefaults__, used, late]
+        used = [_content(cell) for cell in function.__closure__ or ()]
+        for code in _codes(function.__code__):
+            steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+            for position, step in enumerate(steps):
+                if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in function.__globals__:
+                    used.append(self._named(function.__globals__[step.argval], steps[position + 1 :]))
+                elif step.opname == "IMPORT_NAME":
+                    level, names = steps[position - 2].argval, steps[position - 1].argval
+                    used.append(_imported(step.argval, function.__globals__, names, level))
+        return [function.__code__, function.__defaults__, function.__kwdefaults__, vars(function), used]
 
-    def _source(self, module: str, function: types.FunctionType) -> bytes:
-        """A module that is imported inside a function may not be loaded yet, so its whole file counts."""
-        for name in (module, f"{function.__globals__.get('__package__')}.{module}"):
-            package = name.partition(".")[0]
-            try:
-                if package != "causal_gym" and package not in sys.stdlib_module_names:
-                    path = importlib.util.find_spec(name).origin  # type: ignore[union-attr]
-                    return b"" if _is_installed(str(path)) else Path(str(path)).read_bytes()
-            except (ImportError, AttributeError, ValueError, OSError):
-                continue
-        return b""
+    def _named(self, value: Any, following: Sequence[dis.Instruction]) -> Any:
+        """What a dotted name such as `config.arm` leads to."""
+        for step in following:
+            is_attribute = step.opname in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(value, _NAMESPACES)
+            if not is_attribute or step.argval not in vars(value):
+                break
+            if isinstance(value, types.ModuleType) and not self._follows(value.__name__):
+                break
+            value = vars(value)[step.argval]
+        return value
 
     def _object_parts(self, value: Any) -> list[Any]:
         if isinstance(value, property):
@@ -122,7 +136,7 @@ class _Walk:
         if isinstance(value, _GENERATORS):
             return []
         if inspect.isroutine(wrapped := inspect.getattr_static(value, "__wrapped__", None)):
-            return [wrapped]
+            return [type(value), wrapped, vars(value) if self._follows(type(value).__module__) else None]
         if isinstance(value, staticmethod | classmethod):
             return [value.__func__]
         try:
@@ -132,11 +146,27 @@ class _Walk:
         return [recipe] if isinstance(recipe, str) else [list(x) if isinstance(x, Iterator) else x for x in recipe]
 
 
-def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
-    for step in dis.get_instructions(code):
-        yield step
-        if isinstance(step.argval, types.CodeType):
-            yield from _instructions(step.argval)
+def _codes(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _codes(constant)
+
+
+def _imported(module: str, scope: dict[str, Any], names: Sequence[str] | None, level: int) -> Any:
+    """What an import inside a function would give, if that is the user's own. Libraries are left unloaded."""
+    try:
+        package = module.partition(".")[0]
+        if not level and package not in sys.modules:
+            spec = importlib.util.find_spec(package)
+            if spec is None or package in sys.stdlib_module_names or _is_installed(spec.origin or ""):
+                return None
+        elif not level and not is_local(package):
+            return None
+        found = __import__(module, scope, None, names or (), level)
+        return [getattr(found, name) for name in names] if names else sys.modules[module]
+    except Exception:  # the run will meet the same error, and report it
+        return None
 
 
 def _content(cell: types.CellType) -> Any:

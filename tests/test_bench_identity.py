@@ -1,16 +1,19 @@
 """Results never mix: other code, other agents and other tolerances get other labels, and all else resumes."""
 
+import argparse
 import contextlib
 import importlib
 import os
 import shutil
 import sqlite3
 import sys
+import types
 
 import pandas as pd
 import pytest
 from helpers import DATA, measured
 
+from causal_gym._digest import digest
 from causal_gym.agents import UCB
 from causal_gym.bench import load_results
 from causal_gym.bench.store import open_store
@@ -115,6 +118,49 @@ def test_workers_do_not_keep_the_old_code(tmp_path, edit):
     measured(tmp_path / "out", TASK1, "my_agent.Mine", jobs=2, runs=4)
     edit("my_agent", "step = 0", "step = 1")
     assert measured(tmp_path / "out", TASK1, "my_agent.Mine", jobs=2, runs=4).runs["regret"][4:].min() > 16
+
+
+def test_workers_run_the_code_that_is_loaded_not_its_file(tmp_path, edit):
+    measured(tmp_path / "out", TASK1, "my_agent.Mine")
+    (tmp_path / "my_agent.py").write_text(AGENT.replace("step = 0", "step = 1"))
+    assert regrets(measured(tmp_path / "out", TASK1, "my_agent.Mine", jobs=2, runs=4)) == {"my_agent.Mine": 0}
+    sys.modules["my_agent"].OFFSETS["first"] = 1
+    assert regrets(measured(tmp_path / "out", TASK1, "my_agent.Mine", jobs=2))["my_agent.Mine (v2)"] > 16
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import my_helper\nclass A:\n    kept = my_helper",
+        "import my_helper\ndef A():\n    return getattr(my_helper, 'shift')()",
+        "def A():\n    from my_helper import shift",
+        "def A():\n    import between",
+        "import functools, my_helper\n@functools.singledispatch\ndef A(x): pass\nA.register(int, my_helper.shift)",
+        "import my_helper\ndef A(): pass\nA.arm = my_helper.shift()",
+        "import functools, my_helper\nclass D:\n    def __init__(self, f): functools.update_wrapper(self, f)\n"
+        "    def __call__(self): return my_helper.shift()\n@D\ndef A(): pass",
+    ],
+)
+def test_an_edit_is_noticed_however_the_code_reaches_it(tmp_path, edit, source):
+    (tmp_path / "reaching.py").write_text(source)
+    (tmp_path / "between.py").write_text("import my_helper")
+    digests = []
+    for change in ((), (), ("my_helper", "0", "1")):
+        edit(*change)
+        digests.append(digest(importlib.import_module("reaching").A))
+        for name in ("reaching", "between"):
+            sys.modules.pop(name, None)
+    assert digests[0] == digests[1] != digests[2]
+
+
+def test_only_the_arguments_that_an_agent_reads_count():
+    scope = {"__name__": "__main__", "args": argparse.Namespace(arm=0, runs=1)}
+    function = types.FunctionType((lambda: args.arm).__code__, scope)  # noqa: F821
+    first = digest(function)
+    scope["args"].runs = 2
+    assert digest(function) == first
+    scope["args"].arm = 1
+    assert digest(function) != first
 
 
 def test_a_mended_agent_that_never_finished_a_run_keeps_its_label(tmp_path, edit):

@@ -143,6 +143,26 @@ def test_a_wrapper_is_scored_as_it_reports_and_a_change_in_it_is_noticed(tmp_pat
         measured(tmp_path, wrapped[1], Plays)
 
 
+class Tiring(gym.Wrapper):
+    """Random actions never meet its penalty."""
+
+    def __init__(self, env, penalty):
+        super().__init__(env)
+        self.penalty, self.streak = penalty, 0
+
+    def step(self, action):
+        self.streak = self.streak + 1 if action == 0 else 0
+        return *self.env.step(action)[:4], {"regret": self.penalty * (self.streak > 25)}
+
+
+def test_wrappers_that_no_trial_tells_apart_stay_apart(tmp_path):
+    wrapped = [Tiring(task("Task1"), penalty) for penalty in (1, 2)]
+    assert measured(tmp_path, wrapped, Plays, jobs=2).summary["regret_mean"].tolist() == [5, 10]
+    assert len(measured(tmp_path, Tiring(task("Task1"), 1), Plays, runs=3).runs) == 5
+    with pytest.raises(UsageError, match="another model behind Tiring"):
+        measured(tmp_path, wrapped[1], Plays)
+
+
 class Silent(gym.Wrapper):
     def step(self, action):
         return *self.env.step(action)[:4], {}

@@ -32,7 +32,7 @@ def largest_mean_by_ipopt(likelihood, counts, arm, radius):
         for position in np.searchsorted(space.kept, rows):
             term = term * space.chances[int(position)]
         mean += term
-    likely = casadi.dot(counts[space.kept], casadi.log(space.rows)) - least
+    likely = casadi.dot(counts[space.kept], casadi.log(space.chances)) - least
     program = {"x": space.unknowns, "f": -mean, "g": casadi.vertcat(space.equalities, likely)}
     solver, found = casadi.nlpsol("index", "ipopt", program, OPTIONS), []
     for start in space.start * np.random.default_rng(0).exponential(size=(3, len(space.start))):

@@ -12,12 +12,13 @@ import numpy as np
 
 from causal_gym._digest import is_local
 from causal_gym.agents.base import Playable
-from causal_gym.bench.contract import added_wrappers, own_horizon, pickled
+from causal_gym.bench.contract import added_wrappers, own_horizon
 from causal_gym.bench.kinds import kind_of
 from causal_gym.bench.kinds.base import attribute_of
 from causal_gym.bench.naming import Naming
 from causal_gym.bench.players import Player
 from causal_gym.bench.scoring.base import Env
+from causal_gym.bench.shipping import copier
 from causal_gym.bench.tasks import resolve_task
 from causal_gym.errors import AgentError, UsageError
 
@@ -44,10 +45,10 @@ def check_agent(agent_class: type, env: Any = "CausalBandit-Task2-v0", *, rounds
         raise AgentError(
             f"{heading}\n- It must be built as Agent(problem, seed=..., **settings). ({error.__cause__})"
         ) from None
-    copy_of_env = pickled(task.make(**kind.env_settings(agent_class, settings)))
+    new_env = copier(task.make(**kind.env_settings(agent_class, settings)))
 
     def start() -> tuple[Any, Any]:
-        bandit = pickle.loads(copy_of_env)
+        bandit = new_env()
         bandit = bandit if added_wrappers(bandit) else bandit.unwrapped
         bandit.reset(seed=0)
         return bandit, player.build(attribute_of(bandit, "problem"), 0)

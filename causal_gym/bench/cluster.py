@@ -2,10 +2,9 @@
 
 import itertools
 import multiprocessing
-import sys
 import threading
 import time
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,8 +13,7 @@ from joblib.externals.loky import ProcessPoolExecutor
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from causal_gym import __version__
-from causal_gym._digest import is_local
-from causal_gym.bench.episode import WORKER_DIED, Job, run_job
+from causal_gym.bench.episode import WORKER_DIED, Job, run_pickled
 from causal_gym.bench.lifeline import worker_settings
 from causal_gym.bench.outcome import Outcome
 from causal_gym.errors import UsageError
@@ -89,15 +87,11 @@ def _run_in_child(job: bytes) -> Outcome | None:
         multiprocessing.current_process().daemon = False
         _thread.child = ProcessPoolExecutor(1, **worker_settings())
     try:
-        outcome: Outcome = _thread.child.submit(_run_pickled, job).result()
+        outcome: Outcome = _thread.child.submit(run_pickled, job).result()
     except TerminatedWorkerError:
         del _thread.child
         return None
     return outcome
-
-
-def _run_pickled(job: bytes) -> Outcome:
-    return run_job(cloudpickle.loads(job))
 
 
 def _await_a_worker(client: Any) -> int:
@@ -111,10 +105,3 @@ def _await_a_worker(client: Any) -> int:
         if time.monotonic() > deadline:
             raise UsageError(f"the Dask scheduler has no workers: start some with `dask worker ADDRESS`. {_RESUME}")
         time.sleep(0.2)
-
-
-def send_by_value(classes: Iterable[type]) -> None:
-    """A module that is not installed exists only on this machine, so its code travels with the jobs."""
-    for base in {base for each in classes for base in each.__mro__}:
-        if base.__module__ in sys.modules and is_local(base.__module__):
-            cloudpickle.register_pickle_by_value(sys.modules[base.__module__])

@@ -5,6 +5,7 @@ import pickle
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,7 +16,7 @@ from threadpoolctl import ThreadpoolController
 from causal_gym.bench.kinds.base import attribute_of
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.players import Player
-from causal_gym.bench.scoring.base import Rules, Score
+from causal_gym.bench.scoring.base import Env, Rules, Score
 
 WORKER_DIED = (
     "its process died (a segmentation fault, an exit, or out of memory). "
@@ -28,7 +29,7 @@ class Job:
     """All that a worker needs, so that it shares no disk and no registry with the runner."""
 
     env_label: str
-    pickled_env: bytes = field(repr=False)
+    new_env: Callable[[], Env] = field(repr=False)
     player: Player
     score: Score
     rules: Rules
@@ -47,10 +48,14 @@ def run_seeds(seed: int, run: int) -> tuple[int, int]:
     return env_seed, agent_seed
 
 
+def run_pickled(job: bytes) -> Outcome:
+    return run_job(pickle.loads(job))
+
+
 def run_job(job: Job) -> Outcome:
     """Never raises for a fault of the agent's: one crash must not cost the other runs."""
     try:
-        env = pickle.loads(job.pickled_env)
+        env = job.new_env()
         compiling = _CompileClock()
         # One thread, so that results do not depend on how many workers share the machine.
         with (

@@ -3,10 +3,11 @@
 import itertools
 from collections.abc import Generator, Sequence
 
+import cloudpickle
 from joblib import Parallel, delayed
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-from causal_gym.bench.episode import WORKER_DIED, Job, run_job
+from causal_gym.bench.episode import WORKER_DIED, Job, run_job, run_pickled
 from causal_gym.bench.lifeline import worker_settings
 from causal_gym.bench.outcome import Outcome
 
@@ -16,12 +17,15 @@ def run_locally(jobs: Sequence[Job], workers: int, code: str) -> Generator[Outco
 
     Workers outlive a call, with the modules that they imported, so other `code` of the user's gets new ones.
     """
+    if workers == 1:
+        yield from map(run_job, jobs)
+        return
     left = {(job.env_label, job.player.label, job.run): job for job in jobs}
 
     def attempt(some: Sequence[Job]) -> Generator[Outcome, None, bool]:
         parallel = Parallel(n_jobs=workers, return_as="generator_unordered", batch_size=1, **worker_settings(code))
         try:
-            for outcome in parallel(delayed(run_job)(job) for job in some):
+            for outcome in parallel(delayed(run_pickled)(cloudpickle.dumps(job)) for job in some):
                 del left[outcome.env, outcome.agent, outcome.run]
                 yield outcome
         except TerminatedWorkerError:

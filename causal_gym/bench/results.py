@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from causal_gym._common import FilePath
 from causal_gym._output import FIGURE_DPI, PICTURE_TYPES, rendering, replacing, write_csv, write_figure
+from causal_gym._terminal import tell
 from causal_gym.bench.comparison import differences_from_best, ratios_to_baseline
 from causal_gym.bench.kinds import KINDS
 from causal_gym.bench.latex import summary_table
@@ -108,6 +109,8 @@ class Results:
                 (self.folder / f"{name}.csv").unlink(missing_ok=True)
         if self.summary.empty:
             return
+        for note in self.score.notes(self.summary):
+            tell(f"note: {note}")
         captions = self.score.captions | {stem: f"The sweep over {column}" for stem, column in self._sweeps().items()}
         plots = {captions[stem]: self._write_figure(stem, figure, figure_format) for stem, figure in self.figures()}
         pages = {

@@ -14,7 +14,7 @@ from rich.progress import track
 
 from causal_gym._common import FilePath, real_number, whole_number
 from causal_gym._terminal import tell, working
-from causal_gym.bench.contract import added_wrappers, is_plain, pickled
+from causal_gym.bench.contract import CODE_KEY, added_wrappers, is_plain
 from causal_gym.bench.entrants import Entrant, admit, remember_code
 from causal_gym.bench.episode import Job, run_seeds
 from causal_gym.bench.local import run_locally
@@ -22,10 +22,11 @@ from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.plan import Plan, make_plan
 from causal_gym.bench.results import Results, check_figure_format, load_results
 from causal_gym.bench.scoring.base import Rules
+from causal_gym.bench.shipping import copier, sending_by_value
 from causal_gym.bench.store import Store, open_store, peek
 from causal_gym.bench.sweeps import checked_sweep
 from causal_gym.bench.tasks import DEFAULT_ENVS, resolve_tasks
-from causal_gym.errors import UsageError, blaming, unknown
+from causal_gym.errors import UsageError, unknown
 
 _Executor = Callable[[list[Job]], Generator[Outcome, None, None]]
 
@@ -94,23 +95,19 @@ def run_benchmark(
         plan = plan.at_most([entrant.tolerance for entrant in stored if entrant.tolerance is not None])
 
     settings = {"horizon": plan.rules.horizon, "seed": seed, "score": plan.score.name}
-    with _executor(workers, scheduler, plan) as execute:
-        copies = _pickled_arenas(plan)
-        with open_store(folder, create=True) as store:
-            entrants = _enter(plan, store, settings, runs)
-            todo = _jobs(plan, entrants, copies, store, [run_seeds(seed, run) for run in range(runs)])
-            try:
-                with closing(execute(todo)) as outcomes:
-                    shown = bool(progress and todo)
-                    for outcome in track(
-                        outcomes, "Running", len(todo), console=Console(stderr=True), disable=not shown
-                    ):
-                        store.add(outcome)
-            finally:
-                remember_code(plan.applicants)
-            if bounds:
-                with working("Estimating the lower bounds, which --no-bounds skips", shown=progress):
-                    _add_references(plan, store)
+    with _executor(workers, scheduler, plan) as execute, open_store(folder, create=True) as store:
+        entrants = _enter(plan, store, settings, runs)
+        todo = _jobs(plan, entrants, store, [run_seeds(seed, run) for run in range(runs)])
+        try:
+            with closing(execute(todo)) as outcomes:
+                shown = bool(progress and todo)
+                for outcome in track(outcomes, "Running", len(todo), console=Console(stderr=True), disable=not shown):
+                    store.add(outcome)
+        finally:
+            remember_code(plan.applicants)
+        if bounds:
+            with working("Estimating the lower bounds, which --no-bounds skips", shown=progress):
+                _add_references(plan, store)
     results = load_results(folder)
     results.write(figure_format, baseline)
     return results
@@ -131,31 +128,20 @@ def _enter(plan: Plan, store: Store, settings: Mapping[str, Any], runs: int) -> 
     return entrants
 
 
-def _jobs(
-    plan: Plan, entrants: list[Entrant], copies: Mapping[int, bytes], store: Store, seeds: list[tuple[int, int]]
-) -> list[Job]:
+def _jobs(plan: Plan, entrants: list[Entrant], store: Store, seeds: list[tuple[int, int]]) -> list[Job]:
     jobs = []
+    distinct = {id(env): env for arenas in plan.arenas for env in arenas.values()}
+    copiers = {key: copier(env) for key, env in distinct.items()}
     for env in plan.envs:
         for applicant, entrant, arenas in zip(plan.applicants, entrants, plan.arenas):
             player = replace(applicant.player, naming=replace(applicant.player.naming, variant=entrant.naming.variant))
             rules = plan.rules._replace(epsilon=entrant.tolerance)
             missing = set(range(len(seeds))) - store.finished(env, entrant.label) if env in arenas else ()
             jobs += [
-                Job(env, copies[id(arenas[env])], player, plan.score, rules, run, *seeds[run])
+                Job(env, copiers[id(arenas[env])], player, plan.score, rules, run, *seeds[run])
                 for run in sorted(missing)
             ]
     return jobs
-
-
-def _pickled_arenas(plan: Plan) -> dict[int, bytes]:
-    """By the `id` of each environment."""
-    copies = {}
-    for arenas in plan.arenas:
-        for label, env in arenas.items():
-            if id(env) not in copies:
-                with blaming(label):
-                    copies[id(env)] = pickled(env)
-    return copies
 
 
 def _add_references(plan: Plan, store: Store) -> None:
@@ -167,19 +153,21 @@ def _add_references(plan: Plan, store: Store) -> None:
 
 @contextmanager
 def _executor(workers: int, scheduler: str | None, plan: Plan) -> Iterator[_Executor]:
-    own = [applicant for applicant in plan.applicants if applicant.player.kind is None]
-    if scheduler is None:
-        code = [applicant.entrant.code for applicant in own] + [
-            env["behaviour"] for env in plan.records if "behaviour" in env
-        ]
-        yield lambda jobs: run_locally(jobs, workers, repr(code))
+    if workers == 1 and scheduler is None:
+        yield lambda jobs: run_locally(jobs, 1, "")
         return
-    from causal_gym.bench.cluster import connect, run_on_cluster, send_by_value  # needs the cluster extra
+    players = [applicant.player for applicant in plan.applicants]
+    envs = [env for env in plan.envs.values() if not is_plain(env)]
+    layers = [type(layer) for env in plan.envs.values() for layer in (*added_wrappers(env), env.unwrapped)]
+    with sending_by_value([*layers, *((each.agent_class, each.naming.settings) for each in players)], [players, envs]):
+        if scheduler is None:
+            code = [each.entrant.code for each in plan.applicants if each.player.kind is None]
+            yield lambda jobs: run_locally(jobs, workers, repr(code))
+            return
+        from causal_gym.bench.cluster import connect, run_on_cluster  # needs the cluster extra
 
-    layers = [layer for env in plan.envs.values() for layer in (*added_wrappers(env), env.unwrapped)]
-    send_by_value({*map(type, layers), *(applicant.player.agent_class for applicant in own)})
-    with connect(scheduler) as client:
-        yield lambda jobs: run_on_cluster(jobs, client)
+        with connect(scheduler) as client:
+            yield lambda jobs: run_on_cluster(jobs, client)
 
 
 def _check_baseline(baseline: str | None, plan: Plan, stored: list[Entrant]) -> None:
@@ -189,6 +177,7 @@ def _check_baseline(baseline: str | None, plan: Plan, stored: list[Entrant]) -> 
 
 
 def _default_folder(plan: Plan, seed: int) -> Path:
-    identity = sorted((env["label"], env["fingerprint"] + env.get("behaviour", "")) for env in plan.records)
+    keys = ("fingerprint", "behaviour", CODE_KEY)
+    identity = sorted((env["label"], "".join(env.get(key, "") for key in keys)) for env in plan.records)
     digest = hashlib.sha256(json.dumps([identity, plan.rules.horizon, seed]).encode())
     return Path("results") / digest.hexdigest()[:8]

@@ -14,6 +14,7 @@ import numpy as np
 
 from causal_gym import __version__
 from causal_gym.bench import format_1
+from causal_gym.bench.contract import CODE_KEY
 from causal_gym.bench.entrants import Entrant
 from causal_gym.bench.outcome import Outcome
 from causal_gym.errors import DataError, UsageError
@@ -204,7 +205,7 @@ def _difference(stored: Mapping[str, Any], wanted: Mapping[str, Any], envs: Sequ
         old = known.get(env["label"], env)
         # Format 1 kept neither arms' labels nor behaviour, so there the model alone decides.
         keys = ("fingerprint", "behaviour") if "arm_labels" in old else ("fingerprint",)
-        if any(old.get(key) != env.get(key) for key in keys):
+        if any(old.get(key) != env.get(key) for key in keys) or old.get(CODE_KEY) not in (None, env.get(CODE_KEY)):
             return f"another model behind {env['label']}"
     return ""
 

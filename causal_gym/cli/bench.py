@@ -117,8 +117,6 @@ def _show_tables(results: "Results", baseline: str | None) -> None:
     if aggregate := aggregate_cells(results.aggregate(baseline), score):
         show(f"\n{aggregate.title}")
         print_table(aggregate.header, aggregate.rows)
-    for note in score.notes(results.summary):
-        tell(f"note: {note}")
 
 
 def _show(results: "Results", baseline: str | None) -> None:
