@@ -24,7 +24,7 @@ def select(
         float | None, typer.Option(help="The main study's standard error. Default: the outcome's sd / 20.")
     ] = None,
     level: options.Level = 0.95,
-    learner: Annotated[str, typer.Option(help="linear, spline, boosting, or auto to pick among them.")] = "auto",
+    learner: Annotated[str, typer.Option(help="auto, linear, products, spline or boosting.")] = "auto",
     max_designs: Annotated[int, typer.Option(help="The cap on the number of designs.")] = 64,
     seed: Annotated[int, typer.Option(help="For the cross-fitting folds.")] = 0,
     plot: options.Plot = None,

@@ -10,13 +10,14 @@ from threadpoolctl import ThreadpoolController
 
 from causal_gym._common import Bools, Floats, Ints
 from causal_gym.errors import UsageError, unknown
-from causal_gym.estimators.learners import NAMES, Learners, resolve_learners
+from causal_gym.estimators.learners import NAMES, Learners, product_pairs, resolve_learners
 from causal_gym.estimators.nuisances import Adjustment, Estimator, Nuisances, Rows, balanced_folds, fitted, predicted
 
 AUTO = "auto"
 _FOLDS = 3
 _MAX_ROWS = 20_000  # more seldom change the choice
 _LEAST_PER_GROUP = 15  # with fewer, nothing can be learnt about curves
+_MAX_PRODUCTS = 100
 _LEAST_CHANCE = 1e-3  # so that one surprise cannot decide
 
 # From the name of a learner to its prediction for each row, made without that row's fold.
@@ -76,12 +77,15 @@ def pick_learners(rows: Rows) -> Pick:
     def squared_loss(means: Floats) -> float:
         return float(np.mean((rows.outcome - means) ** 2))
 
+    smooth = (
+        ("linear", "products", "spline") if 0 < len(product_pairs(features)) <= _MAX_PRODUCTS else ("linear", "spline")
+    )
     with_treatment = np.column_stack([features, rows.treatment])
     # These fits are too small to gain from threads, and on a busy machine threads make them far slower.
     with _thread_pools().limit(limits=1):
         return Pick(
-            _least_loss(outcomes, squared_loss, with_treatment, rows.outcome, fold == 0),
-            _least_loss(propensities, log_loss, features, rows.treatment, fold == 0),
+            _least_loss(smooth, outcomes, squared_loss, with_treatment, rows.outcome, fold == 0),
+            _least_loss(smooth, propensities, log_loss, features, rows.treatment, fold == 0),
         )
 
 
@@ -92,9 +96,16 @@ def _picked_and_fitted(rows: Rows) -> Nuisances:
     return pick_learners(rows).estimator()(rows)
 
 
-def _least_loss(held_out: _HeldOut, loss: Callable[[Floats], float], features: Floats, target: Any, test: Bools) -> str:
+def _least_loss(
+    names: tuple[str, ...],
+    held_out: _HeldOut,
+    loss: Callable[[Floats], float],
+    features: Floats,
+    target: Any,
+    test: Bools,
+) -> str:
     """Ties go to the simpler learner. Boosting is slow, so it competes only where a few trees find something left."""
-    predictions = {name: held_out(name) for name in ("linear", "spline")}
+    predictions = {name: held_out(name) for name in names}
     smooth = min(predictions, key=lambda name: loss(predictions[name]))
     if not _trees_predict(features, target - predictions[smooth], test):
         return smooth

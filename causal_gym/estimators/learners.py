@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from causal_gym._common import Floats, real_number
 from causal_gym.errors import UsageError, unknown
 
-NAMES = ("linear", "spline", "boosting")
+NAMES = ("linear", "products", "spline", "boosting")
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,13 @@ class Learners:
 
 
 def resolve_learners(learner: str | Learners) -> Learners:
-    """`"linear"` is fast; `"spline"` fits smooth additive effects; `"boosting"` fits interactions too."""
+    """`"linear"` is fast; `"products"` adds interactions with categories; `"spline"` curves; `"boosting"` anything."""
     if isinstance(learner, Learners):
         return learner
     if learner == "linear":
         return Learners(LinearRegression(), BentLogistic())
+    if learner == "products":
+        return Learners(make_pipeline(Products(), Ridge(alpha=0.1)), make_pipeline(Products(), BentLogistic()))
     if learner == "spline":
         smooth = make_pipeline(Splines(), Ridge(alpha=0.3))
         noise = make_pipeline(Splines(), Ridge(alpha=30))
@@ -83,6 +86,22 @@ class BentLogistic(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         odds = features @ self.index_.coef_[0] - self.centre_
         # Scaled so that the ridge penalty holds back the bend and not the slope.
         return np.column_stack([10 * odds, odds - np.clip(odds, -1.5, 1.5)])
+
+
+class Products(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Each covariate, and its product with each two-valued one. Trees need far more rows to find these."""
+
+    def fit(self, features: Floats, labels: Any = None) -> Products:
+        self.pairs_ = product_pairs(features)
+        return self
+
+    def transform(self, features: Floats) -> Floats:
+        return np.column_stack([features, *(features[:, a] * features[:, b] for a, b in self.pairs_)])
+
+
+def product_pairs(features: Floats) -> list[tuple[int, int]]:
+    two_valued = [len(np.unique(column[:1000])) <= 2 for column in features.T]
+    return [(a, b) for a, b in itertools.combinations(range(len(two_valued)), 2) if two_valued[a] or two_valued[b]]
 
 
 class Splines(TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -87,7 +87,7 @@ def select(
         row_cost: what each row costs besides its variables.
         target_se: the standard error that the main study should reach. Default: the outcome's sd / 20.
         level: of the intervals, and of the best design staying among those not ruled out.
-        learner: `"linear"`, `"spline"`, `"boosting"`, `"auto"` to pick among them, or your own `Learners`.
+        learner: `"auto"`, `"linear"`, `"products"`, `"spline"`, `"boosting"`, or your own `Learners`.
         max_designs: the cap on the number of designs.
         seed: for the cross-fitting folds.
     """
