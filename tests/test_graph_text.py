@@ -147,3 +147,9 @@ def test_deep_nesting_is_refused_and_long_chains_are_read(form):
     with pytest.raises(LimitError, match="100 levels"):
         parse_graph_text(form("A -> {" * 5000 + "B" + "}" * 5000))
     assert len(parse_graph_text(form(" -> ".join(f"V{i}" for i in range(5000)))).directed) == 4999
+
+
+@pytest.mark.parametrize("mark", ["U (latent)", "u [latent]"])
+def test_a_mark_that_misses_its_variable_is_refused(mark):
+    with pytest.raises(GraphError, match=r"write 'U \[latent\]'"):
+        CausalGraph.parse(f"{mark}; U -> A; U -> B")

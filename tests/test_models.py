@@ -213,3 +213,8 @@ def test_problem_is_immutable_and_holds_no_mechanisms():
         problem.reward = "V1"
     assert pickle.loads(pickle.dumps(problem)) == problem
     assert b"Mechanism" not in pickle.dumps(problem)
+
+
+def test_a_reward_that_would_pay_for_no_warns():
+    with pytest.warns(UserWarning, match="pays for its second state, no"):
+        make_model(reward="sold", states={"sold": ["yes", "no"]}, equations={"sold": "0"})

@@ -205,3 +205,21 @@ def test_the_default_learner_follows_a_curve_and_says_so():
     default, linear = (run(table, graph, **settings).designs.iloc[0] for settings in ({}, {"learner": "linear"}))
     assert default["effect"] == pytest.approx(1, abs=0.15) and linear["effect"] > 1.5
     assert "linear" not in default["learner"] and linear["learner"] == "linear"
+
+
+def test_the_default_learner_finds_categories_that_interact_in_a_small_pilot():
+    effects = []
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        town, sex = rng.integers(2, size=(2, 120))
+        drug = (rng.random(120) < 0.25 + 0.5 * (town ^ sex)).astype(int)
+        columns = {"town": np.array(["n", "s"])[town], "sex": np.array(["m", "f"])[sex], "drug": drug}
+        table = pd.DataFrame(columns).assign(score=2 * drug + 3 * (town ^ sex) + rng.normal(size=120))
+        effects.append(run(table, "{town, sex} -> {drug -> score}", costs={"town": 1, "sex": 1}).designs["effect"][0])
+    assert np.mean(effects) == pytest.approx(2, abs=0.25)
+
+
+def test_a_treated_group_taken_from_the_declared_order_is_stated():
+    table = pilot().replace({"drug": {1: "pill", 0: "placebo"}})
+    with pytest.warns(UserWarning, match="drug=placebo against pill"):
+        assert run(table, f"{GRAPH}; drug: pill, placebo").designs["effect"][0] < -1.5

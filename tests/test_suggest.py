@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from helpers import cli, draw_log, task
@@ -337,3 +338,31 @@ def test_integer_names(tmp_path, form):
 def test_measurements_are_not_states(count, kind):
     with pytest.raises(CausalGymError, match=f"column X: it has {count:,} values, and the limit is 50"):
         suggest(log_of(pd.Series(np.arange(count) / 7, dtype=kind), 0), "X -> Y", "Y")
+
+
+def workbook(path, do):
+    book = openpyxl.Workbook()
+    for row in [["A", "Y", "do"], [], *([1, 1, cell] for cell in do), [0, 0]]:
+        book.active.append(row)
+    for cells in ("A1:A2", "B1:B2", "C1:C2", *(["C3:C6"] if None in do else [])):
+        book.active.merge_cells(cells)
+    book.save(path)
+    return path
+
+
+def test_merged_cells_hold_for_each_row_and_uncalculated_formulas_are_refused(tmp_path):
+    found = suggest(workbook(tmp_path / "merged.xlsx", ["A", None, None, None]), "A -> Y; A <-> Y", "Y")
+    assert dict(zip(map(str, found.candidates["intervention"]), found.candidates["trials"])) == {
+        "{}": 1,
+        "{'A': 0}": 0,
+        "{'A': 1}": 4,
+    }
+    with pytest.raises(CausalGymError, match=r"row 4, column do: .*UNCALCULATED"):
+        suggest(workbook(tmp_path / "formula.xlsx", ["A", "=C3"]), "A -> Y; A <-> Y", "Y")
+
+
+@pytest.mark.parametrize("levels", [["yes", "no"], [2, 1]])
+def test_a_list_of_values_is_refused_where_two_orders_disagree(levels):
+    log = pd.DataFrame({"A": [0, 1], "Y": pd.Categorical(levels, levels, ordered=True), "do": "A"})
+    with pytest.raises(CausalGymError, match="ambiguous"):
+        suggest(log, "A -> Y", "Y", reward_values=[0, 1])

@@ -78,6 +78,7 @@ class _Reader:
             if self._peek().kind not in ("end", "eof"):
                 raise self._unexpected("->, <- or <->, or a new line")
         self._apply_marks()
+        self._check_lone_variables()
         if not self.graph.variables:
             raise GraphError("the graph has no variables; write edges such as 'X -> Y'")
         return self.graph
@@ -245,3 +246,12 @@ class _Reader:
                 )
         graph.latent, graph.adjusted = list(holders["latent"]), list(holders["adjusted"])
         graph.exposures, graph.outcomes = list(holders["exposure"]), list(holders["outcome"])
+
+    def _check_lone_variables(self) -> None:
+        """A mark that missed its variable leaves a lone one beside it, and the real one observed."""
+        linked = {name for edge in self.graph.directed + self.graph.bidirected for name in edge}
+        twins = {name.casefold(): name for name in linked - set(self.graph.latent)}
+        for name in [name for name in self.graph.variables if name not in linked]:
+            bare = re.sub(r" ?\((?:latent|unobserved|hidden)\)$", "", name.casefold())
+            if bare in twins and (name in self.graph.latent or bare != name.casefold()):
+                raise GraphError(f"{name} has no edges. To hide {twins[bare]}, write '{twins[bare]} [latent]'")

@@ -31,6 +31,8 @@ def reward_pay(
         return _by_name(table, name, tuple(map(plain_state, declared)), values)
     domain = read_domain(table, name, declared, amounts=paying is None)
     if paying is None:
+        if values is not None and domain.ordered and not declared:
+            _check_one_order(name, domain.states)
         return _by_meaning(name, domain) if values is None else _in_order(name, domain, values)
     if not len(table) and not domain.declared and find_state(paying, domain.states) is None:
         domain = Domain(with_opposite((plain_state(paying),)))
@@ -74,6 +76,16 @@ def _by_meaning(name: str, domain: Domain) -> Pay:
             pays[end] = value
     states = tuple(sorted(pays, key=natural_order))
     return Pay(states, [pays[state] for state in states])
+
+
+def _check_one_order(name: str, states: Sequence[State]) -> None:
+    """A categorical may order numbers, or no and yes, against their own order. A list could then follow either."""
+    ranks = [TRUTH.get(fold(str(state)), number_of(state)) for state in states]
+    if not any(map(math.isnan, ranks)) and ranks != sorted(ranks):
+        raise ModelError(
+            f"the reward {name} is ordered {_listed(states)}, against those states' own order, so a list of values "
+            "is ambiguous. Give them by name, as a mapping"
+        )
 
 
 def _in_order(name: str, domain: Domain, values: Sequence[float]) -> Pay:

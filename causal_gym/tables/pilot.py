@@ -1,5 +1,6 @@
 """A pilot study's table and costs, as numbers."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -68,6 +69,11 @@ def read_treatment(table: Table, name: str, states: Sequence[str], treated: str 
         raise table.cell_error(name, values == levels[rarest], complaint)
     if treated is None and states:
         treated = labels[1]
+        warnings.warn(
+            f"the effect is that of {name}={treated} against {labels[0]}, because {treated} is declared last. "
+            f"Give the treatment as '{name}=...' to choose",
+            stacklevel=3,
+        )
     position = None if treated is None else find_state(treated, labels)
     if position is None:
         raise DataError(
@@ -79,8 +85,13 @@ def read_treatment(table: Table, name: str, states: Sequence[str], treated: str 
 
 def read_outcome(table: Table, name: str) -> Floats:
     column = table.column(name)
-    truths = np.array([TRUTH.get(fold(str(cell)), np.nan) for cell in column.cells])[column.codes]
-    return truths if (np.isfinite(truths) | table.missing(name)).all() else table.numbers(name)
+    truths: Floats = np.array([TRUTH.get(fold(str(cell)), np.nan) for cell in column.cells])[column.codes]
+    if (np.isfinite(truths) | table.missing(name)).all():
+        return truths
+    try:
+        return table.numbers(name)
+    except DataError as error:
+        raise DataError(f"{error}. An outcome is a number, or yes and no") from None
 
 
 def read_costs(source: Any) -> tuple[str, dict[str, float]]:

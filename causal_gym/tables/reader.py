@@ -8,7 +8,6 @@ import re
 import warnings
 import zipfile
 from collections.abc import Collection, Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ import pandas as pd
 from causal_gym.errors import DataError, LimitError, UsageError
 from causal_gym.tables.records import Record, records
 from causal_gym.tables.table import Table, fold
+from causal_gym.tables.workbooks import read_sheets
 
 MAX_BYTES = 500_000_000
 MAX_COLUMNS = 2000
@@ -110,7 +110,7 @@ def _read_workbook(path: Path, expected: Collection[str]) -> Table:
         with zipfile.ZipFile(path) as archive:
             _check_size(path, sum(member.file_size for member in archive.infolist()))
         with warnings.catch_warnings(action="ignore"):
-            sheets = _sheets(path)
+            sheets = read_sheets(path)
     except (LimitError, OSError):
         raise
     except Exception as error:  # the readers raise a dozen kinds for a damaged file
@@ -126,26 +126,9 @@ def _read_workbook(path: Path, expected: Collection[str]) -> Table:
     rivals = {other for other, _, cells in options if _matches(cells, expected) == _matches(header, expected)}
     if len(rivals) > 1 and _matches(header, expected)[0]:
         raise DataError(f"{path}: the sheets {' and '.join(sorted(rivals))} both hold such a table; keep one")
+    # A heading that is merged over several rows stands in each of them.
+    repeats = [later for sheet, later, cells in options if sheet == name and later > number and cells == header]
+    while number + 1 in repeats:
+        number += 1
     cells = sheets[name].iloc[number + 1 :]
     return Table(str(path), header, cells.set_axis(cells.index + 1), header_row=number + 1)
-
-
-def _sheets(path: Path) -> dict[str, pd.DataFrame]:
-    """Each sheet's values. pandas' own reader would blank errors such as #REF!, which a CSV file keeps."""
-    import openpyxl  # type: ignore[import-untyped]  # slow to import
-
-    sheets = {}
-    with closing(openpyxl.load_workbook(path, read_only=True, data_only=True, keep_links=False)) as book:
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # some programs record a wrong size
-            rows = [_without_blank_end(row) for row in sheet.iter_rows(values_only=True)]
-            sheets[sheet.title] = pd.DataFrame(rows, dtype=object)
-    return sheets
-
-
-def _without_blank_end(row: Sequence[Any]) -> list[Any]:
-    """A row that is coloured to the sheet's edge has thousands of blank cells."""
-    cells = list(row)
-    while cells and cells[-1] is None:
-        cells.pop()
-    return cells

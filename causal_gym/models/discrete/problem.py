@@ -16,6 +16,7 @@ from causal_gym.graphs import CausalGraph
 from causal_gym.models.frozen import FrozenDict
 
 FREE = -1  # in an encoded intervention, a variable that is left alone
+_BEST_FIRST = (("yes", "no"), ("true", "false"), ("1", "0"), ("y", "n"), ("t", "f"))
 
 State: TypeAlias = int | str
 Intervention: TypeAlias = Mapping[str, State]
@@ -156,6 +157,12 @@ def resolve_reward(
         raise ModelError(
             f"the reward {name} has {len(states)} states: give reward_values, "
             f"or name the state that pays, as in '{name}={states[-1]}'"
+        )
+    if values is None and tuple(str(state).casefold() for state in states) in _BEST_FIRST:
+        warnings.warn(
+            f"the reward {name} pays for its second state, {states[1]}. Write '{name}={states[0]}' or "
+            f"'{name}={states[1]}' to say which you mean",
+            stacklevel=2,
         )
     values = (0, 1) if values is None else values
     if not isinstance(values, list | tuple | np.ndarray) or len(values) != len(states):
