@@ -31,6 +31,8 @@ def save_agent(agent: Agent, path: FilePath) -> None:
     """
     if not isinstance(agent, Agent):
         raise UsageError(f"only an Agent can be saved: let {type(agent).__name__} inherit from Agent or BanditAgent")
+    if not hasattr(agent, "_entropy"):
+        raise UsageError("this agent was pickled by version 0.1.0, or never called Agent.__init__: pickle it instead")
     graph, state = agent.problem.graph, agent.saved_state()
     if taken := _RESERVED.intersection(state):
         raise UsageError(f"the saved format has its own use for the name {taken.pop()!r} of saved_state()")

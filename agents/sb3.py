@@ -94,6 +94,16 @@ class _Adapter(BanditAgent):
                 self.learn(int(arm), [], reward)
         super().restore_state(state)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickles of version 0.1.0 lack these."""
+        lacking: dict[str, Any] = {"horizon": None, "_results": 0, "_replay_log": [], "_start": 1.0}
+        if "_floor" in state:
+            lacking |= {
+                "_frequency": state["model"].train_freq.frequency,
+                "_gradient_steps": state["model"].gradient_steps,
+            }
+        vars(self).update(state if "_entropy" in state else lacking | state)
+
     def _count_result(self, arm: int, reward: float) -> None:
         self._replay_log.append((arm, reward))
         self._results += 1

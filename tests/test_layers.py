@@ -7,7 +7,7 @@ from helpers import ROOT
 # Each part may import those on earlier lines.
 LAYERS = [
     "errors",
-    "_common _digest _signatures _terminal",
+    "_common _digest _moved _signatures _terminal",
     "_output envs_registry",
     "graphs",
     "models",

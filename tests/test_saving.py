@@ -1,12 +1,13 @@
 """Any agent can be saved: variance agents, and users' own."""
 
 import collections
+import pickle
 import threading
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import play, task
+from helpers import DATA, play, task
 
 from causal_gym.agents import CSLUCB, SCMUCB, UCB, BanditAgent, FixedPilot, PairedSE, load_agent, save_agent
 from causal_gym.errors import UsageError
@@ -120,3 +121,19 @@ def test_a_variance_agent_continues(tmp_path, agent_class, settings):
     save_agent(agent, tmp_path / "agent")
     restored = load_agent(tmp_path / "agent")
     assert restored.problem == env.problem and advance(restored, 1, 9) == advance(agent, 1, 9)
+
+
+@pytest.mark.filterwarnings("ignore:Trying to unpickle")
+def test_an_agent_that_version_0_1_pickled_continues():
+    """It had seen two batches, as the fresh one will."""
+    old = pickle.loads((DATA / "format-1" / "PairedSE.pickle").read_bytes())
+    fresh = PairedSE(old.problem, seed=0, learner="linear")
+    for agent, skipped in ((old, 2), (fresh, 0)):
+        env = gym.make("VarianceBandit-Linear-v0", paths=1, unions=True, batch_size=100).unwrapped
+        env.reset(seed=0)
+        for _ in range(skipped):
+            env.step(old.problem.buying([0, 1, 2]))
+        for _ in range(16 - skipped):
+            agent.update(action := agent.act(), *env.step(action)[:2])
+    np.testing.assert_allclose(old.intervals(), fresh.intervals(), rtol=1e-4)
+    assert np.isfinite(old.intervals()[2]).all()

@@ -26,7 +26,7 @@ class VarianceAgent(Agent):
         delta: the allowed chance of a wrong answer.
         epsilon: how far above the least cost times variance an answer may be. Tied designs need it above 0.
         share: buy one batch of the union of a round's designs. It needs an environment with `unions=True`.
-        learner: `"linear"`, `"spline"`, `"boosting"`, `"auto"` to pick among them, or your own `Learners`.
+        learner: `"auto"`, `"linear"`, `"products"`, `"spline"`, `"boosting"`, or your own `Learners`.
         interval: `"sequence"`, an `AsymptoticSequence`, a `SplitSampleBound`, or the latter's constants as a dict.
 
     Attributes:
@@ -165,6 +165,11 @@ class VarianceAgent(Agent):
             else:
                 VarianceAgent.update(self, event[0], event[1], 0.0)
         super().restore_state(state)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickles of version 0.1.0 lack these."""
+        lacking = {"_learner_setting": "linear", "_replay_log": [], "_learners": [""] * len(state["active"])}
+        vars(self).update(state if "_entropy" in state else lacking | state)
 
     def _price(self, designs: list[int]) -> float:
         return self.problem.batch_size * self.problem.cost_per_row(designs)

@@ -20,9 +20,10 @@ MIN_SCORED_ROWS = 500  # fewer cannot show the spread of such skewed terms
 class Tracker(ABC):
     """One design's running estimate. Until it has enough rows, its half-width is infinite."""
 
+    learner = ""  # what fitted the nuisances of the latest scores
+
     def __init__(self, estimator: Estimator, alpha: float) -> None:
         self.estimate, self.half_width = 0.0, math.inf
-        self.learner = ""  # what fitted the nuisances of the latest scores
         self._estimator, self._alpha = estimator, alpha
         self._training: list[Rows] = []
         self._training_rows = self._fitted_rows = 0

@@ -47,6 +47,8 @@ Estimator = Callable[[Rows], Nuisances]
 class Adjustment:
     """AIPW's nuisances, fitted on rows that hold both treatments."""
 
+    _learner = ""  # in pickles of version 0.1.0
+
     def __init__(self, rows: Rows, learners: Learners, learner: str = "your own") -> None:
         self._learner = learner
         share, fading = float(rows.treatment.mean()), min(3 / len(rows.outcome) ** 0.5, 1)
