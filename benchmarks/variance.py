@@ -16,8 +16,15 @@ from causal_gym.studies import select
 
 def reference():
     names = ["uniform", "cs-lucb", "cs-se", "cs-se:share=true", "paired-se", "fixed-pilot"]
-    agents = [*(f"{name}:learner=linear" for name in names), "paired-se"]
-    summary = run_benchmark("VarianceBandit-Linear-v0", agents, runs=200, out=RESULTS / "variance").summary
+    costs([f"{name}:learner=linear" for name in names], "variance")
+
+
+def default_learner():
+    costs(["paired-se"], "variance-auto")
+
+
+def costs(agents, folder):
+    summary = run_benchmark("VarianceBandit-Linear-v0", agents, runs=200, out=RESULTS / folder).summary
     table(
         ["agent", "median rows", "median cost", "wrong", "certified"],
         [
@@ -134,4 +141,4 @@ def selecting():
 
 
 if __name__ == "__main__":
-    main(reference, wrong_rates, tuning, designs, speed, selecting)
+    main(reference, default_learner, wrong_rates, tuning, designs, speed, selecting)

@@ -104,7 +104,7 @@ def regrets(project):
     return load_results(project / "out").runs["regret"].tolist()
 
 
-@pytest.mark.parametrize("sent", ["SIGINT", "SIGKILL"])
+@pytest.mark.parametrize("sent", ["SIGINT", pytest.param("SIGKILL", marks=pytest.mark.slow)])
 def test_resumes_after_a_signal(project, undisturbed, sent):
     process = start(["causal_gym", *arguments("mine.Slow", "--jobs", "2")], project)
     wait_until(lambda: stored(project) >= 3)
@@ -197,6 +197,7 @@ def test_a_dying_worker_loses_no_other_agents_runs(project, undisturbed):
     assert results.runs.query("agent == 'ucb'")["regret"].tolist() == undisturbed[:4]
 
 
+@pytest.mark.slow
 def test_cluster_gives_the_same_results_though_a_worker_is_killed(project, undisturbed, tmp_path_factory):
     elsewhere, quiet = tmp_path_factory.mktemp("cluster"), {"stderr": subprocess.DEVNULL}
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

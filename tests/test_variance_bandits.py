@@ -195,7 +195,9 @@ def test_bench(tmp_path):
     assert (tmp_path / "cost.png").exists() and (tmp_path / "intervals.png").exists()
 
 
-@pytest.mark.parametrize("instance", [2, 3, 4])
+@pytest.mark.parametrize(
+    "instance", [2, pytest.param(3, marks=pytest.mark.slow), pytest.param(4, marks=pytest.mark.slow)]
+)
 def test_the_default_learner_is_right_on_curves_where_the_linear_one_is_not(instance):
     env = bandit("Nonlinear", instance=instance, unions=True)
     products = env.unwrapped.arm_costs * env.unwrapped.arm_variances
