@@ -33,7 +33,7 @@ class CausalAgent(BanditAgent):
         return self.inference.components
 
     def learn(self, arm: int, values: list[int], reward: float) -> None:
-        paid = self.problem.reward_values[int(values[self.problem.variables.index(self.problem.reward)])]
+        paid = self.problem.reward_values[int(values[self.problem.reward_column])]
         if abs(reward - paid) > 1e-6:
             name = self.problem.reward
             raise DataError(f"the reward {reward:g} contradicts the observation, whose {name} pays {paid:g}")

@@ -38,6 +38,7 @@ class Inference:
         self.likelihood = likelihood_of(problem, whole_number("max_types", max_types, 1, MAX_TYPES), canonical)
         self.counts: Floats = np.zeros(self.likelihood.term_count)
         self._sampler = Fitter(self.likelihood, _DRAW_TOLERANCE)
+        self._draw_prior, self._prior_counts = np.nan, self.likelihood.uniform
 
     @property
     def components(self) -> tuple[Component, ...]:
@@ -84,9 +85,10 @@ class Inference:
 
         It is exact for probability tables, and a weighted likelihood bootstrap for response types.
         """
-        if not 0 < prior < np.inf:
-            raise UsageError(f"prior must be a number above 0, not {prior!r}")
-        return self._sampler.means(rng.standard_gamma(self.counts + prior * self.likelihood.uniform))
+        if prior != self._draw_prior:  # an agent draws every round, nearly always with one prior
+            self._prior_counts = real_number("prior", prior, 0, strict=True) * self.likelihood.uniform
+            self._draw_prior = prior
+        return self._sampler.means(rng.standard_gamma(self.counts + self._prior_counts))
 
     def saved_state(self) -> dict[str, Any]:
         """For `save_agent`: the counts, what each run of them counts, and the start of the next draw's fit."""

@@ -55,17 +55,19 @@ class Regret(Score):
         latest_regrets = [0.0] * arms  # the best arm may change as a user's environment runs
         late = horizon - max(horizon // 10, 1)
         regret, optimal = 0.0, 0
+        act, step, update = agent.act, env.step, agent.update
         env.reset(seed=seed)
         for t in range(1, horizon + 1):
-            action = agent.act()
-            observation, reward, _, _, info = env.step(action)
-            agent.update(action, observation, reward)
-            regret += info["regret"]
-            optimal += info["regret"] == 0
+            action = act()
+            observation, reward, _, _, info = step(action)
+            update(action, observation, reward)
+            lost = info["regret"]
+            regret += lost
+            optimal += lost == 0
             pulls[action] += 1
             if t > late:
                 late_pulls[action] += 1
-                latest_regrets[action] = info["regret"]
+                latest_regrets[action] = lost
             if t == marks[len(regrets)]:
                 regrets.append(regret)
                 optimals.append(optimal)

@@ -62,13 +62,13 @@ class Problem:
 
     def rewards(self, rows: Ints) -> Floats:
         """What each row of observed positions pays."""
-        states = rows[:, self._reward_column]
+        states = rows[:, self.reward_column]
         return states.astype(float) if self.reward_values == (0, 1) else np.take(self.reward_values, states)
 
     def checked(self, arm: int, observation: Any) -> list[int]:
         """The observation's positions. Raises `DataError` if the arm cannot have shown them."""
         values: list[int] = observation.tolist() if isinstance(observation, np.ndarray) else observation
-        if not isinstance(values, list | tuple) or len(values) != len(self._ranges):
+        if not isinstance(values, (list, tuple)) or len(values) != len(self._ranges):
             raise DataError(f"an observation must hold one value for each of {', '.join(self.variables)}")
         if not all(map(range.__contains__, self._ranges, values)):
             for name, value, positions in zip(self.variables, values, self._ranges):
@@ -106,7 +106,7 @@ class Problem:
         return Problem, tuple(getattr(self, field.name) for field in fields(self))
 
     @cached_property
-    def _reward_column(self) -> int:
+    def reward_column(self) -> int:
         return self.variables.index(self.reward)
 
     @cached_property
