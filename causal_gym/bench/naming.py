@@ -63,14 +63,15 @@ def entries_of(given: Any) -> list[tuple[str | None, Any, dict[str, Any]]]:
     def is_pair(entry: Any) -> bool:
         return isinstance(entry, tuple) and len(entry) == 2 and isinstance(entry[1], Mapping)
 
+    named: list[tuple[str | None, Any]]
     if isinstance(given, Mapping):
         named = [(str(name), entry) for name, entry in given.items()]
     elif (
         is_pair(given) or isinstance(given, str | type) or not hasattr(given, "__iter__") or hasattr(given, "get_cpds")
     ):
-        named = [(None, given)]  # type: ignore[list-item]
+        named = [(None, given)]
     else:
-        named = [(None, entry) for entry in given]  # type: ignore[misc]
+        named = [(None, entry) for entry in given]
     return [(name, entry[0], dict(entry[1])) if is_pair(entry) else (name, entry, {}) for name, entry in named]
 
 

@@ -12,7 +12,7 @@ import gymnasium as gym
 
 from causal_gym._digest import digest
 from causal_gym._signatures import Settings, settings_of
-from causal_gym.bench.contract import added_wrappers, own_horizon
+from causal_gym.bench.contract import added_wrappers
 from causal_gym.bench.importing import import_from_here
 from causal_gym.bench.naming import Naming, check_settings, entries_of, spelled
 from causal_gym.bench.scoring.base import Env
@@ -36,14 +36,12 @@ class Task:
     Attributes:
         source: an id, or a function that takes the settings and returns the environment.
         taken: the settings that it has.
-        horizon: its own `max_episode_steps`, where that is known without making it.
         model: for a model file or object, which the name stands for.
     """
 
     naming: Naming
     source: str | Callable[..., Env]
     taken: Settings
-    horizon: int | None = None
     model: Any = None
 
     @property
@@ -91,7 +89,7 @@ def resolve_task(env: Any, shared: Mapping[str, Any] | None = None) -> Task:
     elif isinstance(env, CausalModel) or hasattr(env, "get_cpds"):
         task = _of_model(f"model-{_model_digest(env)[:6]}", env)
     elif isinstance(env, gym.Env):
-        task = Task(Naming(_name_of(env)), lambda: env, Settings({}, False), own_horizon(env))
+        task = Task(Naming(_name_of(env)), lambda: env, Settings({}, False))
     elif isinstance(env, functools.partial) and env.func is gym.make:
         return resolve_task(env(), shared)
     elif isinstance(env, functools.partial) and not env.args:
@@ -133,11 +131,11 @@ def _named(text: str) -> Task:
         raise UsageError(f"{name} is not one of this package's bandits; `causal-gym list` shows them")
     creator: Any = spec.entry_point
     taken = settings_of(gym.envs.registration.load_env_creator(creator) if isinstance(creator, str) else creator)
-    return Task(Naming(name), name, taken, spec.max_episode_steps).with_settings(settings)
+    return Task(Naming(name), name, taken).with_settings(settings)
 
 
 def _of_model(name: str, model: Any) -> Task:
-    return Task(Naming(name), _CUSTOM, settings_of(CustomEnv), gym.spec(_CUSTOM).max_episode_steps, model)
+    return Task(Naming(name), _CUSTOM, settings_of(CustomEnv), model)
 
 
 def _model_digest(model: Any) -> str:
