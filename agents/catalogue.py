@@ -39,7 +39,11 @@ AGENTS = {
 }
 
 
+def path_of(agent_class: type) -> str:
+    return f"{agent_class.__module__}.{agent_class.__qualname__}"
+
+
 def name_of(agent_class: type) -> str | None:
     """The command-line name of a built-in class."""
-    path = f"{agent_class.__module__}.{agent_class.__qualname__}"
+    path = path_of(agent_class)
     return next((name for name, listing in AGENTS.items() if path == f"causal_gym.agents.{listing.path}"), None)

@@ -12,7 +12,7 @@ from causal_gym._common import FilePath
 from causal_gym._digest import digest
 from causal_gym._output import replacing
 from causal_gym.agents.base import Agent
-from causal_gym.agents.catalogue import AGENTS, name_of
+from causal_gym.agents.catalogue import AGENTS, name_of, path_of
 from causal_gym.agents.plain_data import NotPlainError, decode, encode
 from causal_gym.errors import CausalGymError, DataError, LimitError, UsageError
 from causal_gym.graphs import CausalGraph
@@ -40,7 +40,7 @@ def save_agent(agent: Agent, path: FilePath) -> None:
     is_ours = name_of(type(agent)) is not None
     header = {
         "format": FORMAT,
-        "agent": type(agent).__name__ if is_ours else _path_of(type(agent)),
+        "agent": type(agent).__name__ if is_ours else path_of(type(agent)),
         "seed": agent._entropy,
         "graph": [graph.variables, graph.directed, graph.bidirected],
         "problem_class": type(agent.problem).__name__,
@@ -114,11 +114,16 @@ def _own_attributes(agent: Agent, state: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _encoded(agent: Agent, role: str, values: Mapping[str, Any], arrays: dict[str, Any]) -> dict[str, Any]:
+    encoded = {}
     for name, value in values.items():
-        if not _is_plain(value):
+        try:
+            encoded[name] = encode(value, arrays)
+        except NotPlainError:
             cure = "Pickle the agent" if role == "setting" else "Write saved_state and restore_state for it"
-            raise UsageError(f"{type(agent).__name__} cannot be saved: its {role} {name} is not plain data. {cure}")
-    return {name: encode(value, arrays) for name, value in values.items()}
+            raise UsageError(
+                f"{type(agent).__name__} cannot be saved: its {role} {name} is not plain data. {cure}"
+            ) from None
+    return encoded
 
 
 def _is_plain(value: Any) -> bool:
@@ -142,15 +147,11 @@ def _has_state(value: Any) -> bool:
     return hasattr(value, "saved_state") and hasattr(value, "restore_state")
 
 
-def _path_of(agent_class: type) -> str:
-    return f"{agent_class.__module__}.{agent_class.__qualname__}"
-
-
 def _class_named(name: str) -> Any:
     for listing in AGENTS.values():
         if listing.class_name == name:
             return listing.load()
-    matches = {each for each in _subclasses(Agent) if _path_of(each) == name}
+    matches = {each for each in _subclasses(Agent) if path_of(each) == name}
     if len(matches) != 1:
         raise UsageError(f"the file holds a {name[:200]}: give that class, as in load_agent(path, agent_class=...)")
     return matches.pop()

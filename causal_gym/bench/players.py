@@ -10,7 +10,7 @@ from typing import Any
 
 from causal_gym._signatures import settings_of
 from causal_gym.agents.base import Playable
-from causal_gym.agents.catalogue import AGENTS, name_of
+from causal_gym.agents.catalogue import AGENTS, name_of, path_of
 from causal_gym.bench.importing import import_from_here
 from causal_gym.bench.naming import Naming, check_settings, entries_of
 from causal_gym.bench.settings import split_settings
@@ -82,7 +82,7 @@ def resolve_player(agent: Any) -> Player:
         return resolve_player(agent.func).with_settings(agent.keywords)
     if not isinstance(agent, str):
         owner = agent if hasattr(agent, "__qualname__") else type(agent)
-        name = name_of(owner) or f"{owner.__module__}.{owner.__qualname__}"
+        name = name_of(owner) or path_of(owner)
         return _checked(name, agent)
     name, settings = split_settings(agent)
     if name.lower() in AGENTS:
