@@ -97,11 +97,6 @@ class _Adapter(BanditAgent):
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Pickles of version 0.1.0 lack these."""
         lacking: dict[str, Any] = {"horizon": None, "_results": 0, "_replay_log": [], "_start": 1.0}
-        if "_floor" in state:
-            lacking |= {
-                "_frequency": state["model"].train_freq.frequency,
-                "_gradient_steps": state["model"].gradient_steps,
-            }
         vars(self).update(state if "_entropy" in state else lacking | state)
 
     def _count_result(self, arm: int, reward: float) -> None:
@@ -195,9 +190,8 @@ class DQN(_Adapter):
         self._floor = real_number("exploration_final_eps", self.model.exploration_final_eps, 0, 1)
         if self.model.train_freq.unit.value != "step":
             raise UsageError("train_freq must count steps, because an episode is a whole run")
-        self._frequency = whole_number("train_freq", self.model.train_freq.frequency, 1)
-        steps = whole_number("gradient_steps", self.model.gradient_steps, -1)
-        self._gradient_steps = self._frequency if steps == -1 else steps
+        whole_number("train_freq", self.model.train_freq.frequency, 1)
+        whole_number("gradient_steps", self.model.gradient_steps, -1)
 
     def behaviour_version(self) -> int:
         """Version 1 also ignored these settings, and never updated the target network."""
@@ -220,7 +214,8 @@ class DQN(_Adapter):
         self._count_result(arm, reward)
         self.model.replay_buffer.add(_CONSTANT, _CONSTANT, np.array([arm]), np.array([reward]), _NOT_DONE, [{}])
         self.model._on_step()  # updates the target network
-        is_due = self._results > self.model.learning_starts and self._results % self._frequency == 0
-        if is_due and self._gradient_steps:
+        frequency = self.model.train_freq.frequency
+        steps = frequency if self.model.gradient_steps == -1 else self.model.gradient_steps
+        if steps and self._results > self.model.learning_starts and self._results % frequency == 0:
             with self._own_streams():
-                self.model.train(self._gradient_steps, self.model.batch_size)
+                self.model.train(steps, self.model.batch_size)
