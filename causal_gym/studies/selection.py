@@ -13,10 +13,11 @@ from causal_gym.errors import DataError, LimitError, UsageError, nearest
 from causal_gym.estimators.choice import check_learner
 from causal_gym.estimators.learners import Learners
 from causal_gym.graphs.designs import DEFAULT_DESIGNS, Design, find_designs
+from causal_gym.graphs.sources import load_graph
 from causal_gym.models.discrete.problem import split_reward
-from causal_gym.studies.graph_source import load_graph, variable_named
 from causal_gym.studies.plots import selection_figure
 from causal_gym.studies.ranking import Pilot, rank_designs
+from causal_gym.tables.experiments import variable_named
 from causal_gym.tables.pilot import Variable, read_costs, read_outcome, read_treatment, read_variable
 from causal_gym.tables.reader import read_table
 from causal_gym.tables.table import Table, fold

@@ -14,16 +14,16 @@ from causal_gym.agents import SCMAAM, SCMTS, SCMUCB
 from causal_gym.agents.causal.base import CausalAgent
 from causal_gym.errors import LimitError, UsageError, unknown
 from causal_gym.graphs.interventions import iter_mis, iter_pomis
+from causal_gym.graphs.sources import load_graph
 from causal_gym.inference import Inference
 from causal_gym.models import Problem, make_problem
 from causal_gym.models.discrete.posing import MAX_ARMS
-from causal_gym.models.discrete.problem import Intervention, State, split_reward
+from causal_gym.models.discrete.problem import Intervention, State
 from causal_gym.studies.contradictions import contradictions
-from causal_gym.studies.graph_source import load_graph, variable_named
 from causal_gym.studies.plots import suggestion_figure
-from causal_gym.studies.rewards import RewardValues, reward_pay
-from causal_gym.tables.logs import DO, check_columns, encode_log, read_domain
-from causal_gym.tables.reader import read_table
+from causal_gym.tables.experiments import as_names, read_experiments, variable_named
+from causal_gym.tables.logs import encode_log
+from causal_gym.tables.rewards import RewardValues
 from causal_gym.tables.states import find_state
 
 MAX_BATCH = 1000
@@ -102,26 +102,17 @@ def suggest(
     batch, level = whole_number("batch", batch, 1, MAX_BATCH), real_number("level", level, 0.5, 1, strict=True)
     if agent not in _AGENTS:
         raise UsageError(unknown("agent", agent, _AGENTS))
-    graph, declared, _ = load_graph(graph)
-    name, paying = split_reward(str(reward), graph.variables)
-    name = variable_named(graph, name, "reward")
-    table = read_table(log, [*graph.variables, DO])
-    check_columns(table, graph.variables, _names(ignore))
-    if len(table) and not table.positions(DO):
-        raise table.header_error(f"the column {DO} is missing. It names the variables set in each row, as in A+B")
-
-    pay = reward_pay(table, name, declared.get(name, ()), paying, reward_values)
-    others = {v: read_domain(table, v, declared.get(v, ())) for v in graph.variables if v != name}
-    domains = {v: domain.states for v, domain in others.items()} | {name: pay.states}
-    known = {v: domain.declared for v, domain in others.items()} | {name: pay.declared}
+    drawn = load_graph(graph)
+    graph = drawn.graph
+    table, domains, assumed, name, pays = read_experiments(log, drawn, reward, reward_values, ignore)
     problem = make_problem(
         graph,
         name,
         domains=domains,
-        reward_values=pay.values,
+        reward_values=pays,
         variables=graph.variables,
         arms=_respelt(arms, domains),
-        non_manipulable=[variable_named(graph, each, "non-manipulable variable") for each in _names(non_manipulable)],
+        non_manipulable=[variable_named(graph, each, "non-manipulable variable") for each in as_names(non_manipulable)],
     )
     if len(problem.arms) > MAX_CANDIDATES:
         raise LimitError(
@@ -142,18 +133,13 @@ def suggest(
         ruled_out=ruled_out,
         never_set=never_set,
         states=problem.domains,
-        assumed=tuple(v for v in graph.variables if not known[v]),
+        assumed=assumed,
         reward=name,
         pays=dict(zip(map(str, domains[name]), problem.reward_values)),
         warnings=tuple(contradictions(chooser.inference.likelihood, rows)),
         rows=len(table),
         level=level,
     )
-
-
-def _names(given: Iterable[str | int] | int) -> list[str]:
-    """One name or several, as text."""
-    return list(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else [str(given)]
 
 
 def _respelt(arms: Any, domains: Mapping[str, Sequence[State]]) -> Any:
