@@ -3,12 +3,14 @@
 import os
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 
 from causal_gym.errors import UsageError
 
+FOLDER = Path(__file__).parent
 HORIZON = 800
 
 # Name in the id: (model file, description).
@@ -48,6 +50,15 @@ ENVIRONMENTS = {
     "CausalBandit-Random-v0": Listing(
         "sources:RandomEnv", "a seeded random graph and mechanisms", "vector:RandomVectorEnv", HORIZON
     ),
+    "CausalBandit-Parallel-v0": Listing(
+        "sources:ParallelEnv",
+        "Lattimore et al.: many independent causes, some rare",
+        "vector:ParallelVectorEnv",
+        HORIZON,
+    ),
+    "CausalBandit-Replay-v0": Listing(
+        "replay:ReplayEnv", "an experiment log; by default, the data of Sachs et al.", "vector:ReplayVectorEnv", HORIZON
+    ),
     "VarianceBandit-Linear-v0": Listing("variance_sources:LinearEnv", "the linear reference instance, with 9 designs"),
     "VarianceBandit-FrontDoor-v0": Listing("variance_sources:FrontDoorEnv", "the same with a cheap mediator"),
     "VarianceBandit-Nonlinear-v0": Listing("variance_sources:NonlinearEnv", "functions drawn from a Gaussian process"),
@@ -72,6 +83,8 @@ def register_model(env_id: str, model: Any, **settings: Any) -> None:
     if taken or not re.fullmatch(r"([\w-]+/)?[\w.-]+", env_id):
         raise UsageError(f"the id {env_id!r} is {'taken' if taken else 'malformed'}; choose one like 'MyTrial-v0'")
     settings["model"] = os.path.abspath(model) if isinstance(model, str | os.PathLike) else model
+    if isinstance(graph := settings.get("graph"), str | os.PathLike) and os.path.isfile(graph):
+        settings["graph"] = os.path.abspath(graph)
     horizon = settings.pop("max_episode_steps", HORIZON)
     gym.make("CausalBandit-Custom-v0", **settings)
     gym.registry.pop(env_id, None)

@@ -8,7 +8,7 @@ from causal_gym._common import Floats, Ints
 from causal_gym.errors import LimitError, ModelError, UsageError
 from causal_gym.inference.cellwise import arm_outcomes, check_outcome_count
 from causal_gym.inference.likelihood import Likelihood, likelihood_of
-from causal_gym.models import Problem
+from causal_gym.models import CausalModel, Problem
 from causal_gym.models.discrete.problem import arm_label
 
 MAX_ARMS = 64
@@ -35,6 +35,9 @@ def problem_and_gaps(env: Any) -> tuple[Problem, Floats]:
 def truth_of(env: Any) -> Truth:
     """Raises `ModelError` if the best arm is not unique, which both theorems assume."""
     problem, gaps = problem_and_gaps(env)
+    if not isinstance(env.unwrapped.model, CausalModel):
+        raise ModelError("a replayed log has no true graph")
+    problem = problem.with_graph(env.unwrapped.model.graph)
     if len(tied := np.flatnonzero(gaps == 0)) > 1:
         names = " and ".join(arm_label(problem.arms[arm]) for arm in tied[:2])
         raise ModelError(f"the best arm is not unique ({len(tied)} tie, {names} among them)")

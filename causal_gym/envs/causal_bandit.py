@@ -9,8 +9,10 @@ from causal_gym._output import rendering
 from causal_gym._terminal import printable
 from causal_gym.envs.bandit import BanditEnv
 from causal_gym.errors import UsageError, unknown
+from causal_gym.graphs.sources import GraphSource
 from causal_gym.models import CausalModel, Problem
 from causal_gym.models.discrete.problem import Arms, Intervention, arm_label
+from causal_gym.models.discrete.replay import ReplayModel
 
 
 class CausalBanditEnv(BanditEnv):
@@ -37,6 +39,8 @@ class CausalBanditEnv(BanditEnv):
 
     ## Arguments
     - `arms`: `"pomis"`, `"mis"`, `"all"`, `"all-at-once"`, `"atomic"`, or a list of mappings, kept in its order.
+    - `graph`: the graph that agents are told in place of the model's: text, a file or a `CausalGraph`, over the same
+      variables in any order. Arms, observations, means, regret and bounds stay the model's.
     - `render_mode`: `"ansi"` or `"rgb_array"`.
 
     ## Attributes
@@ -47,14 +51,23 @@ class CausalBanditEnv(BanditEnv):
     """
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
-    model: CausalModel
+    model: CausalModel | ReplayModel
     problem: Problem
 
-    def __init__(self, model: CausalModel, *, arms: Arms = "pomis", render_mode: str | None = None) -> None:
+    def __init__(
+        self,
+        model: CausalModel | ReplayModel,
+        *,
+        arms: Arms = "pomis",
+        graph: GraphSource | None = None,
+        render_mode: str | None = None,
+    ) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise UsageError(unknown("render mode", render_mode, self.metadata["render_modes"]))
         self.render_mode = render_mode
         super().__init__(model, arms)
+        if graph is not None:
+            self.problem = self.problem.with_graph(graph)
         self.observation_space = gym.spaces.MultiDiscrete(list(self.problem.sizes.values()))
 
     def render(self) -> Any:

@@ -1,22 +1,23 @@
 """The causal bandit ids: `CausalBanditEnv`, whose docstring is their specification, on models from each source."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
-from causal_gym import envs_registry
 from causal_gym.envs.causal_bandit import CausalBanditEnv
+from causal_gym.envs_registry import FOLDER, TASKS
+from causal_gym.graphs.sources import GraphSource
 from causal_gym.models import load_model, random_model
+from causal_gym.models.discrete.parallel import parallel_model
 from causal_gym.models.discrete.problem import Arms
-
-_MODEL_FOLDER = Path(envs_registry.__file__).parent
 
 
 class TaskEnv(CausalBanditEnv):
     """A built-in task: the model file that `envs_registry.TASKS` gives for `task`."""
 
-    def __init__(self, task: str, *, arms: Arms = "pomis", render_mode: str | None = None) -> None:
-        super().__init__(load_model(_MODEL_FOLDER / envs_registry.TASKS[task][0]), arms=arms, render_mode=render_mode)
+    def __init__(
+        self, task: str, *, arms: Arms = "pomis", graph: GraphSource | None = None, render_mode: str | None = None
+    ) -> None:
+        super().__init__(load_model(FOLDER / TASKS[task][0]), arms=arms, graph=graph, render_mode=render_mode)
 
 
 class CustomEnv(CausalBanditEnv):
@@ -37,11 +38,12 @@ class CustomEnv(CausalBanditEnv):
         hidden: Iterable[str] | None = None,
         non_manipulable: Iterable[str] | None = None,
         arms: Arms = "pomis",
+        graph: GraphSource | None = None,
         render_mode: str | None = None,
     ) -> None:
-        loaded = load_model(_MODEL_FOLDER / "crops.toml" if model is None else model, reward=reward)
+        loaded = load_model(FOLDER / "crops.toml" if model is None else model, reward=reward)
         configured = loaded.configured(hidden=hidden or (), non_manipulable=non_manipulable or ())
-        super().__init__(configured, arms=arms, render_mode=render_mode)
+        super().__init__(configured, arms=arms, graph=graph, render_mode=render_mode)
 
 
 class RandomEnv(CausalBanditEnv):
@@ -64,9 +66,37 @@ class RandomEnv(CausalBanditEnv):
         confounding: float = 0.25,
         domain_size: int = 2,
         arms: Arms = "pomis",
+        graph: GraphSource | None = None,
         render_mode: str | None = None,
     ) -> None:
         model = random_model(
             instance, variables=variables, density=density, confounding=confounding, domain_size=domain_size
         )
-        super().__init__(model, arms=arms, render_mode=render_mode)
+        super().__init__(model, arms=arms, graph=graph, render_mode=render_mode)
+
+
+class ParallelEnv(CausalBanditEnv):
+    """`CausalBandit-Parallel-v0` (Lattimore, Lattimore and Reid, 2016): independent binary causes X1, X2, ... of Y.
+
+    The graph makes all of them parents of Y. Y is a fair coin unless one particular rare cause is 1. The default arms
+    are atomic.
+
+    ## Arguments
+    - `causes`: how many, from 1 to 999.
+    - `rare`: how many of them are never 1 unless set. The others are fair coins.
+    - `gap`: what that one cause adds to Y's chance, from 0 to 0.5.
+    - `instance`: the seed that shuffles the causes.
+    """
+
+    def __init__(
+        self,
+        *,
+        causes: int = 50,
+        rare: int = 2,
+        gap: float = 0.3,
+        instance: int = 0,
+        arms: Arms = "atomic",
+        graph: GraphSource | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        super().__init__(parallel_model(instance, causes, rare, gap), arms=arms, graph=graph, render_mode=render_mode)

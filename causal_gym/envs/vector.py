@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from causal_gym._common import Bools, Floats, Ints, whole_number
-from causal_gym.envs import sources
+from causal_gym.envs import replay, sources
 from causal_gym.envs.causal_bandit import CausalBanditEnv, render_draw
 from causal_gym.errors import UsageError, unknown
 
@@ -142,3 +142,5 @@ def _with_final(info: dict[str, Any], observations: Ints, ended: Bools) -> dict[
 TaskVectorEnv = functools.partial(CausalBanditVectorEnv, sources.TaskEnv)
 CustomVectorEnv = functools.partial(CausalBanditVectorEnv, sources.CustomEnv)
 RandomVectorEnv = functools.partial(CausalBanditVectorEnv, sources.RandomEnv)
+ParallelVectorEnv = functools.partial(CausalBanditVectorEnv, sources.ParallelEnv)
+ReplayVectorEnv = functools.partial(CausalBanditVectorEnv, replay.ReplayEnv)

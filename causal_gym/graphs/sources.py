@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from causal_gym._common import read_text
+from causal_gym._common import FilePath, read_text
 from causal_gym.errors import UsageError, blaming
 from causal_gym.graphs.graph import CausalGraph
 from causal_gym.graphs.parsing import MAX_CHARACTERS, parse_graph_text
+
+GraphSource: TypeAlias = CausalGraph | FilePath
 
 
 class DrawnGraph(NamedTuple):
@@ -16,13 +18,15 @@ class DrawnGraph(NamedTuple):
     adjusted: Sequence[str]
 
 
-def load_graph(source: Any) -> DrawnGraph:
-    """Text is told from a path by its arrows."""
+def load_graph(source: GraphSource) -> DrawnGraph:
+    """Text is told from a path by its arrows, or by the separators of a graph that has no edges."""
     if isinstance(source, CausalGraph):
         return DrawnGraph(source, {}, ())
     if not isinstance(source, str | os.PathLike):
         raise UsageError(f"a graph must be a path, text or a CausalGraph, not {type(source).__name__}")
-    is_text = isinstance(source, str) and ("->" in source or "<-" in source)
+    has_arrows = isinstance(source, str) and ("->" in source or "<-" in source)
+    has_separators = isinstance(source, str) and (";" in source or "\n" in source)
+    is_text = has_arrows or (has_separators and not os.path.isfile(source))
     text = str(source) if is_text else read_text(source, MAX_CHARACTERS)
     with blaming("the graph" if is_text else str(source)):
         parsed = parse_graph_text(text)

@@ -33,7 +33,9 @@ def check_columns(table: Table, variables: Sequence[str], ignore: Collection[str
     for title in table.header:
         if fold(title) not in known:
             complaint = unknown("column", title, [*variables, DO])
-            raise table.header_error(f"{complaint}. Rename it, remove it, or pass it to suggest's --ignore")
+            raise table.header_error(
+                f"{complaint}. Rename it, remove it, or list it in suggest's --ignore (ignore= in Python)"
+            )
     if DO in map(fold, variables):
         raise table.header_error(f"a variable cannot be called {DO!r}: that column names what was set")
 
@@ -67,8 +69,8 @@ def with_opposite(states: tuple[State, ...]) -> tuple[State, ...]:
     return states
 
 
-def encode_log(table: Table, domains: Mapping[str, Sequence[State]], reward: str) -> Log:
-    """Without a `do` column, every row is a plain observation."""
+def encode_log(table: Table, domains: Mapping[str, Sequence[State]], reward: str | None = None) -> Log:
+    """Without a `do` column, every row is a plain observation. No row may set `reward`."""
     if not len(table):
         return {}
     groups = _rows_by_targets(table, list(domains), reward) if table.positions(DO) else {(): np.arange(len(table))}
@@ -84,7 +86,7 @@ def encode_log(table: Table, domains: Mapping[str, Sequence[State]], reward: str
     return {targets: values[rows] for targets, rows in groups.items()}
 
 
-def _rows_by_targets(table: Table, variables: Sequence[str], reward: str) -> dict[tuple[str, ...], Any]:
+def _rows_by_targets(table: Table, variables: Sequence[str], reward: str | None) -> dict[tuple[str, ...], Any]:
     column = table.column(DO)
     texts = column.texts
     # A failed formula does not say that nothing was set.

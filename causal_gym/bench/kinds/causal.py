@@ -11,11 +11,13 @@ from causal_gym.bench.kinds.base import Kind, attribute_of, fingerprint
 from causal_gym.bench.scoring.base import Env
 from causal_gym.bench.scoring.regret import Regret
 from causal_gym.errors import CausalGymError, UsageError
+from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.drawing import sets_figure
 from causal_gym.graphs.interventions import iter_pomis
 from causal_gym.models import CausalModel, Problem
 from causal_gym.models.discrete.posing import MAX_ARMS
 from causal_gym.models.discrete.problem import arm_label
+from causal_gym.models.discrete.replay import ReplayModel
 
 _DESCRIBE_SECONDS, _PLOT_SECONDS = 30, 10
 _PLOT_ARMS = 16
@@ -47,6 +49,10 @@ class CausalKind(Kind):
         names = [problem.variables, problem.arms, problem.reward, problem.reward_values]
         names += [(name, mechanism.inputs) for name, mechanism in mechanisms.items()]
         tables = [mechanism.table for mechanism in mechanisms.values()]
+        if isinstance(model, ReplayModel):
+            tables = [model.rows[arm] for arm in problem.arms]
+        if _true_graph(env) != problem.graph and isinstance(model, CausalModel | ReplayModel):
+            names.append(str(problem.graph))
         labels = [arm_label(arm) for arm in problem.arms]
         return {
             "fingerprint": fingerprint(names, tables),
@@ -66,6 +72,7 @@ class CausalKind(Kind):
 
     def figure(self, env: Env) -> Figure:
         problem = attribute_of(env, "problem")
+        problem = problem.with_graph(_true_graph(env) or problem.graph)
         found = itertools.islice(iter_pomis(problem.graph, problem.reward, problem.non_manipulable), MAX_ARMS)
         sets = sorted(map(problem.graph.ordered, found), key=lambda names: (len(names), names))
         return sets_figure(problem.graph, problem.reward, sets, "POMIS")
@@ -79,6 +86,7 @@ class CausalKind(Kind):
         components = Factorisation(problem, DEFAULT_TYPES, canonical=False).components
         return {
             "graph": str(problem.graph),
+            "true_graph": _true_graph(env) and str(_true_graph(env)),
             "domains": problem.domains,
             "reward": problem.reward,
             "reward_values": problem.reward_values,
@@ -89,6 +97,8 @@ class CausalKind(Kind):
         } | (_all_bounds(env) if bounds else {})
 
     def show(self, description: Mapping[str, Any]) -> None:
+        if description["true_graph"] not in (None, description["graph"]):
+            show(f"Agents are told that graph. The true one is: {description['true_graph']}")
         reward = description["reward"]
         pays = zip(description["domains"][reward], description["reward_values"])
         show(f"reward: {', '.join(f'{value:g} for {reward}={state}' for state, value in pays)}\n")
@@ -105,6 +115,11 @@ class CausalKind(Kind):
                 show(f"  {constant:>9}  {words}")
             if description["note"]:
                 show(f"  none: {description['note']}")
+
+
+def _true_graph(env: Env) -> CausalGraph | None:
+    model = attribute_of(env, "model")
+    return model.graph if isinstance(model, CausalModel) else None
 
 
 def _show_arms(description: Mapping[str, Any]) -> None:

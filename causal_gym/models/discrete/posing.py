@@ -39,7 +39,7 @@ def make_problem(
     """Pose a problem on a graph. Variables without a domain are binary; `reward` is `"Y"` or `"Y=state"`.
 
     `variables` is the order of values in an observation, and orders named arms. By default it is the graph's.
-    To give an environment's agent your own graph, use `env.unwrapped.problem.with_graph(graph)`.
+    To give an environment's agent your own graph, use `graph=` or `env.unwrapped.problem.with_graph(graph)`.
     """
     listed = graph.ordered(domains or ())
     if variables is not None:

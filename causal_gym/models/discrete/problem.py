@@ -13,6 +13,7 @@ import numpy as np
 from causal_gym._common import Floats, Ints
 from causal_gym.errors import DataError, GraphError, ModelError, unknown
 from causal_gym.graphs import CausalGraph
+from causal_gym.graphs.sources import GraphSource, load_graph
 from causal_gym.models.frozen import FrozenDict
 
 FREE = -1  # in an encoded intervention, a variable that is left alone
@@ -47,9 +48,15 @@ class Problem:
         if self.graph.variables != tuple(self.domains):
             object.__setattr__(self, "graph", in_order(self.graph, tuple(self.domains)))
 
-    def with_graph(self, graph: CausalGraph | str) -> "Problem":
-        """The same arms and observations under another graph or its text, whose variables may come in any order."""
-        return replace(self, graph=CausalGraph.parse(graph) if isinstance(graph, str) else graph)
+    def with_graph(self, graph: GraphSource) -> "Problem":
+        """The same arms and observations under another graph, its text or its file. Variables may come in any order."""
+        drawn = load_graph(graph)
+        told = replace(self, graph=drawn.graph)
+        for name, states in drawn.states.items():
+            if name in self.domains and set(states) != set(map(str, self.domains[name])):
+                known = ", ".join(map(str, self.domains[name]))
+                raise GraphError(f"the graph declares the states {', '.join(states)} for {name}, but they are {known}")
+        return told
 
     @property
     def variables(self) -> tuple[str, ...]:

@@ -1,0 +1,64 @@
+"""An experiment log as an environment."""
+
+from typing import Any
+
+from causal_gym._common import whole_number
+from causal_gym.envs.causal_bandit import CausalBanditEnv
+from causal_gym.envs_registry import FOLDER
+from causal_gym.errors import UsageError
+from causal_gym.graphs.sources import GraphSource, load_graph
+from causal_gym.models.discrete.replay import ReplayModel
+
+
+class ReplayEnv(CausalBanditEnv):
+    """`CausalBandit-Replay-v0`: a pull draws one of its intervention's logged rows, with replacement.
+
+    `CausalBanditEnv` specifies the rest. An arm's mean is that of its rows, so regret is exact for the log, and the
+    graph may well be wrong. Variables are in the order of the log's columns. A reset draws a plain observation, or
+    any row if the log has none.
+
+    ## Arguments
+    - `log`: a file or a data frame, as `suggest` reads them. By default, the protein measurements of Sachs et al.
+      (Science, 2005), in three levels each, as the bnlearn repository (Scutari) publishes them.
+    - `graph`: what agents are told. Your own log needs one. The default log's is bnlearn's network.
+    - `reward`: `"Y"` or `"Y=state"`. Your own log needs one. The default log's is `"P38=1"`.
+    - `min_rows`: the arms are the interventions that have at least this many rows and do not set the reward.
+    - `reward_values`, `ignore`: as for `suggest`.
+    """
+
+    def __init__(
+        self,
+        log: Any = None,
+        *,
+        graph: GraphSource | None = None,
+        reward: str | None = None,
+        min_rows: int = 100,
+        reward_values: Any = None,
+        ignore: Any = (),
+        render_mode: str | None = None,
+    ) -> None:
+        min_rows = whole_number("min_rows", min_rows, 1)
+        if log is None:
+            model = _replayed(_sachs_rows(), FOLDER / "sachs-graph.txt", reward or "P38=1", reward_values, ignore)
+        elif graph is None or reward is None:
+            raise UsageError(f"to replay your own log, give its {'graph' if graph is None else 'reward'}= too")
+        else:
+            model, graph = _replayed(log, graph, reward, reward_values, ignore), None
+        super().__init__(model, arms=model.arms_with(min_rows), graph=graph, render_mode=render_mode)
+
+
+def _replayed(log: Any, graph: GraphSource, reward: str, reward_values: Any, ignore: Any) -> ReplayModel:
+    from causal_gym.tables.experiments import read_experiments  # pandas is slow to import
+    from causal_gym.tables.logs import encode_log
+
+    drawn = load_graph(graph)
+    table, domains, _, name, pays = read_experiments(log, drawn, reward, reward_values, ignore)
+    domains = {each: domains[each] for each in sorted(domains, key=table.positions)}
+    return ReplayModel(encode_log(table, domains), drawn.graph, domains, name, pays)
+
+
+def _sachs_rows() -> Any:
+    import pandas as pd
+
+    counts = pd.read_csv(FOLDER / "sachs-counts.csv", comment="#")
+    return counts.loc[counts.index.repeat(counts.pop("count"))].reset_index(drop=True)

@@ -1,0 +1,106 @@
+"""An experiment log as the truth: an intervention's outcomes are the rows that it was logged with."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from causal_gym._common import Floats, Ints, distinct_rows
+from causal_gym.errors import DataError, ModelError
+from causal_gym.graphs import CausalGraph
+from causal_gym.models.discrete.posing import make_problem
+from causal_gym.models.discrete.problem import Arms, Intervention, Problem, State, arm_label
+from causal_gym.models.frozen import FrozenDict
+
+
+class ReplayModel:
+    """It has no true graph, only the one that its user drew.
+
+    Args:
+        log: for each set of variables that was intervened on, rows of positions in `domains`.
+
+    Attributes:
+        rows: by intervention, ordered as named choices of arms are. Each one's rows are sorted.
+    """
+
+    def __init__(
+        self,
+        log: Mapping[tuple[str, ...], Any],
+        drawn: CausalGraph,
+        domains: Mapping[str, tuple[State, ...]],
+        reward: str,
+        reward_values: Sequence[float],
+    ) -> None:
+        self.domains, self.variables = dict(domains), tuple(domains)
+        self.reward, self.reward_values = reward, reward_values
+        self._drawn = drawn
+        self.rows: dict[Intervention, Any] = {}
+        columns = {targets: sorted(map(self.variables.index, targets)) for targets in log}
+        for targets in sorted(log, key=lambda targets: (len(targets), columns[targets])):
+            values = log[targets][np.lexsort(log[targets].T[::-1])]
+            kinds = distinct_rows(values[:, columns[targets]])[1]
+            for rows in np.split(values[kinds.argsort(kind="stable")], np.bincount(kinds).cumsum()[:-1]):
+                names = {self.variables[column]: rows[0, column] for column in columns[targets]}
+                self.rows[FrozenDict({name: domains[name][state] for name, state in names.items()})] = rows
+
+    def arms_with(self, min_rows: int) -> list[Intervention]:
+        """The interventions with that many rows, except those that set the reward."""
+        sizes = {arm: len(rows) for arm, rows in self.rows.items() if self.reward not in arm}
+        if not sizes:
+            raise DataError(f"the log has no rows that leave the reward {self.reward} free, so there is no arm")
+        fullest = max(sizes, key=sizes.__getitem__)
+        if sizes[fullest] < min_rows:
+            raise DataError(
+                f"no intervention has min_rows={min_rows:,} rows, so there is no arm. The most is {sizes[fullest]:,}, "
+                f"for {arm_label(fullest)}: lower min_rows"
+            )
+        return [arm for arm, size in sizes.items() if size >= min_rows]
+
+    def problem(self, arms: Arms) -> Problem:
+        return make_problem(
+            self._drawn,
+            self.reward,
+            domains=self.domains,
+            reward_values=self.reward_values,
+            arms=arms,
+            variables=self.variables,
+        )
+
+    def means(self, interventions: Sequence[Intervention]) -> Floats:
+        """The mean reward of each one's rows."""
+        return np.asarray(np.round(self.distributions(interventions, (self.reward,)) @ self.reward_values, 14))
+
+    def distributions(self, interventions: Sequence[Intervention], names: Sequence[str]) -> Floats:
+        """The frequencies of `names` in each intervention's rows, which is the first axis."""
+        columns, shape = list(map(self.variables.index, names)), [len(self.domains[name]) for name in names]
+        frequencies = []
+        for rows in map(self._rows_of, interventions):
+            cells = np.ravel_multi_index(tuple(rows[:, columns].T), shape)
+            frequencies.append(np.bincount(cells, minlength=math.prod(shape)).reshape(shape) / len(rows))
+        return np.array(frequencies)
+
+    def sampler(self, menu: Sequence[Intervention]) -> "RowSampler":
+        """In a log with no plain observation, `{}` draws any row."""
+        unseen = [] if FrozenDict({}) in self.rows else [np.concatenate(list(self.rows.values()))]
+        return RowSampler([unseen[0] if unseen and not arm else self._rows_of(arm) for arm in menu])
+
+    def _rows_of(self, intervention: Intervention) -> Any:
+        rows = self.rows.get(FrozenDict({name: intervention[name] for name in self.variables if name in intervention}))
+        if rows is None or not intervention.keys() <= self.domains.keys():
+            raise ModelError(f"the log has no row of {arm_label(intervention)}")
+        return rows
+
+
+class RowSampler:
+    """Draws one of an arm's rows, with replacement."""
+
+    def __init__(self, rows_by_arm: Sequence[Any]) -> None:
+        self._rows = np.concatenate(rows_by_arm)
+        self._sizes = np.array(list(map(len, rows_by_arm)))
+        self._starts = self._sizes.cumsum() - self._sizes
+
+    def draw(self, arms: Ints, rng: np.random.Generator) -> Ints:
+        picks = (rng.random(len(arms)) * self._sizes[arms]).astype(np.int64)
+        rows: Ints = self._rows[self._starts[arms] + picks].astype(np.int64)
+        return rows
