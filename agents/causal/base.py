@@ -17,7 +17,7 @@ class CausalAgent(BanditAgent):
     """A bandit agent whose whole memory of the data is its `inference`, which a subclass sets."""
 
     inference: Inference
-    _rebuilt = ("inference", "_optimist", "_solver", "_smoothed")
+    _rebuilt = ("inference", "_indices", "_solver", "_smoothed")
 
     @property
     def counts(self) -> Floats:

@@ -32,8 +32,13 @@ class Fitter:
 
     def means(self, weights: Floats) -> Floats:
         """Each arm's mean under the best model."""
+        self.refit(weights)
+        return self.last_means()
+
+    def last_means(self) -> Floats:
+        """Each arm's mean under the latest fit."""
         means = np.empty(len(self._circuit.arms))
-        all_means(self._circuit, self.refit(weights), self._tape, means)
+        all_means(self._circuit, self.best.chances, self._tape, means)
         return means
 
     def _certified(self, weights: Floats) -> bool:

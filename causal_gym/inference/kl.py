@@ -1,0 +1,42 @@
+"""What tallies of rewards in [0, 1] say of their means, by the Bernoulli likelihood."""
+
+import math
+
+import numpy as np
+
+from causal_gym._common import Floats
+from causal_gym.inference.jit import kernel
+
+
+def kl_bounds(sums: Floats, pulls: Floats, radii: Floats) -> Floats:
+    """The furthest q with pulls * kl(mean, q) <= |radius|: above the mean, or below it for a negative radius."""
+    bounds = np.empty(len(pulls))
+    _bounds(sums, pulls, radii, bounds)
+    return bounds
+
+
+@kernel
+def _bounds(sums: Floats, pulls: Floats, radii: Floats, bounds: Floats) -> None:
+    for arm in range(len(pulls)):
+        if radii[arm] >= 0:
+            bounds[arm] = _upper_bound(sums[arm], pulls[arm], radii[arm])
+        else:
+            bounds[arm] = 1 - _upper_bound(pulls[arm] - sums[arm], pulls[arm], -radii[arm])
+
+
+@kernel
+def _upper_bound(total: float, pulls: float, radius: float) -> float:
+    if total >= pulls:
+        return 1.0
+    mean, allowed = total / pulls, radius / pulls
+    entropy = -(1 - mean) * math.log1p(-mean) - (mean * math.log(mean) if mean > 0 else 0.0)
+    # The divergence is convex in q, so Newton's method descends to the root from any q above it.
+    q = min(mean + math.sqrt(allowed / 2), -math.expm1(-(allowed + entropy) / (1 - mean)))
+    for _ in range(100):
+        if not mean < q < 1:
+            break
+        excess = -entropy - mean * math.log(q) - (1 - mean) * math.log1p(-q) - allowed
+        if excess < 1e-13:
+            break
+        q -= excess * q * (1 - q) / (q - mean)
+    return q
