@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import networkx as nx
 
@@ -43,14 +43,15 @@ class CausalGraph:
     variables: tuple[str, ...]
     directed: tuple[Edge, ...]
     bidirected: tuple[Edge, ...]
+    _max_variables: ClassVar[int] = MAX_VARIABLES
 
     def __init__(
         self, variables: Iterable[str] = (), directed: Iterable[Edge] = (), bidirected: Iterable[Edge] = ()
     ) -> None:
         directed, bidirected = list(directed), list(bidirected)
         names = tuple(dict.fromkeys(itertools.chain(variables, *directed, *bidirected)))
-        if len(names) > MAX_VARIABLES:
-            raise LimitError(f"the graph has {len(names):,} variables; the limit is {MAX_VARIABLES:,}")
+        if len(names) > self._max_variables:
+            raise LimitError(f"the graph has {len(names):,} variables; the limit is {self._max_variables:,}")
         rank = {name: position for position, name in enumerate(names)}
         for a, b in bidirected:
             if a == b:
@@ -96,7 +97,7 @@ class CausalGraph:
         return f"CausalGraph.parse({str(self)!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CausalGraph, (self.variables, self.directed, self.bidirected)
+        return type(self), (self.variables, self.directed, self.bidirected)
 
     @cached_property
     def _causes(self) -> Any:

@@ -45,14 +45,13 @@ def arm_outcomes(likelihood: Likelihood, arm: int) -> tuple[Ints, Ints]:
     settings = zip(likelihood.arm_values[arm], likelihood.problem.sizes.values())
     axes = [np.arange(size) if value < 0 else np.array([value]) for value, size in settings]
     values = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
-    first, strides = likelihood.arm_selectors[arm]
-    return values, first + values @ strides
+    return values, likelihood.terms(arm, values)
 
 
 @functools.lru_cache(maxsize=4)
 def outcomes_of(likelihood: Likelihood) -> Outcomes:
     problem = likelihood.problem
-    width = max(len(first) for first, _ in likelihood.arm_selectors)
+    width = max(len(likelihood.factorisation.outcome_factors(targets)) for targets in likelihood.arms_by_targets)
     terms, arms, rewards = [], [], []
     for arm in range(len(problem.arms)):
         values, selected = arm_outcomes(likelihood, arm)

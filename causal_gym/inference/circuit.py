@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from causal_gym._common import Floats, Ints
 from causal_gym.errors import LimitError
+from causal_gym.inference.factorisation import Names
 from causal_gym.inference.jit import kernel
 from causal_gym.inference.likelihood import Likelihood
 from causal_gym.models.discrete.elimination import plan_elimination
@@ -15,6 +16,8 @@ from causal_gym.models.discrete.elimination import plan_elimination
 MAX_PRODUCTS = 2**25
 
 _STEP = np.dtype([("first_value", np.int64), ("kept", np.int64), ("summed", np.int64), ("first_product", np.int64)])
+
+_Shape = tuple[Names, Names, Names, Names]  # a step's two scopes, and what it keeps and sums
 
 
 class ArmSteps(Protocol):
@@ -45,49 +48,83 @@ class Circuit(NamedTuple):
 
 @functools.lru_cache(maxsize=4)
 def circuit_of(likelihood: Likelihood) -> Circuit:
-    problem, entries = likelihood.problem, likelihood.factorisation.entries
-    plans, product_count = {}, 0
-    for targets, factors in likelihood.mean_factors.items():
-        scopes = [tuple(name for name in factor.scope if name not in targets) for factor in factors]
-        plans[targets] = plan_elimination([*scopes, (problem.reward,)], problem.sizes)
-        product_count += sum(entries(step.kept + step.summed) for step in plans[targets])
-        if product_count > MAX_PRODUCTS:
+    writer = _Writer(likelihood)
+    for targets, members in likelihood.arms_by_targets.items():
+        writer.add_arms(targets, members)
+    return writer.circuit()
+
+
+class _Writer:
+    """Builds a circuit, one set of variables at a time. Steps of one shape share their products."""
+
+    def __init__(self, likelihood: Likelihood) -> None:
+        self._likelihood = likelihood
+        self._arms = np.zeros(len(likelihood.problem.arms), _ARM)
+        self._steps: list[NDArray[Any]] = []
+        self._offsets: list[NDArray[np.uint32]] = []
+        self._blocks: list[Ints] = []
+        self._shapes: dict[_Shape, tuple[int, int, int]] = {}  # to a step's `kept`, `summed` and `first_product`
+        self._step_count = self._offset_count = self._block_count = self._product_count = self._work = 0
+
+    def add_arms(self, targets: Names, members: list[int]) -> None:
+        likelihood, problem = self._likelihood, self._likelihood.problem
+        factors, fixed = likelihood.mean_factors[targets], set(targets)
+        scopes = [*(factor.scope for factor in factors), (problem.reward,)]
+        free = [scope if fixed.isdisjoint(scope) else tuple(v for v in scope if v not in fixed) for scope in scopes]
+        plan = plan_elimination(free, likelihood.factorisation.sizes)
+        self._add_work(sum(step.entries for step in plan))
+
+        # Where each operand starts on the tape, with the variables that the arms set at 0.
+        starts = [*map(likelihood.first_term.__getitem__, factors), likelihood.term_count]
+        one = likelihood.term_count + len(problem.reward_values)
+        first_value, steps, operands = one + 1, [], []
+        for step in plan:
+            right = () if step.right is None else scopes[step.right]
+            kept, summed, first_product = self._products((scopes[step.left], right, step.kept, step.summed))
+            steps.append((first_value, kept, summed, first_product))
+            operands += [step.left, -1 if step.right is None else step.right]
+            scopes.append(step.kept)
+            starts.append(first_value)
+            first_value += kept
+        by_arm = np.tile(np.array([*starts, one], np.uint32), (len(members), 1))
+        for position, factor in enumerate(factors):
+            if free[position] != scopes[position]:
+                by_arm[:, position] = likelihood.arm_offsets(factor, members)
+
+        arms = self._arms
+        arms["first_step"][members], arms["end_step"][members] = self._step_count, self._step_count + len(plan)
+        arms["first_block"][members], arms["end_block"][members] = self._block_count, self._block_count + len(factors)
+        arms["first_offset"][members] = self._offset_count + len(plan) * np.arange(len(members))
+        self._steps.append(np.array(steps, _STEP))
+        self._offsets.append(by_arm[:, operands].reshape(-1, 2))
+        self._blocks.append(np.array([likelihood.block_of[factor] for factor in factors], np.int64))
+        self._step_count += len(plan)
+        self._offset_count += len(plan) * len(members)
+        self._block_count += len(factors)
+
+    def circuit(self) -> Circuit:
+        products = np.zeros((self._product_count, 2), np.uint32)
+        for (left, right, kept, summed), (*_, first) in self._shapes.items():
+            for side, scope in enumerate((left, right)):
+                grid = self._likelihood.grid(scope, kept + summed)
+                products[first : first + len(grid), side] = grid
+        offsets = np.ascontiguousarray(np.concatenate(self._offsets))
+        return Circuit(self._arms, np.concatenate(self._steps), products, offsets, np.concatenate(self._blocks))
+
+    def _products(self, shape: _Shape) -> tuple[int, int, int]:
+        if shape not in self._shapes:
+            kept, summed = map(self._likelihood.factorisation.entries, shape[2:])
+            self._shapes[shape] = kept, summed, self._product_count
+            self._product_count += kept * summed
+        return self._shapes[shape]
+
+    def _add_work(self, products: int) -> None:
+        self._work += products
+        if self._work > MAX_PRODUCTS:
             raise LimitError(
                 f"the arms' means need more than the limit of {MAX_PRODUCTS:,} products. "
                 "Offer arms on fewer sets of variables, merge states, or remove edges"
             )
-
-    arms = np.zeros(len(problem.arms), _ARM)
-    products = np.zeros((product_count, 2), np.uint32)
-    steps: list[tuple[int, int, int, int]] = []
-    offsets = []
-    blocks: list[int] = []
-    one = likelihood.term_count + len(problem.reward_values)
-    first_product = first_offset = 0
-    for targets, members in likelihood.arms_by_targets.items():
-        factors, plan = likelihood.mean_factors[targets], plans[targets]
-        # Each operand's scope, and where it starts on the tape for each arm.
-        operands: list[tuple[tuple[str, ...], Any]] = [(f.scope, likelihood.arm_offsets(f, members)) for f in factors]
-        operands.append(((problem.reward,), likelihood.term_count))
-        starts = np.zeros((len(members), len(plan), 2), np.uint32)
-        arms["first_step"][members], arms["first_block"][members] = len(steps), len(blocks)
-        first_value = one + 1
-        for position, step in enumerate(plan):
-            kept, summed = entries(step.kept), entries(step.summed)
-            for side, operand in enumerate((step.left, step.right)):
-                scope, starts[:, position, side] = ((), one) if operand is None else operands[operand]
-                grid = likelihood.grid(scope, step.kept + step.summed)
-                products[first_product : first_product + kept * summed, side] = grid
-            steps.append((first_value, kept, summed, first_product))
-            operands.append((step.kept, first_value))
-            first_value += kept
-            first_product += kept * summed
-        blocks += [likelihood.block_of[factor] for factor in factors]
-        arms["end_step"][members], arms["end_block"][members] = len(steps), len(blocks)
-        arms["first_offset"][members] = first_offset + len(plan) * np.arange(len(members))
-        offsets.append(starts.reshape(-1, 2))
-        first_offset += len(offsets[-1])
-    return Circuit(arms, np.array(steps, _STEP), products, np.concatenate(offsets), np.array(blocks, np.int64))
 
 
 def make_tape(likelihood: Likelihood, reward_values: Floats | None = None) -> Floats:

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from causal_gym.errors import LimitError
 from causal_gym.graphs.graph import CausalGraph, reachable
@@ -18,8 +18,7 @@ _SHOWN_DIGITS = 15
 Names = tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Factor:
+class Factor(NamedTuple):
     """The distribution of `free` for each value of `given`. Each joint value is one term of the likelihood.
 
     `district` tells apart tables of one variable that have the same scope under different interventions.
@@ -70,7 +69,7 @@ class Factorisation:
         self._graph = graph = problem.graph
         self._reward = problem.reward
         self.sizes = problem.sizes
-        self._order = graph.topological_order()
+        self._rank = {name: position for position, name in enumerate(graph.topological_order())}
         relevant = graph.ancestors([problem.reward])
         self.components: list[Component] = []
         for members in graph.c_components():
@@ -89,9 +88,15 @@ class Factorisation:
             if rest := graph.ordered(set(members) - relevant):
                 self.components.append(Component(rest, "ignored"))
         self._component_of = {name: part for part in self.components for name in part.variables}
+        self._lone_tables = {
+            part.variables[0]: tian_factor(graph, part.variables, part.variables[0], ())
+            for part in self.components
+            if part.form == "table"
+        }
+        self._known: dict[tuple[Names, Names], list[Factor]] = {}
 
     def entries(self, names: Collection[str]) -> int:
-        return math.prod(self.sizes[name] for name in names)
+        return math.prod(map(self.sizes.__getitem__, names))
 
     def joint(self, free: Collection[str]) -> Factor:
         """The factor of some members of a `"types"` component, when the others are set or unseen."""
@@ -104,30 +109,40 @@ class Factorisation:
 
     def outcome_factors(self, targets: Collection[str]) -> list[Factor]:
         """The factors whose product is the probability of an outcome under do(targets)."""
-        return self._factors({name for name in self._order if name not in targets}, targets)
+        return self._factors(self._rank.keys() - targets, targets)
 
     def mean_factors(self, targets: Collection[str]) -> list[Factor]:
         """The factors that the reward depends on under do(targets). The others sum to 1."""
 
-        def inputs(name: str) -> set[str]:
-            in_tables = self._component_of[name].form == "tables"
-            return set(self._table(name, targets).given if in_tables else self._graph.parents(name)) - set(targets)
+        def inputs(name: str) -> list[str]:
+            component = self._component_of[name]
+            if component.form == "tables":
+                given = self._component_factors(component, (name,), targets)[0].given
+            else:
+                given = self._graph.parents(name)
+            return [cause for cause in given if cause not in targets]
 
         return self._factors(reachable([self._reward], inputs), targets)
 
     def _factors(self, free: set[str], targets: Collection[str]) -> list[Factor]:
         factors = []
         for component in self.components:
-            members = [name for name in component.variables if name in free]
-            if members and component.form == "types":
-                factors.append(self.joint(members))
-            elif component.form != "ignored":
-                factors += [self._table(name, targets) for name in members]
+            if component.form == "table":
+                if component.variables[0] in free:
+                    factors.append(self._lone_tables[component.variables[0]])
+            elif component.form != "ignored" and (members := tuple(filter(free.__contains__, component.variables))):
+                factors += self._component_factors(component, members, targets)
         return factors
 
-    def _table(self, name: str, targets: Collection[str]) -> Factor:
-        members = self._component_of[name].variables
-        return tian_factor(self._graph, [member for member in self._order if member in members], name, targets)
+    def _component_factors(self, component: Component, members: Names, targets: Collection[str]) -> list[Factor]:
+        """They are remembered, since most interventions leave most components alone."""
+        key = members, tuple(name for name in targets if self._component_of[name] is component)
+        if key not in self._known and component.form == "types":
+            self._known[key] = [self.joint(members)]
+        elif key not in self._known:
+            order = sorted(component.variables, key=self._rank.__getitem__)
+            self._known[key] = [tian_factor(self._graph, order, name, targets) for name in members]
+        return self._known[key]
 
     def _add(self, members: Names, max_types: int) -> None:
         if len(members) == 1:

@@ -16,11 +16,14 @@ from numpy.typing import NDArray
 from causal_gym._common import Floats, Ints
 from causal_gym.errors import LimitError
 from causal_gym.inference.factorisation import Factor, Factorisation, Names
+from causal_gym.inference.selection import Selector
 from causal_gym.models import Problem
 from causal_gym.models.discrete.problem import encode_interventions, group_by_targets
 
 MAX_TERMS = 2**21
-_CHUNK = 2**16
+MAX_WORK = 2**22  # sets of variables that arms set, times the variables that are modelled
+_NAMED = 8
+_CHUNK = 2**21  # terms selected at once
 
 
 class Block(Protocol):
@@ -58,8 +61,9 @@ class Likelihood:
         self.factorisation = factorisation = Factorisation(problem, max_types, canonical=canonical)
         self.arm_values = encode_interventions(problem.arms, problem.domains)
         self.arms_by_targets = group_by_targets(self.arm_values, problem.variables)
-        self.mean_factors = {targets: factorisation.mean_factors(targets) for targets in self.arms_by_targets}
-
+        self._check_work()
+        self._outcome_factors: dict[Names, list[Factor]] = {}
+        self.mean_factors: dict[Names, list[Factor]] = {}
         needed = self._needed_factors()
         groups = self._factors_by_block(needed, canonical)
         self._check_size([factor for group in groups for factor in group])
@@ -68,19 +72,25 @@ class Likelihood:
         self.term_count = self.type_count = 0
         self.layout = self._laid_out(groups, needed)
 
-        selectors = {targets: self._selector(targets) for targets in self.arms_by_targets}
-        self.arm_selectors = [selectors[tuple(arm)] for arm in problem.arms]
+        self._number = {factor: number for number, factor in enumerate(self.first_term)}
+        self._selector = Selector([(f.scope, first) for f, first in self.first_term.items()], factorisation.sizes)
+        numbers = {targets: self._numbers(factors) for targets, factors in self._outcome_factors.items()}
+        self._arm_factors = [numbers[tuple(arm)] for arm in problem.arms]
         self.uniform = self._uniform_chances()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return likelihood_of, self._key
 
+    def terms(self, arm: int, values: Ints) -> Ints:
+        """For each row of an arm's outcomes, the terms that it selects."""
+        return self._selector.terms(self._arm_factors[arm], values)
+
     def count(self, targets: Names, values: Ints) -> Floats:
         """The counts that these outcomes of do(targets) add, whether or not an arm sets those variables."""
-        first, strides = self._selector(targets)
-        counts = np.zeros(self.term_count)
-        for start in range(0, len(values), _CHUNK):
-            terms = first + (values[start : start + _CHUNK] @ strides.astype(float)).astype(np.int64)
+        factors = self._numbers(self.factorisation.outcome_factors(targets))
+        counts, rows = np.zeros(self.term_count), _CHUNK // max(len(factors), values.shape[1])
+        for start in range(0, len(values), rows):
+            terms = self._selector.terms(factors, values[start : start + rows])
             counts += np.bincount(terms.ravel(), minlength=self.term_count)
         return counts
 
@@ -98,8 +108,9 @@ class Likelihood:
 
     def arm_offsets(self, factor: Factor, arms: Sequence[int]) -> Ints:
         """Each arm's term of `factor` when the variables that it leaves free are 0."""
-        values = np.maximum(self.arm_values[arms], 0)
-        return self.first_term[factor] + values @ self.strides(factor.scope, self.problem.variables)
+        columns = [self._selector.column_of[name] for name in factor.scope]
+        values = np.maximum(self.arm_values[np.ix_(arms, columns)], 0)
+        return self.first_term[factor] + values @ self.strides(factor.scope, factor.scope)
 
     def log_likelihood(self, counts: Floats, chances: Floats) -> float:
         seen = counts > 0
@@ -107,17 +118,29 @@ class Likelihood:
 
     def _needed_factors(self) -> dict[Factor, None]:
         """Those that the arms' outcomes or means involve, in the order that saved counts depend on."""
-        seen = [factor for targets in self.arms_by_targets for factor in self.factorisation.outcome_factors(targets)]
-        return dict.fromkeys(seen + [factor for factors in self.mean_factors.values() for factor in factors])
+        needed: dict[Factor, None] = {}
+        terms = 0
+        for targets in self.arms_by_targets:
+            self._outcome_factors[targets] = self.factorisation.outcome_factors(targets)
+            new = [factor for factor in self._outcome_factors[targets] if factor not in needed]
+            needed |= dict.fromkeys(new)
+            terms += sum(self.factorisation.entries(factor.scope) for factor in new)
+            if terms > MAX_TERMS:  # refuse now, since wide factors are slow to list
+                self._check_size(list(needed))
+        for targets in self.arms_by_targets:
+            self.mean_factors[targets] = self.factorisation.mean_factors(targets)
+            needed |= dict.fromkeys(self.mean_factors[targets])
+        return needed
 
     def _factors_by_block(self, needed: dict[Factor, None], canonical: bool) -> list[list[Factor]]:
         # A divergence covers whole outcomes, so data off the menu need even the table of a variable that all arms set.
         tables = needed | dict.fromkeys(self.factorisation.outcome_factors(()) if canonical else ())
         groups = [[factor] for factor in tables if factor.is_table]
+        rank = {factor: position for position, factor in enumerate(needed)}
         for component in self.factorisation.components:
             if component.form == "types":
                 joints = list(self.factorisation.every_joint(component.variables))
-                needed_first = [factor for factor in needed if factor in joints] + joints
+                needed_first = sorted(filter(rank.__contains__, joints), key=rank.__getitem__) + joints
                 groups.append(list(dict.fromkeys(needed_first)))
         return groups
 
@@ -147,31 +170,37 @@ class Likelihood:
     def _uniform_chances(self) -> Floats:
         """For each term that some arm can show, its chance when all outcomes are equally likely; else 0."""
         uniform = np.zeros(self.term_count)
+        whole: set[Factor] = set()  # an arm leaves all their variables free
         for targets, arms in self.arms_by_targets.items():
-            for factor in self.factorisation.outcome_factors(targets):
+            for factor in set(self._outcome_factors[targets]) - whole:
                 rest = [name for name in factor.scope if name not in targets]
                 offsets = np.unique(self.arm_offsets(factor, arms))
                 uniform[offsets[:, None] + self.grid(factor.scope, rest)] = 1 / self.factorisation.entries(factor.free)
+                if len(rest) == len(factor.scope):
+                    whole.add(factor)
         return uniform
 
-    def _selector(self, targets: Names) -> tuple[Ints, Ints]:
-        """`first + values @ strides` are the terms that an outcome selects under do(targets)."""
+    def _numbers(self, factors: Sequence[Factor]) -> Ints:
         # An intervention off the menu can have a table that no arm shares, which then teaches nothing.
-        factors = [factor for factor in self.factorisation.outcome_factors(targets) if factor in self.first_term]
-        strides = [self.strides(factor.scope, self.problem.variables) for factor in factors]
-        return (
-            np.array([self.first_term[factor] for factor in factors], dtype=np.int64),
-            np.array(strides, dtype=np.int64).reshape(len(factors), len(self.problem.variables)).T.copy(),
-        )
+        return np.array([number for number in map(self._number.get, factors) if number is not None], np.int64)
+
+    def _check_work(self) -> None:
+        sets = len(self.arms_by_targets)
+        modelled = sum(len(part.variables) for part in self.factorisation.components if part.form != "ignored")
+        if sets * modelled > MAX_WORK:
+            raise LimitError(
+                f"the arms set {sets:,} sets of variables, and {modelled:,} variables bear on the reward. Their "
+                f"product is past the limit of {MAX_WORK:,}: offer fewer arms, or use scm-hedge, which needs no likelihood"
+            )
 
     def _check_size(self, factors: Sequence[Factor]) -> None:
         entries = {factor: self.factorisation.entries(factor.scope) for factor in factors}
         if sum(entries.values()) > MAX_TERMS:
             largest = max(entries, key=entries.__getitem__)
             raise LimitError(
-                f"the likelihood needs {sum(entries.values()):,} terms, and the limit is {MAX_TERMS:,}. Its largest "
-                f"table, {', '.join(largest.free)} given {', '.join(largest.given)}, has {entries[largest]:,}. "
-                "Merge states, remove edges or confounders, or use an agent that ignores the graph, such as ts"
+                f"the likelihood needs more than the limit of {MAX_TERMS:,} terms. A large "
+                f"table, {table_name(largest)}, has {float(min(entries[largest], 10**300)):.3g}. "
+                "Merge states, remove edges or confounders, or use scm-hedge, which needs no likelihood"
             )
 
     def _contexts(self, group: Sequence[Factor]) -> NDArray[np.uint32]:
@@ -196,6 +225,11 @@ class Likelihood:
             strides = self.strides(factor.scope, factor.scope)
             columns.append(self.first_term[factor] + sum(values[v] * step for v, step in zip(factor.scope, strides)))
         return np.hstack(columns).astype(np.uint32)
+
+
+def table_name(factor: Factor) -> str:
+    more = f" and {len(factor.given) - _NAMED} more" * (len(factor.given) > _NAMED)
+    return f"{', '.join(factor.free)} given {', '.join(factor.given[:_NAMED]) or 'nothing'}{more}"
 
 
 @functools.lru_cache(maxsize=4)

@@ -104,8 +104,7 @@ class Inference:
 
     def add_checked(self, arm: int, values: Sequence[int]) -> None:
         """Internal: `add` for a caller that has checked both."""
-        first, strides = self.likelihood.arm_selectors[arm]
-        self.counts[first + np.array(values, np.int64).dot(strides)] += 1
+        self.counts[self.likelihood.terms(arm, np.array([values], np.int64))[0]] += 1
 
     def add_rows(self, targets: tuple[str, ...], values: Ints) -> None:
         """Internal: checked rows of domain positions, in all of which `targets` were set."""

@@ -1,5 +1,6 @@
 """Variable elimination, planned as a list of pairwise products."""
 
+import heapq
 import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
@@ -22,6 +23,7 @@ class Step(NamedTuple):
     right: int | None
     kept: Scope
     summed: Scope
+    entries: int  # of the product, before the sum
 
 
 def plan_elimination(scopes: Sequence[Scope], sizes: Mapping[str, int], keep: Scope = ()) -> list[Step]:
@@ -32,7 +34,7 @@ def plan_elimination(scopes: Sequence[Scope], sizes: Mapping[str, int], keep: Sc
     """
 
     def tables(steps: list[Step]) -> list[int]:
-        return [math.prod(sizes[name] for name in step.kept + step.summed) for step in steps]
+        return [step.entries for step in steps]
 
     steps = _greedy_plan(scopes, sizes, keep, least_fill=False)
     if max(tables(steps)) > _SMALL_TABLE:
@@ -57,17 +59,22 @@ def _greedy_plan(scopes: Sequence[Scope], sizes: Mapping[str, int], keep: Scope,
     steps: list[Step] = []
 
     def entries(names: Collection[str]) -> int:
-        return math.prod(sizes[name] for name in names)
+        return math.prod(map(sizes.__getitem__, names))
 
     def multiply(left: int, right: int | None) -> int:
-        used, result = {left} if right is None else {left, right}, len(scopes) + len(steps)
-        names = tuple(dict.fromkeys(live.pop(left) + (() if right is None else live.pop(right))))
-        live[result] = tuple(name for name in names if name in keep or holders[name] - used)
+        result = len(scopes) + len(steps)
+        names = dict.fromkeys(live.pop(left) + (() if right is None else live.pop(right)))
+        kept, summed = [], []
         for name in names:
-            holders[name] = holders[name] - used | {result}
-            if name not in live[result]:
+            holders[name].difference_update((left, right))
+            if holders[name] or name in keep:
+                holders[name].add(result)
+                kept.append(name)
+            else:
                 del holders[name]
-        steps.append(Step(left, right, live[result], tuple(name for name in names if name not in holders)))
+                summed.append(name)
+        live[result] = tuple(kept)
+        steps.append(Step(left, right, live[result], tuple(summed), entries(names)))
         return result
 
     def merge(factors: Collection[int]) -> None:
@@ -83,14 +90,21 @@ def _greedy_plan(scopes: Sequence[Scope], sizes: Mapping[str, int], keep: Scope,
         return sum(len(near - neighbours(other)) for other in near) if least_fill else 0, entries(near)
 
     costs = {name: cost(name) for name in holders if name not in keep}
-    while costs:
-        name = min(costs, key=costs.__getitem__)
+    rank = {name: position for position, name in enumerate(costs)}  # breaks ties
+    queue = sorted((costs[name], rank[name], name) for name in costs)
+    while queue:
+        queued_cost, _, name = heapq.heappop(queue)
+        if name not in holders or queued_cost != costs[name]:
+            continue
         near, done = neighbours(name), len(steps)
         merge(holders[name])
-        if any(entries(step.kept + step.summed) > MAX_TABLE_ENTRIES for step in steps[done:]):
+        if any(step.entries > MAX_TABLE_ENTRIES for step in steps[done:]):
             return steps
         changed = near.union(*(neighbours(other) for other in near if other in holders)) if least_fill else near
-        costs = {other: cost(other) if other in changed else old for other, old in costs.items() if other in holders}
+        for other in changed:
+            if other in holders and other in costs:
+                costs[other] = cost(other)
+                heapq.heappush(queue, (costs[other], rank[other], other))
     if len(live) > 1 or not steps:
         merge(list(live))
     return steps
@@ -100,12 +114,32 @@ def contract(factors: Sequence[tuple[Scope, Floats]], steps: Sequence[Step], kee
     """Carry out a plan on arrays whose axes follow their scopes."""
     live = dict(enumerate(factors))
     for result, step in enumerate(steps, len(factors)):
-        axis = {name: position for position, name in enumerate(step.kept + step.summed)}
-        operands: list[object] = []
-        for factor in (step.left, step.right):
-            if factor is not None:
-                scope, table = live.pop(factor)
-                operands += [table, [axis[name] for name in scope]]
-        live[result] = step.kept, np.einsum(*operands, list(range(len(step.kept))))  # type: ignore[call-overload]
+        live[result] = step.kept, _summed_product([live.pop(each) for each in _operands(step)], step, step.kept)
     ((scope, table),) = live.values()
     return np.transpose(table, [scope.index(name) for name in keep])
+
+
+def slopes_of(factors: Sequence[tuple[Scope, Floats]], steps: Sequence[Step]) -> list[Floats]:
+    """For a plan that leaves one number: its derivative in every entry of each factor, by one backward pass."""
+    tables = list(factors)
+    for step in steps:
+        tables.append((step.kept, _summed_product([tables[each] for each in _operands(step)], step, step.kept)))
+    slopes = {len(tables) - 1: np.ones(())}
+    for result, step in reversed(list(enumerate(steps, len(factors)))):
+        above = step.kept, slopes.pop(result)
+        for operand in _operands(step):
+            scope, table = tables[operand]
+            others = [tables[each] for each in _operands(step) if each != operand]
+            slopes[operand] = _summed_product([above, *others, (scope, np.ones(table.shape))], step, scope)
+    return [slopes[position] for position in range(len(factors))]
+
+
+def _operands(step: Step) -> list[int]:
+    return [step.left] if step.right is None else [step.left, step.right]
+
+
+def _summed_product(factors: Sequence[tuple[Scope, Floats]], step: Step, kept: Scope) -> Floats:
+    axis = {name: position for position, name in enumerate(step.kept + step.summed)}
+    operands = [part for scope, table in factors for part in (table, [axis[name] for name in scope])]
+    product: Floats = np.einsum(*operands, [axis[name] for name in kept])  # type: ignore[arg-type]
+    return product

@@ -11,9 +11,8 @@ import numpy as np
 
 from causal_gym._common import FilePath, Floats, read_text
 from causal_gym.errors import LimitError, ModelError, blaming, unknown
-from causal_gym.graphs.graph import MAX_VARIABLES
 from causal_gym.models.discrete.equations import check_table_size, tabulate
-from causal_gym.models.discrete.model import CausalModel, Mechanism
+from causal_gym.models.discrete.model import MAX_MECHANISMS, CausalModel, Mechanism
 from causal_gym.models.discrete.problem import State
 
 MAX_CHARACTERS = 2_000_000
@@ -73,8 +72,8 @@ def make_model(
         _section("noise", noise),
         _section("states", states),
     )
-    if len(equations) + len(noise) > MAX_VARIABLES:
-        raise LimitError(f"the model has more than the limit of {MAX_VARIABLES:,} variables and noise terms")
+    if len(equations) + len(noise) > MAX_MECHANISMS:
+        raise LimitError(f"the model has more than the limit of {MAX_MECHANISMS:,} variables and noise terms")
     for name in states:
         if name not in equations:
             raise ModelError(f"[states]: {unknown('variable', name, equations)}")

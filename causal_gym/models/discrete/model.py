@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from causal_gym._common import Floats, Ints
-from causal_gym.errors import ModelError
+from causal_gym.errors import LimitError, ModelError
 from causal_gym.graphs import CausalGraph
-from causal_gym.models.discrete.elimination import MAX_TABLE_ENTRIES, Scope, contract, plan_elimination
+from causal_gym.graphs.graph import MAX_VARIABLES
+from causal_gym.models.discrete.elimination import MAX_TABLE_ENTRIES, Scope, contract, plan_elimination, slopes_of
 from causal_gym.models.discrete.posing import make_problem
 from causal_gym.models.discrete.problem import (
+    FREE,
     Arms,
     Intervention,
     Problem,
@@ -25,7 +26,16 @@ from causal_gym.models.discrete.problem import (
 from causal_gym.models.discrete.sampling import make_sampler
 from causal_gym.models.protocols import Sampler
 
+MAX_MECHANISMS = 4000
+MAX_WORK = 2**23  # sets of variables that arms set, times the mechanisms that each needs
 _ARM_AXIS = ""  # no variable has this name
+_MANY_VARIABLES = 32  # past this many that are set alone, one backward pass beats a plan for each
+
+
+class _LargeGraph(CausalGraph):
+    """It holds noise terms and hidden variables too, so the observed variables' limit is too tight for it."""
+
+    _max_variables = MAX_MECHANISMS
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +65,8 @@ class CausalModel:
 
     def __post_init__(self) -> None:
         edges = [(cause, name) for name, mechanism in self.mechanisms.items() for cause in mechanism.inputs]
-        full_graph = CausalGraph(self.mechanisms, edges)
+        graph_class = CausalGraph if len(self.mechanisms) <= MAX_VARIABLES else _LargeGraph
+        full_graph = graph_class(self.mechanisms, edges)
         hidden = full_graph.ordered(self.hidden)
         states = {name: mechanism.states for name, mechanism in self.mechanisms.items()}
         reward, values = resolve_reward(self.reward, states, self.reward_values)
@@ -117,7 +128,11 @@ class CausalModel:
 
     def means(self, interventions: Sequence[Intervention]) -> Floats:
         """The exact mean reward of each intervention."""
-        means = self.distributions(interventions, (self.reward,)) @ np.asarray(self.reward_values)
+        means = self._atomic_means(encode_interventions(interventions, self.domains))
+        (rest,) = np.isnan(means).nonzero()
+        if len(rest):
+            laws = self.distributions([interventions[position] for position in rest], (self.reward,))
+            means[rest] = laws @ np.asarray(self.reward_values)
         # Arms that tie in exact arithmetic should tie here too.
         return np.asarray(np.round(means, 14))
 
@@ -127,14 +142,47 @@ class CausalModel:
         sizes = {name: len(mechanism.states) for name, mechanism in self.mechanisms.items()} | {_ARM_AXIS: 1}
         keep = (_ARM_AXIS, *names)
         parts: dict[int, Floats] = {}
-        for targets, rows in group_by_targets(encoded, self.variables).items():
+        groups, needed = group_by_targets(encoded, self.variables), len(self.full_graph.ancestors(names))
+        if len(groups) * needed > MAX_WORK:
+            raise LimitError(
+                f"the arms set {len(groups):,} sets of variables, and {needed:,} mechanisms bear on each. Their "
+                f"product is past the limit of {MAX_WORK:,}: offer fewer arms, or arms that set one variable each"
+            )
+        for targets, rows in groups.items():
             steps = plan_elimination([s for s, _ in self._factors(targets, encoded[rows[:1]], names)], sizes, keep)
-            widest = max(math.prod(sizes[name] for name in step.kept + step.summed) for step in steps)
+            widest = max(step.entries for step in steps)
             chunk = max(1, MAX_TABLE_ENTRIES // widest)
             for start in range(0, len(rows), chunk):
                 some = rows[start : start + chunk]
                 parts |= dict(zip(some, contract(self._factors(targets, encoded[some], names), steps, keep)))
         return np.array([parts[row] for row in range(len(encoded))]).reshape(-1, *(sizes[v] for v in names))
+
+    def _atomic_means(self, encoded: Ints) -> Floats:
+        """The means of interventions on one variable, where there are many. NaN for those that it leaves.
+
+        The mean is linear in each table, so do(X=x) pays the sum of its slopes in X's entries for x (Darwiche, 2003).
+        """
+        means = np.full(len(encoded), np.nan)
+        (atomic,) = ((encoded != FREE).sum(axis=1) == 1).nonzero()
+        columns = encoded[atomic].argmax(axis=1)
+        if len(set(columns)) <= _MANY_VARIABLES:
+            return means
+        names = self.full_graph.ordered(self.full_graph.ancestors([self.reward]))
+        factors = [((*self.mechanisms[name].inputs, name), self.mechanisms[name].table) for name in names]
+        factors.append(((self.reward,), np.asarray(self.reward_values, float)))
+        sizes = {name: len(self.mechanisms[name].states) for name in names}
+        try:
+            steps = plan_elimination([scope for scope, _ in factors], sizes)
+        except LimitError:
+            return means  # each intervention may cut the graph down to a width that fits
+        if sum(step.entries for step in steps) > 8 * MAX_TABLE_ENTRIES:
+            return means  # the backward pass keeps every table
+        *slopes, law = slopes_of(factors, steps)
+        by_state = {name: slope.reshape(-1, sizes[name]).sum(axis=0) for name, slope in zip(names, slopes)}
+        for position, column in zip(atomic, columns):
+            name = self.variables[column]
+            means[position] = by_state[name][encoded[position, column]] if name in by_state else law @ factors[-1][1]
+        return means
 
     def _factors(self, targets: Scope, encoded: Ints, names: Scope) -> list[tuple[Scope, Floats]]:
         """The tables that bear on `names`, with the axes of `targets` replaced by one axis over arms."""

@@ -1,0 +1,42 @@
+"""Which term of each factor a row of values selects."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from causal_gym._common import Ints
+from causal_gym.inference.jit import kernel
+
+
+class Selector:
+    """Holds each factor's own columns and strides once, so that its size follows the graph's and not the arms'.
+
+    Args:
+        factors: each one's scope and first term. A factor's number is its position here.
+        sizes: each variable's number of states, in the order of a row.
+    """
+
+    def __init__(self, factors: Sequence[tuple[Sequence[str], int]], sizes: Mapping[str, int]) -> None:
+        self.column_of = {name: column for column, name in enumerate(sizes)}
+        spans: list[tuple[int, int, int]] = []
+        digits: list[tuple[int, int]] = []
+        for scope, first_term in factors:
+            spans.append((first_term, len(digits), len(digits) + len(scope)))
+            digits += [(self.column_of[name], sizes[name]) for name in scope]
+        self._spans, self._digits = np.array(spans, np.int64), np.array(digits, np.int64)
+
+    def terms(self, factors: Ints, values: Ints) -> Ints:
+        """By row of `values`, the term of each of the numbered `factors`."""
+        terms = np.empty((len(values), len(factors)), np.int64)
+        _select(self._spans, self._digits, factors, np.ascontiguousarray(values, np.int64), terms)
+        return terms
+
+
+@kernel
+def _select(spans: Ints, digits: Ints, factors: Ints, values: Ints, terms: Ints) -> None:
+    for row in range(len(values)):
+        for position in range(len(factors)):
+            factor, offset = factors[position], 0
+            for digit in range(spans[factor, 1], spans[factor, 2]):
+                offset = offset * digits[digit, 1] + values[row, digits[digit, 0]]
+            terms[row, position] = spans[factor, 0] + offset
