@@ -13,7 +13,7 @@ import numpy as np
 
 from causal_gym._common import Floats, Ints
 from causal_gym.inference.fit import Candidate, block_loss
-from causal_gym.inference.jit import kernel
+from causal_gym.inference.jit import inlined, kernel, part
 from causal_gym.inference.likelihood import Block, Layout
 from causal_gym.inference.mixture import Scratch, fit_mixture
 
@@ -66,7 +66,7 @@ def bound_cells(dual: Dual, cells: Ints, chosen: Ints, slack: float, accuracy: f
         bounds[0, cell], bounds[1, cell] = math.exp(lower), math.exp(upper)
 
 
-@kernel
+@inlined
 def _bound_cell(dual: Dual, cell: int, terms: Ints, slack: float, accuracy: float) -> tuple[float, float]:
     """Bounds on the log-probability: walk the grid until the slack is bracketed, then narrow the bracket."""
     lower, upper = -math.inf, 0.0
@@ -109,7 +109,7 @@ def _bound_cell(dual: Dual, cell: int, terms: Ints, slack: float, accuracy: floa
     return lower, upper
 
 
-@kernel
+@part
 def _false_position(within: End, within_pull: float, beyond: End, beyond_pull: float, slack: float) -> float:
     """The next log w, by regula falsi on sqrt(loss), which is nearly linear in w."""
     short = (math.sqrt(slack) - math.sqrt(max(within.loss, 0.0))) * within_pull
@@ -117,7 +117,7 @@ def _false_position(within: End, within_pull: float, beyond: End, beyond_pull: f
     return within.log_w + (beyond.log_w - within.log_w) * short / (short + over)
 
 
-@kernel
+@inlined
 def _cell_point(dual: Dual, terms: Ints, w: float, node: int) -> Point:
     loss = log_probability = gap = 0.0
     for term in terms:
@@ -129,7 +129,7 @@ def _cell_point(dual: Dual, terms: Ints, w: float, node: int) -> Point:
     return Point(loss, log_probability, gap)
 
 
-@kernel
+@inlined
 def _term_point(dual: Dual, term: int, w: float, node: int) -> Point:
     """The fit of a term's block with w more observations of it."""
     block = dual.layout.blocks[dual.curves.block[term]]
@@ -148,7 +148,7 @@ def _term_point(dual: Dual, term: int, w: float, node: int) -> Point:
     return point
 
 
-@kernel
+@part
 def _table_point(block: Block, term: int, w: float, counts: Floats) -> Point:
     first = term - (term - block.first_term) % block.outcomes
     total = 0.0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from causal_gym._common import Floats
-from causal_gym.inference.jit import kernel
+from causal_gym.inference.jit import inlined, kernel, part
 from causal_gym.inference.likelihood import Block, Layout, Likelihood
 from causal_gym.inference.mixture import Scratch, fit_mixture
 
@@ -30,7 +30,7 @@ def fit_all(layout: Layout, weights: Floats, model: Candidate, tolerance: float,
     return gap
 
 
-@kernel
+@inlined
 def fit_block(
     layout: Layout, block: Block, weights: Floats, model: Candidate, tolerance: float, scratch: Scratch
 ) -> float:
@@ -45,7 +45,7 @@ def fit_block(
     return 0.0
 
 
-@kernel
+@part
 def block_loss(block: Block, counts: Floats, best: Floats, chances: Floats) -> float:
     """How much less likely the block's counts are under `chances` than under `best`."""
     loss = 0.0

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.extending import register_jitable
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -26,6 +27,16 @@ def kernel(function: _Function) -> _Function:
         return cast(_Function, numba.njit(cache=bool(folder), error_model="numpy", _nrt=False)(function))
     finally:
         numba.config.CACHE_DIR = usual
+
+
+def part(function: _Function) -> _Function:
+    """A piece of a kernel. It compiles sooner, since it gets no entry from Python, where it runs as plain Python."""
+    return cast(_Function, register_jitable(error_model="numpy", _nrt=False)(function))
+
+
+def inlined(function: _Function) -> _Function:
+    """A piece that is pasted into its callers. Numba compiles all that a function calls again at each level above."""
+    return cast(_Function, numba.njit(inline="always", error_model="numpy", _nrt=False)(function))
 
 
 @functools.cache

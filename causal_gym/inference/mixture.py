@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from causal_gym._common import Floats, Ints
-from causal_gym.inference.jit import kernel
+from causal_gym.inference.jit import inlined, part
 from causal_gym.inference.likelihood import Block, Layout
 
 _MAX_NEWTON_STEPS = 100
@@ -46,7 +46,7 @@ def make_scratch(layout: Layout) -> Scratch:
     return Scratch(np.zeros(chances), np.zeros(chances), np.zeros(chances), by_type, *by_place)
 
 
-@kernel
+@part
 def fit_mixture(
     layout: Layout,
     block: Block,
@@ -98,7 +98,7 @@ def fit_mixture(
     return gap
 
 
-@kernel
+@part
 def _gather_support(mass: Floats, scratch: Scratch) -> int:
     size = 0
     for k in range(len(mass)):
@@ -112,7 +112,7 @@ def _gather_support(mass: Floats, scratch: Scratch) -> int:
     return size
 
 
-@kernel
+@part
 def _mix(
     matrix: TypeTerms, block: Block, contexts: int, mass: Floats, size: int, chances: Floats, scratch: Scratch
 ) -> float:
@@ -128,7 +128,7 @@ def _mix(
     return mass_sum
 
 
-@kernel
+@part
 def _differentiate(
     weights: Floats, total: float, chances: Floats, first_term: int, end_term: int, scratch: Scratch
 ) -> bool:
@@ -145,7 +145,7 @@ def _differentiate(
     return interior
 
 
-@kernel
+@part
 def _type_slope(matrix: TypeTerms, block: Block, contexts: int, k: int, scratch: Scratch) -> float:
     slope, start = 0.0, k * block.contexts
     # Unsigned positions spare Numba's check for negative ones, in the hottest loop of all.
@@ -154,7 +154,7 @@ def _type_slope(matrix: TypeTerms, block: Block, contexts: int, k: int, scratch:
     return slope
 
 
-@kernel
+@part
 def _steepest_type(matrix: TypeTerms, block: Block, contexts: int, scratch: Scratch) -> tuple[int, float]:
     steepest, greatest = 0, -math.inf
     for k in range(block.types):
@@ -164,7 +164,7 @@ def _steepest_type(matrix: TypeTerms, block: Block, contexts: int, scratch: Scra
     return steepest, greatest
 
 
-@kernel
+@inlined
 def _solve_quadratic(
     matrix: TypeTerms,
     block: Block,
@@ -208,7 +208,7 @@ def _solve_quadratic(
         size += 1
 
 
-@kernel
+@part
 def _extend_cholesky(matrix: TypeTerms, block: Block, contexts: int, place: int, scratch: Scratch) -> None:
     """Add the factor's term for `support[place]`. Two types interact through the terms that they share."""
     factor = scratch.cholesky
@@ -228,7 +228,7 @@ def _extend_cholesky(matrix: TypeTerms, block: Block, contexts: int, place: int,
             factor[place, place] = math.sqrt(max(rest, _RIDGE * hessian, 1e-100))
 
 
-@kernel
+@part
 def _shrink_cholesky(leaving: int, size: int, scratch: Scratch) -> None:
     """Drop one type from the support, and restore the factor's triangle by Givens rotations."""
     factor = scratch.cholesky
@@ -245,7 +245,7 @@ def _shrink_cholesky(leaving: int, size: int, scratch: Scratch) -> None:
             factor[place, column + 1] = cosine * right - sine * left
 
 
-@kernel
+@part
 def _solve_cholesky(factor: Floats, vector: Floats, size: int) -> None:
     for i in range(size):
         rest = vector[i]
@@ -258,7 +258,7 @@ def _solve_cholesky(factor: Floats, vector: Floats, size: int) -> None:
             vector[j] -= factor[i, j] * solved
 
 
-@kernel
+@part
 def _step_length(
     weights: Floats,
     total: float,
@@ -289,7 +289,7 @@ def _step_length(
     return length
 
 
-@kernel
+@part
 def _continued_log(value: float, floor: float) -> float:
     shortfall = min(value / floor - 1, 0.0)
     return math.log(max(value, floor)) + shortfall - 0.5 * shortfall**2

@@ -16,7 +16,7 @@ from causal_gym.errors import SolverError
 from causal_gym.inference.circuit import ArmSteps, Circuit, backward, circuit_of, expected_counts, forward, make_tape
 from causal_gym.inference.fit import Candidate, block_loss, fit_block, make_candidate
 from causal_gym.inference.fitter import Fitter
-from causal_gym.inference.jit import kernel
+from causal_gym.inference.jit import inlined, kernel, part
 from causal_gym.inference.likelihood import Block, Layout, Likelihood
 from causal_gym.inference.mixture import Scratch, make_scratch
 
@@ -117,7 +117,7 @@ def _largest_means(search: Search, arms: Ints, radii: Floats, start: Start, effo
     return True
 
 
-@kernel
+@inlined
 def _largest_mean(search: Search, arm_number: int, radius: float, start: Start, effort: Effort) -> float:
     """EM for one arm. NaN if a fit failed."""
     arm = search.circuit.arms[arm_number]
@@ -141,7 +141,7 @@ def _largest_mean(search: Search, arm_number: int, radius: float, start: Start, 
     return estimate
 
 
-@kernel
+@part
 def _begin(search: Search, blocks: Ints, start: Start) -> None:
     for number in blocks:
         block = search.layout.blocks[number]
@@ -151,7 +151,7 @@ def _begin(search: Search, blocks: Ints, start: Start) -> None:
             search.trial.types[k] = search.best.types[k]
 
 
-@kernel
+@part
 def _spread(search: Search, arm: ArmSteps, blocks: Ints, mean: float) -> None:
     """The E step: each term's chance of having been used, given that the arm paid."""
     for number in blocks:
@@ -165,7 +165,7 @@ def _spread(search: Search, arm: ArmSteps, blocks: Ints, mean: float) -> None:
             search.spread[term] *= search.tape[term] / mean
 
 
-@kernel
+@inlined
 def _fit_to_radius(search: Search, blocks: Ints, radius: float, w: float, tolerance: float) -> tuple[float, float]:
     """The M step: refit onto the tape, at a w whose loss is near the radius. The loss is NaN on failure."""
     low, high = 0.0, math.inf
@@ -195,7 +195,7 @@ def _fit_to_radius(search: Search, blocks: Ints, radius: float, w: float, tolera
     return w, loss
 
 
-@kernel
+@inlined
 def _tilt_block(search: Search, block: Block, w: float, tolerance: float) -> float:
     """Fit one block with w more observations, spread as the E step found. Returns its loss, or NaN."""
     total = 0.0
@@ -212,6 +212,6 @@ def _tilt_block(search: Search, block: Block, w: float, tolerance: float) -> flo
     return block_loss(block, search.counts, search.best.chances, search.trial.chances)
 
 
-@kernel
+@part
 def _clipped(w: float) -> float:
     return min(max(w, _LEAST_WEIGHT), _MOST_WEIGHT)
