@@ -37,7 +37,8 @@ class Naming:
         return replace(self, name=name, unlabelled=tuple(self.settings))
 
     def with_settings(self, more: Mapping[str, Any]) -> Naming:
-        return replace(self, settings={**self.settings, **more})
+        unlabelled = tuple(key for key in self.unlabelled if key not in more)
+        return replace(self, settings={**self.settings, **more}, unlabelled=unlabelled)
 
     def as_data(self) -> dict[str, Any]:
         """For JSON. A setting that is an object becomes its name."""

@@ -55,7 +55,7 @@ def run_benchmark(
     a pair of a thing and its settings, as in `(SCMUCB, {"prior": 1})`, or a `functools.partial`.
 
     Args:
-        envs: ids, model files or `"random-suite"`, each optionally with settings (`"CausalBandit-Task1-v0:arms=mis"`);
+        envs: ids, model files or suites, each optionally with settings (`"CausalBandit-Task1-v0:arms=mis"`);
             models; environments, wrapped or not; or functions that return one.
         agents: names with optional settings (`"scm-aam:gamma=0.2"`), `"package.module.Class"`, or classes.
             A default agent that a model is too large for is skipped with a note; a named one is an error.

@@ -19,7 +19,7 @@ from causal_gym.bench.scoring.base import Env
 from causal_gym.bench.settings import split_settings
 from causal_gym.envs.sources import CustomEnv
 from causal_gym.envs_registry import DESCRIPTIONS
-from causal_gym.envs_registry.suites import SUITES
+from causal_gym.envs_registry.suites import LABELS, SUITES
 from causal_gym.errors import UsageError, unknown
 from causal_gym.models import CausalModel
 from causal_gym.models.discrete.sources import SUFFIXES
@@ -76,7 +76,10 @@ def resolve_tasks(envs: Any, shared: Mapping[str, Any] | None = None) -> list[Ta
     for name, env, settings in entries_of(envs):
         members = SUITES.get(env, [env]) if isinstance(env, str) else [env]
         for member in members:
-            task = resolve_task(member).with_settings(settings)
+            task = resolve_task(member)
+            if len(members) > 1 and member in LABELS:
+                task = replace(task, naming=task.naming.renamed(LABELS[member]))
+            task = task.with_settings(settings)
             if name is not None and len(members) == 1:
                 task = replace(task, naming=task.naming.renamed(name))
             tasks.append(_with_shared(task, shared))
