@@ -52,7 +52,7 @@ class Agent(ABC):
 
     def answer_tolerance(self) -> float | None:
         """For an agent that names an answer: how far from the best it allows that to be."""
-        return getattr(self, "epsilon", None)
+        return None if "epsilon" in getattr(self, "own_settings", ()) else getattr(self, "epsilon", None)
 
     def behaviour_version(self) -> int:
         """Raise it when a release changes what this agent, with these settings, does. Stored runs then stay apart."""

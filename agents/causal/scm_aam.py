@@ -120,9 +120,6 @@ class SCMAAM(CausalAgent):
         for outcome, times in zip(values[first], np.bincount(kinds).tolist()):
             self._tally(tuple(np.where(is_set, outcome, FREE).tolist()), outcome.tolist(), times)
 
-    def answer_tolerance(self) -> None:
-        """Its epsilon is a share of exploration."""
-
     def saved_state(self) -> State:
         """`seen` has a row for each intervention and outcome: the values set, the values seen, and how many times."""
         width = 2 * len(self.problem.variables)
