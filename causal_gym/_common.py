@@ -58,6 +58,14 @@ def distinct_rows(values: NDArray[Any]) -> tuple[Ints, Ints]:
     return first, kinds
 
 
+def tally(settings: Ints, values: Ints, rewards: Floats) -> tuple[Floats, Floats]:
+    """For each row of `settings`, how many rows of `values` equal it, and the sum of their rewards."""
+    kinds = distinct_rows(np.vstack([settings, values]))[1]
+    wanted, seen = kinds[: len(settings)], kinds[len(settings) :]
+    rows, sums = (np.bincount(seen, weights, kinds.max() + 1)[wanted].astype(float) for weights in (None, rewards))
+    return rows, sums
+
+
 def read_text(path: FilePath, max_characters: int, opener: Any = open) -> str:
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:

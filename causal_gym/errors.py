@@ -1,4 +1,4 @@
-"""The errors that this package raises. All of them are `CausalGymError`s."""
+"""The errors that this package raises, all of them `CausalGymError`s, and its own warning."""
 
 import difflib
 from collections.abc import Iterable, Iterator
@@ -9,6 +9,7 @@ __all__ = [
     "CausalGymError",
     "DataError",
     "GraphError",
+    "GraphWarning",
     "LimitError",
     "ModelError",
     "SolverError",
@@ -46,6 +47,10 @@ class AgentError(CausalGymError):
 
 class SolverError(CausalGymError):
     """An optimisation failed, so there is no answer to trust."""
+
+
+class GraphWarning(UserWarning):
+    """The data contradict the graph, or it is too wide for an agent to learn from."""
 
 
 def nearest(name: object, valid: Iterable[object]) -> str | None:

@@ -1,19 +1,21 @@
 """What the agents that use the graph share: a count for each term of the likelihood."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from causal_gym._common import FilePath, Floats, Ints, distinct_rows
-from causal_gym.agents.bandit import BanditAgent
+from causal_gym._common import Floats, Ints
 from causal_gym.agents.base import State
-from causal_gym.errors import DataError
+from causal_gym.agents.causal.observing import ObservingAgent
+from causal_gym.errors import GraphWarning
 from causal_gym.inference import Inference
 from causal_gym.inference.factorisation import Component
+from causal_gym.inference.likelihood import table_name
+
+_FILLABLE = 512
 
 
-class CausalAgent(BanditAgent):
+class CausalAgent(ObservingAgent):
     """A bandit agent whose whole memory of the data is its `inference`, which a subclass sets."""
 
     inference: Inference
@@ -33,38 +35,22 @@ class CausalAgent(BanditAgent):
         return self.inference.components
 
     def learn(self, arm: int, values: list[int], reward: float) -> None:
-        paid = self.problem.reward_values[int(values[self.problem.reward_column])]
-        if abs(reward - paid) > 1e-6:
-            name = self.problem.reward
-            raise DataError(f"the reward {reward:g} contradicts the observation, whose {name} pays {paid:g}")
+        super().learn(arm, values, reward)
         self.inference.add_checked(arm, values)
 
-    def observe(self, data: FilePath | Any) -> None:
-        """Learn from earlier observations and experiments, on the menu or not. A bad cell changes nothing.
-
-        `data` is a data frame or a file, with a column of states for each variable. A column `do` names the
-        variables that were set in each row, as in `A+B`, and is blank for a plain observation. Rows of an arm
-        on the menu count as its pulls.
-        """
-        from causal_gym.tables.logs import read_log  # pandas is slow to import
-
-        for targets, values in read_log(data, self.problem).items():
-            self.observe_rows(targets, values)
-
     def observe_rows(self, targets: tuple[str, ...], values: Ints) -> None:
-        """`observe` for checked rows of domain positions, in all of which `targets` were set."""
         self.inference.add_rows(targets, values)
-        likelihood = self.inference.likelihood
-        columns = [self.problem.variables.index(name) for name in targets]
-        arms = likelihood.arms_by_targets.get(targets, [])
-        settings = np.vstack([likelihood.arm_values[arms][:, columns], values[:, columns]])
-        kinds = distinct_rows(settings)[1]
-        seen, menu = kinds[len(arms) :], kinds[: len(arms)]
-        rewards = self.problem.rewards(values)
-        pulls, sums = (np.bincount(seen, weights, kinds.max() + 1)[menu] for weights in (None, rewards))
-        self.pulls[arms] += pulls
-        self.reward_sums[arms] += sums
-        self.rounds += int(pulls.sum())
+        super().observe_rows(targets, values)
+
+    def _warn_of_large_tables(self) -> None:
+        factor, contexts = self.inference.likelihood.largest_table()
+        if contexts > _FILLABLE:
+            warnings.warn(
+                f"the table of {table_name(factor)} has {contexts:,} contexts, far more than a usual run fills. Until "
+                f"it has several rows for each, {type(self).__name__} may do no better than random play: use scm-hedge",
+                GraphWarning,
+                stacklevel=3,
+            )
 
     def behaviour_version(self) -> int:
         """Version 1 could lack the response types of a component past its first 8,192."""

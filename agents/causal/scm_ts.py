@@ -25,6 +25,7 @@ class SCMTS(CausalAgent):
         self.prior = real_number("prior", prior, 0, strict=True)
         self.max_types = whole_number("max_types", max_types, 1, MAX_TYPES)
         self.inference = Inference(problem, max_types=self.max_types)
+        self._warn_of_large_tables()
 
     def choose(self) -> int:
         return self.best_of(self.inference.draw(self.rng, self.prior), 1e-12)

@@ -38,6 +38,7 @@ class SCMUCB(CausalAgent):
         self.patience = real_number("patience", patience, 0, strict=True)
         self.max_types = whole_number("max_types", max_types, 1, MAX_TYPES)
         self.inference = Inference(problem, max_types=self.max_types)
+        self._warn_of_large_tables()
         self._indices = ModelIndices(self.inference, self.prior, self.patience)
 
     def indices(self, radius: float) -> Floats:

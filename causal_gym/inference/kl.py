@@ -4,8 +4,17 @@ import math
 
 import numpy as np
 
-from causal_gym._common import Floats
-from causal_gym.inference.jit import kernel
+from causal_gym._common import Floats, real_number
+from causal_gym.inference.jit import kernel, part
+
+_SMALL_SAMPLE_MARGIN = 0.25  # of log-likelihood: the chi-squared limit alone covers too seldom in short logs
+
+
+def interval_radius(level: float) -> float:
+    """The log-likelihood that the ends of a profile-likelihood interval give up."""
+    from scipy.special import ndtri  # slow to import
+
+    return float(ndtri((1 + real_number("level", level, 0, 1, strict=True)) / 2) ** 2 / 2 + _SMALL_SAMPLE_MARGIN)
 
 
 def kl_bounds(sums: Floats, pulls: Floats, radii: Floats) -> Floats:
@@ -24,7 +33,7 @@ def _bounds(sums: Floats, pulls: Floats, radii: Floats, bounds: Floats) -> None:
             bounds[arm] = 1 - _upper_bound(pulls[arm] - sums[arm], pulls[arm], -radii[arm])
 
 
-@kernel
+@part
 def _upper_bound(total: float, pulls: float, radius: float) -> float:
     if total >= pulls:
         return 1.0

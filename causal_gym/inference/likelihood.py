@@ -14,16 +14,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from causal_gym._common import Floats, Ints
-from causal_gym.errors import LimitError
+from causal_gym.errors import LimitError, UsageError
 from causal_gym.inference.factorisation import Factor, Factorisation, Names
 from causal_gym.inference.selection import Selector
 from causal_gym.models import Problem
-from causal_gym.models.discrete.problem import encode_interventions, group_by_targets
 
 MAX_TERMS = 2**21
 MAX_WORK = 2**22  # sets of variables that arms set, times the variables that are modelled
 _NAMED = 8
-_CHUNK = 2**21  # terms selected at once
+_CHUNK = 2**21  # values widened at once
 
 
 class Block(Protocol):
@@ -59,8 +58,7 @@ class Likelihood:
         self._key = problem, max_types, canonical
         self.problem = problem
         self.factorisation = factorisation = Factorisation(problem, max_types, canonical=canonical)
-        self.arm_values = encode_interventions(problem.arms, problem.domains)
-        self.arms_by_targets = group_by_targets(self.arm_values, problem.variables)
+        self.arm_values, self.arms_by_targets = problem.arm_values, problem.arms_by_targets
         self._check_work()
         self._outcome_factors: dict[Names, list[Factor]] = {}
         self.mean_factors: dict[Names, list[Factor]] = {}
@@ -81,6 +79,11 @@ class Likelihood:
     def __reduce__(self) -> tuple[Any, ...]:
         return likelihood_of, self._key
 
+    def largest_table(self) -> tuple[Factor, int]:
+        """The factor with the most contexts that the arms can show, and their number."""
+        contexts = np.add.reduceat(self.uniform, list(self.first_term.values()))
+        return list(self.first_term)[contexts.argmax()], round(contexts.max())
+
     def terms(self, arm: int, values: Ints) -> Ints:
         """For each row of an arm's outcomes, the terms that it selects."""
         return self._selector.terms(self._arm_factors[arm], values)
@@ -88,11 +91,15 @@ class Likelihood:
     def count(self, targets: Names, values: Ints) -> Floats:
         """The counts that these outcomes of do(targets) add, whether or not an arm sets those variables."""
         factors = self._numbers(self.factorisation.outcome_factors(targets))
-        counts, rows = np.zeros(self.term_count), _CHUNK // max(len(factors), values.shape[1])
+        counts, rows = np.zeros(self.term_count), _CHUNK // values.shape[1]
         for start in range(0, len(values), rows):
-            terms = self._selector.terms(factors, values[start : start + rows])
-            counts += np.bincount(terms.ravel(), minlength=self.term_count)
+            self._selector.count(factors, np.array(values[start : start + rows], np.int64, order="C"), counts)
         return counts
+
+    def count_pull(self, arm: int, values: Sequence[int], counts: Floats) -> None:
+        if counts.shape != self.uniform.shape:
+            raise UsageError(f"the counts must be {self.term_count:,} numbers, one for each term")
+        self._selector.count(self._arm_factors[arm], np.array([values], np.int64), counts)
 
     def strides(self, scope: Names, names: Sequence[str]) -> Ints:
         """How far each of `names` moves within a table over `scope`."""
@@ -190,7 +197,7 @@ class Likelihood:
         if sets * modelled > MAX_WORK:
             raise LimitError(
                 f"the arms set {sets:,} sets of variables, and {modelled:,} variables bear on the reward. Their "
-                f"product is past the limit of {MAX_WORK:,}: offer fewer arms, or use scm-hedge, which needs no likelihood"
+                f"product is past the limit of {MAX_WORK:,}: offer fewer arms, or use scm-hedge"
             )
 
     def _check_size(self, factors: Sequence[Factor]) -> None:

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from causal_gym._common import Ints
+from causal_gym._common import Floats, Ints
 from causal_gym.inference.jit import kernel
 
 
 class Selector:
-    """Holds each factor's own columns and strides once, so that its size follows the graph's and not the arms'.
+    """Holds each factor's own columns and sizes once, so that its size follows the graph's and not the arms'.
 
     Args:
         factors: each one's scope and first term. A factor's number is its position here.
@@ -27,16 +27,22 @@ class Selector:
 
     def terms(self, factors: Ints, values: Ints) -> Ints:
         """By row of `values`, the term of each of the numbered `factors`."""
-        terms = np.empty((len(values), len(factors)), np.int64)
-        _select(self._spans, self._digits, factors, np.ascontiguousarray(values, np.int64), terms)
-        return terms
+        terms = []
+        for first_term, start, end in self._spans[factors]:
+            columns, sizes = self._digits[start:end].T
+            terms.append(first_term + np.ravel_multi_index(tuple(values[:, columns].T), tuple(sizes)))
+        return np.column_stack(terms)
+
+    def count(self, factors: Ints, values: Ints, counts: Floats) -> None:
+        """Add 1 to the count of each of those terms. Nothing here checks that the values are in range."""
+        _count(self._spans, self._digits, factors, values, counts)
 
 
 @kernel
-def _select(spans: Ints, digits: Ints, factors: Ints, values: Ints, terms: Ints) -> None:
+def _count(spans: Ints, digits: Ints, factors: Ints, values: Ints, counts: Floats) -> None:
     for row in range(len(values)):
-        for position in range(len(factors)):
-            factor, offset = factors[position], 0
+        for factor in factors:
+            offset = 0
             for digit in range(spans[factor, 1], spans[factor, 2]):
                 offset = offset * digits[digit, 1] + values[row, digits[digit, 0]]
-            terms[row, position] = spans[factor, 0] + offset
+            counts[spans[factor, 0] + offset] += 1

@@ -10,12 +10,12 @@ from causal_gym._common import FilePath, Floats, Ints, action_index, real_number
 from causal_gym.errors import UsageError
 from causal_gym.inference.factorisation import DEFAULT_TYPES, MAX_TYPES, Component
 from causal_gym.inference.fitter import Fitter
+from causal_gym.inference.kl import interval_radius
 from causal_gym.inference.likelihood import likelihood_of
 from causal_gym.inference.optimism import Optimist
 from causal_gym.models import Problem
 
 _DRAW_TOLERANCE = 0.05  # of log-likelihood: small beside the half a unit per parameter that a draw itself costs
-_SMALL_SAMPLE_MARGIN = 0.25  # of log-likelihood: the chi-squared limit alone covers too seldom in short logs
 
 
 class Inference:
@@ -67,9 +67,7 @@ class Inference:
 
     def intervals(self, level: float = 0.95) -> tuple[Floats, Floats]:
         """Profile-likelihood intervals, as lower and upper ends. Each holds alone, at one look at the data."""
-        from scipy.special import ndtri  # slow to import
-
-        radius = ndtri((1 + real_number("level", level, 0, 1, strict=True)) / 2) ** 2 / 2 + _SMALL_SAMPLE_MARGIN
+        radius = interval_radius(level)
         return self.lower_bounds(radius), self.upper_bounds(radius)
 
     def upper_bounds(self, radius: ArrayLike) -> Floats:
@@ -104,7 +102,7 @@ class Inference:
 
     def add_checked(self, arm: int, values: Sequence[int]) -> None:
         """Internal: `add` for a caller that has checked both."""
-        self.counts[self.likelihood.terms(arm, np.array([values], np.int64))[0]] += 1
+        self.likelihood.count_pull(arm, values, self.counts)
 
     def add_rows(self, targets: tuple[str, ...], values: Ints) -> None:
         """Internal: checked rows of domain positions, in all of which `targets` were set."""

@@ -131,7 +131,7 @@ class CausalModel:
         means = self._atomic_means(encode_interventions(interventions, self.domains))
         (rest,) = np.isnan(means).nonzero()
         if len(rest):
-            laws = self.distributions([interventions[position] for position in rest], (self.reward,))
+            laws = self.distributions([interventions[position] for position in rest.tolist()], (self.reward,))
             means[rest] = laws @ np.asarray(self.reward_values)
         # Arms that tie in exact arithmetic should tie here too.
         return np.asarray(np.round(means, 14))

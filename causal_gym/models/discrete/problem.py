@@ -117,14 +117,25 @@ class Problem:
         return self.variables.index(self.reward)
 
     @cached_property
+    def arm_values(self) -> Ints:
+        """By arm and variable: the position of the value set, or -1."""
+        encoded = encode_interventions(self.arms, self.domains)
+        encoded.flags.writeable = False
+        return encoded
+
+    @cached_property
+    def arms_by_targets(self) -> dict[tuple[str, ...], list[int]]:
+        """The arms that set each set of variables."""
+        return group_by_targets(self.arm_values, self.variables)
+
+    @cached_property
     def _ranges(self) -> list[range]:
         return [range(size) for size in self.sizes.values()]
 
     @cached_property
     def _settings(self) -> list[list[tuple[int, int]]]:
         """By arm, each column that it sets and the position set."""
-        encoded = encode_interventions(self.arms, self.domains).tolist()
-        return [[(column, value) for column, value in enumerate(row) if value != FREE] for row in encoded]
+        return [[(int(column), int(row[column])) for column in np.flatnonzero(row != FREE)] for row in self.arm_values]
 
 
 def in_order(graph: CausalGraph, variables: tuple[str, ...]) -> CausalGraph:
