@@ -11,9 +11,11 @@ from causal_gym.agents.catalogue import AGENTS, Listing
 from causal_gym.agents.saving import load_agent, save_agent
 
 if TYPE_CHECKING:  # only for editors and type checkers, to which an agent that is not here has the type Any
+    from causal_gym.agents.causal.blind_ucb import BlindUCB as BlindUCB
     from causal_gym.agents.causal.kl_ucb import KLUCB as KLUCB
     from causal_gym.agents.causal.random_agent import RandomAgent as RandomAgent
     from causal_gym.agents.causal.scm_aam import SCMAAM as SCMAAM
+    from causal_gym.agents.causal.scm_hedge import SCMHedge as SCMHedge
     from causal_gym.agents.causal.scm_ts import SCMTS as SCMTS
     from causal_gym.agents.causal.scm_ucb import SCMUCB as SCMUCB
     from causal_gym.agents.causal.thompson import ThompsonSampling as ThompsonSampling

@@ -21,9 +21,15 @@ class Listing(NamedTuple):
 
 
 AGENTS = {
-    "scm-ucb": Listing("causal.scm_ucb.SCMUCB", "causal", "optimism over the causal model; the one to pick"),
+    "scm-hedge": Listing(
+        "causal.scm_hedge.SCMHedge", "causal", "uses the graph, and survives a wrong one; the one to pick"
+    ),
+    "scm-ucb": Listing(
+        "causal.scm_ucb.SCMUCB", "causal", "optimism over the causal model, for a graph known to be true"
+    ),
     "scm-ts": Listing("causal.scm_ts.SCMTS", "causal", "Thompson sampling over the causal model"),
     "scm-aam": Listing("causal.scm_aam.SCMAAM", "causal", "approximate allocation matching (Wei et al.)"),
+    "blind-ucb": Listing("causal.blind_ucb.BlindUCB", "causal", "scm-ucb's exploration without the graph; the control"),
     "ts": Listing("causal.thompson.ThompsonSampling", "causal", "Thompson sampling; ignores the graph"),
     "kl-ucb": Listing("causal.kl_ucb.KLUCB", "causal", "KL-UCB; ignores the graph"),
     "ucb": Listing("causal.ucb.UCB", "causal", "UCB1; ignores the graph"),

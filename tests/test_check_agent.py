@@ -6,7 +6,9 @@ from causal_gym import agents, check_agent
 from causal_gym.errors import AgentError
 
 
-@pytest.mark.parametrize("name", ["RandomAgent", "UCB", "KLUCB", "ThompsonSampling", "SCMAAM", "SCMUCB", "SCMTS"])
+@pytest.mark.parametrize(
+    "name", ["RandomAgent", "UCB", "KLUCB", "ThompsonSampling", "SCMAAM", "SCMUCB", "SCMTS", "SCMHedge", "BlindUCB"]
+)
 def test_causal_bandit_agents_pass(name):
     check_agent(getattr(agents, name))
 

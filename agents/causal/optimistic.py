@@ -10,15 +10,14 @@ from causal_gym.agents.bandit import BanditAgent
 from causal_gym.inference import Inference
 from causal_gym.inference.optimism import Optimist
 
-PRIOR, PATIENCE = 0.25, 4.0
-_LEAST_RADIUS = 0.5
+PRIOR, PATIENCE, LEAST_RADIUS = 0.25, 4.0, 0.5
 _SWEEP_GROWTH = 1.25  # all indices are refreshed each time the data have grown by this factor
 _TRUST = 0.05  # the top index is refreshed once the data since then exceed this share of its arm's pulls
 
 
-def radii(tried: Floats, t: float, patience: float) -> Floats:
+def radii(tried: Floats, t: float, patience: float, least: float = LEAST_RADIUS) -> Floats:
     """By arm, the log-likelihood that optimism may give up in round t."""
-    return _LEAST_RADIUS + np.log1p(t / (patience * len(tried) * np.maximum(tried, 1)))
+    return least + np.log1p(t / (patience * len(tried) * np.maximum(tried, 1)))
 
 
 def tempered(agent: BanditAgent, sums: Floats, rows: Floats, prior: float) -> tuple[Floats, Floats]:
@@ -37,8 +36,8 @@ class ModelIndices:
         values: by arm, the index when it was last refreshed.
     """
 
-    def __init__(self, inference: Inference, prior: float, patience: float) -> None:
-        self._inference, self._prior, self._patience = inference, prior, patience
+    def __init__(self, inference: Inference, prior: float, patience: float, least_radius: float = LEAST_RADIUS) -> None:
+        self._inference, self._prior, self._patience, self._least_radius = inference, prior, patience, least_radius
         self._optimist = Optimist(inference.likelihood)
         self.values = np.ones(len(inference.problem.arms))
         self._refreshed = np.zeros(len(self.values))
@@ -82,6 +81,6 @@ class ModelIndices:
             weights = self._inference.counts + self._prior * self._inference.likelihood.uniform
             self._optimist.refit(weights, agent.pending if agent._awaited else None)
             self.fitted_at = now
-        own = radii(agent.pulls + agent.pending, agent.rounds + 1, self._patience)[arms]
+        own = radii(agent.pulls + agent.pending, agent.rounds + 1, self._patience, self._least_radius)[arms]
         self.values[arms] = self._optimist.quick(arms, own)
         self._refreshed[arms] = now

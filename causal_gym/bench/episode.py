@@ -5,6 +5,7 @@ import pickle
 import threading
 import time
 import traceback
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +18,7 @@ from causal_gym.bench.kinds.base import attribute_of
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.players import Player
 from causal_gym.bench.scoring.base import Env, Rules, Score
+from causal_gym.errors import GraphWarning
 
 WORKER_DIED = (
     "its process died (a segmentation fault, an exit, or out of memory). "
@@ -62,6 +64,8 @@ def run_job(job: Job) -> Outcome:
             _ONE_AT_A_TIME,
             _thread_pools(job.player.agent_class).limit(limits=1),
             event.install_listener(_COMPILING, compiling),
+            # The runner warns of wide graphs once, and a contradiction is among a run's diagnostics.
+            warnings.catch_warnings(action="ignore", category=GraphWarning),
         ):
             started = time.process_time()
             agent = job.player.build(attribute_of(env, "problem"), job.agent_seed)

@@ -37,7 +37,7 @@ _CONSTANTS = {
 class CausalKind(Kind):
     name, problem_class = "causal", Problem
     scores: ClassVar = {
-        Regret(): ("scm-ucb", "scm-ts", "scm-aam", "ts", "kl-ucb", "ucb"),
+        Regret(): ("scm-hedge", "scm-ucb", "scm-ts", "scm-aam", "blind-ucb", "ts", "kl-ucb", "ucb"),
     }
     takes_any_result = True
 

@@ -17,6 +17,7 @@ from causal_gym.agents.base import Playable
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.plots import Z_95, panels
 from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Score, Tables, with_diagnostics
+from causal_gym.bench.scoring.distrust import distrust_notes, distrust_summary
 from causal_gym.envs_registry import HORIZON
 
 if TYPE_CHECKING:
@@ -99,7 +100,7 @@ class Regret(Score):
             "regret_se": error[-1],
             "regret_median": runs["regret"].median(),
             "regret_max": runs["regret"].max(),
-        }
+        } | distrust_summary(runs)
         share = optimal / len(runs) / rounds
         return Tables(summary, runs, {"round": rounds, "regret_mean": mean, "regret_se": error, "optimal_share": share})
 
@@ -110,6 +111,9 @@ class Regret(Score):
             "regret": outcome.arrays["regret"],
             "optimal_share": outcome.arrays["optimal_pulls"] / rounds,
         }
+
+    def notes(self, summary: pd.DataFrame) -> list[str]:
+        return distrust_notes(summary)
 
     def figures(self, results: Results) -> Iterator[tuple[str, Figure]]:
         yield "regret", regret_figure(results.curves)

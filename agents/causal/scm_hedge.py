@@ -1,0 +1,188 @@
+"""SCM-Hedge: the graph's optimism, held within a band that each arm's own rewards set."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from causal_gym._common import Floats, Ints, real_number, refill, whole_number
+from causal_gym.agents.base import State
+from causal_gym.agents.causal.observing import ObservingAgent
+from causal_gym.agents.causal.optimistic import PATIENCE, PRIOR, ModelIndices, radii, tempered
+from causal_gym.errors import GraphWarning
+from causal_gym.inference import Inference
+from causal_gym.inference.doubt import NOISE, Doubt, doubt_of
+from causal_gym.inference.factorisation import DEFAULT_TYPES, MAX_TYPES
+from causal_gym.inference.kl import kl_bounds
+from causal_gym.inference.pooling import Pool
+from causal_gym.inference.reach import inference_in_reach, rows_to_fill
+from causal_gym.models import Problem
+
+_WIDEST = 2.5  # times the margin: the most that the graph may lower an arm's radius
+_SLIGHT = 0.01  # of reward
+_MOST_IMAGINED = 64  # rows in the largest table, past which the prior would drown the data
+_FAINT_PRIOR = 0.01
+_COMMON = 0.1  # observing can stand in for an arm whose settings come up by themselves this often
+
+
+class SCMHedge(ObservingAgent):
+    """Plays the arm with the largest index by the graph, once each index is clipped to a band.
+
+    Let f(r) be the KL bound on an arm's own rewards at radius r, a lower bound if r < 0, and let r be `BlindUCB`'s
+    radius. The band is from f(r - c) to f(r + margin). Here c is the margin plus the logarithm of the arm's gap by the
+    graph over the room above the best mean, kept between 0 and 2.5 margins. Since r grows like ln t for a neglected
+    arm, every arm is tried in the end as KL-UCB would try it, whatever the graph says. The band closes as the arms' own
+    rewards contradict the graph, and the agent then is `BlindUCB`. It says so once, with a `GraphWarning`.
+
+    The graph's index is SCM-UCB's, with the settings below. Where the likelihood is past its limits, or its tables are
+    too large for the rows so far, it is the KL bound on all the rows that the do-calculus lets count for the arm.
+
+    Args:
+        margin: of radius, while nothing contradicts the graph. More gains more from a true graph, and finds a best
+            arm that a wrong graph hides later.
+        prior: imagined observations in each context of the likelihood.
+        radius: the least log-likelihood that the graph's index may give up.
+        patience: larger values let that radius grow more slowly.
+        max_types: components with more response types than this are modelled by tables.
+
+    Attributes:
+        inference: the likelihood, or None past its limits.
+        pool: the do-calculus's tallies, or None if the likelihood serves from the start.
+    """
+
+    _rebuilt = ("inference", "pool", "_indices", "_doubt")
+
+    def __init__(
+        self,
+        problem: Problem,
+        *,
+        seed: int | None = None,
+        margin: float = 1.5,
+        prior: float = 1.0,
+        radius: float = 1.75,
+        patience: float = 32.0,
+        max_types: int = DEFAULT_TYPES,
+    ) -> None:
+        super().__init__(problem, seed=seed)
+        self.margin = real_number("margin", margin, 0, 10)
+        self.prior = real_number("prior", prior, 0, strict=True)
+        self.radius = real_number("radius", radius, 0, strict=True)
+        self.patience = real_number("patience", patience, 0, strict=True)
+        self.max_types = whole_number("max_types", max_types, 1, MAX_TYPES)
+        self.inference = inference_in_reach(problem, self.max_types)
+        self._indices, self._rows_needed = None, np.inf
+        if self.inference is not None:
+            prior = min(self.prior, _MOST_IMAGINED / self.inference.likelihood.largest_table()[1])
+            self._indices = ModelIndices(self.inference, prior, self.patience, self.radius)
+            self._rows_needed = rows_to_fill(self.inference)
+        self.pool = Pool(problem) if self._rows_needed else None
+        self._plain = problem.arms_by_targets.get((), [None])[0]
+        self._rows, self._doubt, self._has_warned = 0, Doubt(), False
+        self._means = np.full(len(problem.arms), np.mean(problem.reward_values))  # by the graph
+        self._top = max(problem.reward_values)
+
+    @property
+    def uses_likelihood(self) -> bool:
+        """Otherwise arms share only what the do-calculus allows."""
+        return self._rows >= self._rows_needed
+
+    @property
+    def trusts_graph(self) -> bool:
+        """As of its last choice. More data can restore the trust."""
+        return self._doubt.trust > 0
+
+    @property
+    def distrust_reason(self) -> str | None:
+        """While it does not trust the graph, the arm whose rewards contradict it most."""
+        return None if self.trusts_graph else self._doubt.reason(self.problem)
+
+    def choose(self) -> int:
+        if self.rounds == 0 and self._rows == 0:
+            return self.best_of(self.pulls) if self.uses_likelihood or self._plain is None else self._plain
+        arm = self._by_likelihood() if self.uses_likelihood else self._by_pool()
+        if not self.trusts_graph and not self._has_warned:
+            self._has_warned = True
+            message = (
+                f"scm-hedge has stopped trusting the graph, and goes by each arm's own rewards: {self.distrust_reason}"
+            )
+            warnings.warn(message, GraphWarning, stacklevel=3)
+        return arm
+
+    def learn(self, arm: int, values: list[int], reward: float) -> None:
+        super().learn(arm, values, reward)
+        if self.inference is not None:
+            self.inference.add_checked(arm, values)
+        if self.pool is not None:
+            self.pool.add_checked(arm, values)
+        self._rows += 1
+
+    def observe_rows(self, targets: tuple[str, ...], values: Ints) -> None:
+        if self.inference is not None and self._indices is not None:
+            self.inference.add_rows(targets, values)
+            self._indices.forget()
+        if self.pool is not None:
+            self.pool.add_rows(targets, values)
+        self._rows += len(values)
+        super().observe_rows(targets, values)
+
+    def run_diagnostics(self) -> dict[str, Any]:
+        return {"trusts_graph": self.trusts_graph, "distrust_reason": self.distrust_reason or ""}
+
+    def saved_state(self) -> State:
+        state = super().saved_state() | {"rows": self._rows, "doubt": list(self._doubt), "has_warned": self._has_warned}
+        state["graph_means"] = self._means
+        for part in self._parts():
+            state |= part.saved_state()
+        return state
+
+    def restore_state(self, state: Mapping[str, Any]) -> None:
+        super().restore_state(state)
+        self._rows, self._doubt, self._has_warned = int(state["rows"]), Doubt(*state["doubt"]), state["has_warned"]
+        refill(self._means, state["graph_means"])
+        for part in self._parts():
+            part.restore_state(state)
+
+    def _parts(self) -> list[Inference | ModelIndices | Pool]:
+        return [part for part in (self.inference, self._indices, self.pool) if part is not None]
+
+    def _band(self) -> tuple[Floats, Floats]:
+        sums, pulls = tempered(self, self.reward_sums, self.pulls, PRIOR)
+        own = radii(self.pulls + self.pending, self.rounds + 1, PATIENCE)
+        # A pull is a cheap check where the graph says that it loses little, and a wrong graph could hide much.
+        best = self._means.max()
+        stakes = (best - self._means + _SLIGHT) / (self._top - best + _SLIGHT)
+        below = np.minimum(np.maximum(self.margin + np.log(stakes), 0), _WIDEST * self.margin)
+        trust = self._doubt.trust
+        return kl_bounds(sums, pulls, own - trust * below), kl_bounds(sums, pulls, own + trust * self.margin)
+
+    def _by_likelihood(self) -> int:
+        assert self.inference is not None and self._indices is not None
+        fitted_at, trust = self._indices.fitted_at, self._doubt.trust
+        arm = self._indices.best(self, self._band())
+        if self._indices.fitted_at != fitted_at:
+            self._means = self._indices.fitted_means()
+            self._doubt = doubt_of(self.reward_sums, self.pulls, self._means)
+            if self._doubt.evidence > NOISE:
+                # The prior alone can draw the fit away from an arm that nearly always pays.
+                self._doubt = min(
+                    self._doubt, doubt_of(self.reward_sums, self.pulls, self.inference.means(_FAINT_PRIOR))
+                )
+        return arm if self._doubt.trust == trust else self._indices.best(self, self._band())
+
+    def _by_pool(self) -> int:
+        assert self.pool is not None
+        sums, rows = tempered(self, self.pool.sums, self.pool.rows, PRIOR)
+        means, natural = sums / rows, self.pool.natural_chances()
+        self._means, self._doubt = means, doubt_of(self.reward_sums, self.pulls, means)
+        if self._plain is not None:  # an awaited observation is awaited by all the arms that it may count for
+            rows = rows + self.pending[self._plain] * natural * (np.arange(len(rows)) != self._plain)
+        shared = kl_bounds(means * rows, rows, radii(rows, rows.sum(), PATIENCE))
+        low, high = self._band()
+        indices = shared.clip(low, high)
+        arm = self.best_of(indices)
+        if self._plain is None or not self.trusts_graph or shared[arm] <= low[arm] or natural[arm] < _COMMON:
+            return arm
+        # An observation informs many contenders at once. Take it if it forgoes less for each than the arm does.
+        informed = natural[indices > means[arm]].sum()
+        return self._plain if indices[arm] - means[self._plain] < informed * (indices[arm] - means[arm]) else arm
