@@ -7,7 +7,7 @@ import pytest
 from helpers import cli, draw_log, task
 from scipy.special import rel_entr
 
-from causal_gym.agents import SCMAAM, SCMTS, SCMUCB
+from causal_gym.agents import SCMAAM, SCMTS, SCMUCB, SCMHedge
 from causal_gym.errors import CausalGymError
 from causal_gym.models import make_model
 from causal_gym.studies import suggest
@@ -24,7 +24,9 @@ def for_crops(log, graph=CROP_GRAPH, reward="harvest=good", **settings):
     return suggest(log, graph, reward, non_manipulable=["pests"], **settings)
 
 
-@pytest.mark.parametrize(("name", "agent_class"), [("scm-ucb", SCMUCB), ("scm-ts", SCMTS), ("scm-aam", SCMAAM)])
+@pytest.mark.parametrize(
+    ("name", "agent_class"), [("scm-hedge", SCMHedge), ("scm-ucb", SCMUCB), ("scm-ts", SCMTS), ("scm-aam", SCMAAM)]
+)
 @pytest.mark.parametrize("seed", range(4))
 def test_same_decision_as_an_agent_fed_the_same_rows(name, agent_class, seed):
     env = task("Task2").unwrapped
@@ -226,7 +228,7 @@ GRADED = log_of(["a"] * 100 + ["b"] * 100, np.repeat(GRADES, 10))
 PAYS = {"low": 0, "mid": 0.5, "high": 1}
 
 
-@pytest.mark.parametrize("agent", ["scm-ucb", "scm-ts", "scm-aam"])
+@pytest.mark.parametrize("agent", ["scm-hedge", "scm-ucb", "scm-ts", "scm-aam"])
 @pytest.mark.parametrize(
     ("rewards", "declaration", "values"),
     [

@@ -21,7 +21,7 @@ def suggest(
     graph: options.Graph,
     reward: Annotated[str, typer.Option(help="Y, or Y=state to pay 1 for that state.")],
     batch: Annotated[int, typer.Option(help="How many interventions to propose.")] = 1,
-    agent: Annotated[str, typer.Option(help="scm-ucb, scm-ts or scm-aam.")] = "scm-ucb",
+    agent: Annotated[str, typer.Option(help="scm-hedge, scm-ucb, scm-ts or scm-aam.")] = "scm-hedge",
     arms: options.Arms = None,
     non_manipulable: options.NonManipulable = None,
     reward_values: Annotated[str | None, typer.Option(help="What each state pays: low=0,mid=0.5,high=1")] = None,

@@ -12,6 +12,7 @@ from causal_gym._common import Ints, distinct_rows
 from causal_gym.inference.factorisation import Factor, tian_factor
 from causal_gym.inference.fitter import Fitter
 from causal_gym.inference.likelihood import Likelihood
+from causal_gym.models import Problem
 from causal_gym.tables.logs import Log
 
 FALSE_ALARM_RATE = 0.01
@@ -21,33 +22,33 @@ _MAX_CELLS = 2**22
 _SHOWN = 3
 
 
-def contradictions(likelihood: Likelihood, log: Log) -> list[str]:
+def contradictions(problem: Problem, log: Log, likelihood: Likelihood | None) -> list[str]:
     """The clearest few. All tests together raise a false alarm at about `FALSE_ALARM_RATE` or less."""
     step = math.ceil(max(sum(map(len, log.values())), 1) / MAX_ROWS)
     log = {targets: values[::step] for targets, values in log.items()}
-    problem = likelihood.problem
     order = problem.graph.topological_order()
     uses: dict[Factor, list[tuple[str, ...]]] = {}
     for name, targets in itertools.product(order, log):
         if name not in targets:
             uses.setdefault(tian_factor(problem.graph, order, name, targets), []).append(targets)
-    tests = sorted([*_independence_tests(likelihood, log, uses), *_confounding_tests(likelihood, log, uses)])
+    confounding = _confounding_tests(likelihood, log, uses) if likelihood else ()
+    tests = sorted([*_independence_tests(problem, log, uses), *confounding])
     failed = dict.fromkeys(words for p, words in tests if p * len(tests) < FALSE_ALARM_RATE)
     return [f"the data contradict the graph: {words}" for words in itertools.islice(failed, _SHOWN)]
 
 
-def _cells(likelihood: Likelihood, values: Any, names: tuple[str, ...]) -> Ints:
-    return distinct_rows(values[:, [likelihood.problem.variables.index(name) for name in names]])[1]
+def _cells(problem: Problem, values: Any, names: tuple[str, ...]) -> Ints:
+    return distinct_rows(values[:, [problem.variables.index(name) for name in names]])[1]
 
 
 def _independence_tests(
-    likelihood: Likelihood, log: Log, uses: dict[Factor, list[tuple[str, ...]]]
+    problem: Problem, log: Log, uses: dict[Factor, list[tuple[str, ...]]]
 ) -> Iterator[tuple[float, str]]:
     """Given its factor's inputs, a variable depends on no other earlier one, nor on what was set."""
-    variables, order = likelihood.problem.variables, likelihood.problem.graph.topological_order()
+    variables, order = problem.variables, problem.graph.topological_order()
     for factor, target_sets in uses.items():
         (name,), values = factor.free, np.concatenate([log[targets] for targets in target_sets])
-        strata, own = _cells(likelihood, values, factor.given), values[:, variables.index(name)]
+        strata, own = _cells(problem, values, factor.given), values[:, variables.index(name)]
         given = f" given {', '.join(factor.given)}" if factor.given else ""
         for other in order[: order.index(name)]:
             if other not in factor.given:
@@ -96,7 +97,8 @@ def _confounding_tests(
         gain, freedom = -likelihood.log_likelihood(counts * inside, chances), 0
         for factor in factors:
             values = np.concatenate([log[targets] for targets in uses[factor]])
-            cells, contexts = (np.bincount(_cells(likelihood, values, names)) for names in (factor.scope, factor.given))
+            cells = np.bincount(_cells(likelihood.problem, values, factor.scope))
+            contexts = np.bincount(_cells(likelihood.problem, values, factor.given))
             gain += float(cells @ np.log(cells) - contexts @ np.log(contexts))
             freedom += len(contexts) * (likelihood.factorisation.entries(factor.free) - 1)
         words = f"no hidden cause of {', '.join(component.variables)} explains them, so an edge may be missing"

@@ -1,6 +1,7 @@
 """Which experiment to run next, from a graph and a log of the experiments so far."""
 
 import itertools
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,12 +11,13 @@ import pandas as pd
 
 from causal_gym._common import FilePath, real_number, whole_number
 from causal_gym._output import write_figure
-from causal_gym.agents import SCMAAM, SCMTS, SCMUCB
+from causal_gym.agents import SCMAAM, SCMTS, SCMUCB, SCMHedge
 from causal_gym.agents.causal.base import CausalAgent
-from causal_gym.errors import LimitError, UsageError, unknown
+from causal_gym.errors import GraphWarning, LimitError, UsageError, unknown
 from causal_gym.graphs.interventions import iter_mis, iter_pomis
 from causal_gym.graphs.sources import load_graph
 from causal_gym.inference import Inference
+from causal_gym.inference.pooling import Pool
 from causal_gym.models import Problem, make_problem
 from causal_gym.models.discrete.posing import MAX_ARMS
 from causal_gym.models.discrete.problem import Intervention, State
@@ -28,7 +30,12 @@ from causal_gym.tables.states import find_state
 
 MAX_BATCH = 1000
 MAX_CANDIDATES = 1000
-_AGENTS: dict[str, type[CausalAgent]] = {"scm-ucb": SCMUCB, "scm-ts": SCMTS, "scm-aam": SCMAAM}
+_AGENTS: dict[str, type[SCMHedge | CausalAgent]] = {
+    "scm-hedge": SCMHedge,
+    "scm-ucb": SCMUCB,
+    "scm-ts": SCMTS,
+    "scm-aam": SCMAAM,
+}
 _MAX_RULED_OUT = 50
 
 
@@ -75,7 +82,7 @@ def suggest(
     reward: str | int,
     *,
     batch: int = 1,
-    agent: str = "scm-ucb",
+    agent: str = "scm-hedge",
     arms: str | Iterable[Mapping[Any, Any]] = "pomis",
     non_manipulable: Iterable[str | int] | int = (),
     reward_values: RewardValues | None = None,
@@ -90,7 +97,7 @@ def suggest(
         graph: a graph file, its text, or a `CausalGraph`. A line `dose: low, high` declares states.
         reward: `"Y"`, or `"Y=state"` to pay 1 for that state.
         batch: how many interventions to propose.
-        agent: `"scm-ucb"`, `"scm-ts"` or `"scm-aam"`.
+        agent: `"scm-hedge"`, or if the graph is known to be true, `"scm-ucb"`, `"scm-ts"` or `"scm-aam"`.
         arms: the candidates, as for the environments.
         non_manipulable: variables that cannot be set.
         reward_values: what each state of the reward pays, in [0, 1]: a mapping such as `{"low": 0, "high": 1}`, or
@@ -122,12 +129,17 @@ def suggest(
     rows, chooser = encode_log(table, problem.domains, name), _AGENTS[agent](problem, seed=seed)
     for targets, values in rows.items():
         chooser.observe_rows(targets, values)
-    candidates = _estimates(chooser.inference, level)
+    with warnings.catch_warnings(action="ignore", category=GraphWarning):  # the answer's own warnings say it
+        chosen = tuple(problem.arms[chooser.act()] for _ in range(batch))
+    complaints = contradictions(problem, rows, chooser.inference.likelihood if chooser.inference else None)
+    if isinstance(chooser, SCMHedge) and not chooser.trusts_graph:
+        complaints.append(f"the next experiment is chosen without the graph, because {chooser.distrust_reason}")
+    candidates = _estimates(_sharing_of(chooser), problem, level)
     candidates = candidates.assign(intervention=list(problem.arms), trials=chooser.pulls.astype(int))
     candidates = candidates.sort_values("estimate", ascending=False, kind="stable", ignore_index=True)
     ruled_out, never_set = _ruled_out(problem, rows)
     return Suggestion(
-        next=tuple(problem.arms[chooser.act()] for _ in range(batch)),
+        next=chosen,
         best=candidates["intervention"][0] if candidates["estimate"].notna().any() else None,
         candidates=candidates[["intervention", "trials", "estimate", "low", "high"]],
         ruled_out=ruled_out,
@@ -136,7 +148,7 @@ def suggest(
         assumed=assumed,
         reward=name,
         pays=dict(zip(map(str, domains[name]), problem.reward_values)),
-        warnings=tuple(contradictions(chooser.inference.likelihood, rows)),
+        warnings=tuple(complaints),
         rows=len(table),
         level=level,
     )
@@ -155,9 +167,15 @@ def _respelt(arms: Any, domains: Mapping[str, Sequence[State]]) -> Any:
     return (dict(itertools.starmap(setting, arm.items())) if isinstance(arm, Mapping) else arm for arm in arms)
 
 
-def _estimates(inference: Inference, level: float) -> pd.DataFrame:
-    low, high = inference.intervals(level)
-    estimates, pays = inference.means().clip(low, high), inference.problem.reward_values
+def _sharing_of(chooser: SCMHedge | CausalAgent) -> Inference | Pool:
+    sharing = (chooser.inference or chooser.pool) if isinstance(chooser, SCMHedge) else chooser.inference
+    assert sharing is not None
+    return sharing
+
+
+def _estimates(sharing: Inference | Pool, problem: Problem, level: float) -> pd.DataFrame:
+    low, high = sharing.intervals(level)
+    estimates, pays = sharing.means().clip(low, high), problem.reward_values
     informed = high - low < np.ptp(pays) - 1e-3
     return pd.DataFrame({"estimate": np.where(informed, estimates, np.nan), "low": low, "high": high})
 
