@@ -95,13 +95,15 @@ print(time.perf_counter() - started)
 
 
 def beside_another_version():
-    """Needs OTHER_PYTHON, the interpreter of an install of that version. The two take turns, with warm kernels."""
+    """Needs OTHER_PYTHON, the interpreter of an install of that version. The two take turns."""
     if "OTHER_PYTHON" not in os.environ:
         return print("skipped: OTHER_PYTHON is not set\n")
 
-    def run(python, *arguments):
+    def run(python, *arguments, cold=False):
         with tempfile.TemporaryDirectory() as folder:
-            return subprocess.run([python, *arguments], cwd=folder, capture_output=True, check=True).stdout
+            variables = os.environ | ({"NUMBA_CACHE_DIR": folder} if cold else {})
+            done = subprocess.run([python, *arguments], cwd=folder, env=variables, capture_output=True, check=True)
+            return done.stdout
 
     pythons = os.environ["OTHER_PYTHON"], sys.executable
     for python in pythons:
@@ -110,6 +112,7 @@ def beside_another_version():
         "import causal_gym": (21, lambda python: timed(run, python, "-c", "import causal_gym")),
         "a million steps": (11, lambda python: float(run(python, "-c", STEPPING))),
         "the default bench": (2, lambda python: timed(run, python, "-m", "causal_gym", "bench")),
+        "the same, compiling": (2, lambda python: timed(run, python, "-m", "causal_gym", "bench", cold=True)),
     }
     rows = []
     for name, (repeats, seconds) in measures.items():

@@ -7,7 +7,7 @@ import time
 import numpy as np
 from common import in_fresh_process, main, play, table, task, timed
 
-from causal_gym.agents import SCMAAM, SCMTS, SCMUCB
+from causal_gym.agents import SCMAAM, SCMTS, SCMUCB, SCMHedge
 from causal_gym.envs.causal_bandit import CausalBanditEnv
 from causal_gym.inference.cellwise import outcomes_of
 from causal_gym.inference.factorisation import MAX_TYPES
@@ -15,7 +15,7 @@ from causal_gym.inference.ipopt import IpoptPrograms
 from causal_gym.inference.likelihood import likelihood_of
 from causal_gym.models import make_model, random_model
 
-AGENTS = (SCMAAM, SCMUCB, SCMTS)
+AGENTS = (SCMAAM, SCMUCB, SCMTS, SCMHedge)
 GAMMA = 12.0  # at the default, Task 3's confidence set is empty and there is nothing to solve
 
 
@@ -59,11 +59,17 @@ def whole_runs():
         for cell in outcomes_of(likelihood).cells:
             programs.largest_probability(fed.counts, least, cell)
 
-    unit = np.median([timed(ipopt_round) for _ in range(5)])
-    rows = [["an IPOPT round", f"{unit * 1e3:.0f} ms", "1"]]
-    for agent in AGENTS:
-        seconds = [timed(lambda a, s: play(env, a(problem, seed=s), 800, s), agent, seed) for seed in range(41)]
-        rows.append([agent.__name__, f"{np.mean(seconds[1:]) * 1e3:.0f} ms", f"1/{unit / np.mean(seconds[1:]):.1f}"])
+    def runs(agent_class, turn):
+        return (
+            timed(lambda: [play(env, agent_class(problem, seed=5 * turn + i), 800, 5 * turn + i) for i in range(5)]) / 5
+        )
+
+    # All take turns, because the machine's speed drifts. The first turn compiles.
+    seconds = np.array([[timed(ipopt_round), *(runs(agent, turn) for agent in AGENTS)] for turn in range(13)])[1:]
+    names, shares = ["an IPOPT round", *(agent.__name__ for agent in AGENTS)], np.median(seconds[:, :1] / seconds, 0)
+    rows = [
+        [name, f"{s * 1e3:.0f} ms", f"1/{share:.1f}"] for name, s, share in zip(names, np.median(seconds, 0), shares)
+    ]
     table(["800 rounds of Task 3", "time", "IPOPT rounds"], rows)
 
 
@@ -122,5 +128,24 @@ def scale():
     table(["variables", "arms", "largest component", "SCM-UCB", "SCM-TS"], rows)
 
 
+def chains():
+    """A chain of noisy copies with atomic arms. Set-up counts the model, the environment and the agent."""
+
+    def measure(agent_class, size):
+        play(task("Task1"), agent_class(task("Task1").unwrapped.problem, seed=0), 20, seed=0)
+        started = time.perf_counter()
+        equations = {f"V{i}": f"V{i - 1} ^ U{i}" if i else "U0" for i in range(size)}
+        model = make_model(reward=f"V{size - 1}", noise={f"U{i}": 0.1 for i in range(size)}, equations=equations)
+        env = CausalBanditEnv(model, arms="atomic")
+        agent = agent_class(env.problem, seed=0)
+        return time.perf_counter() - started, timed(play, env, agent, 800, seed=0)
+
+    rows = []
+    for size in (100, 200, 400, 1000):
+        results = [in_fresh_process(measure, agent, size) for agent in (SCMTS, SCMHedge)]
+        rows.append([size, *(f"{ready:.1f} s, {run:.1f} s, {peak:.0f} MB" for (ready, run), peak in results)])
+    table(["variables", "SCM-TS: set-up, 800 rounds, peak", "SCM-Hedge"], rows)
+
+
 if __name__ == "__main__":
-    main(solvers, whole_runs, growth_in_rounds, scale)
+    main(solvers, whole_runs, growth_in_rounds, scale, chains)
