@@ -146,7 +146,7 @@ def test_a_batch_is_spread(agent_class):
     assert len({agent.act() for _ in range(40)}) == 8
 
 
-def test_on_a_wide_graph_a_batch_observes_and_the_next_tries_what_was_never_seen():
+def test_on_a_wide_graph_a_batch_observes_most_and_the_next_tries_what_was_never_seen():
     env = task("Parallel", causes=25, rare=5).unwrapped
     agent = SCMHedge(env.problem, seed=0)
     env.reset(seed=0)
@@ -154,11 +154,11 @@ def test_on_a_wide_graph_a_batch_observes_and_the_next_tries_what_was_never_seen
     for arm in batch:
         agent.update(arm, *env.step(arm)[:2])
     unseen = set(np.flatnonzero(agent.pool.rows == 0))
-    assert set(batch) == {0} and len(unseen) == 5 and unseen <= {agent.act() for _ in range(20)}
+    assert np.bincount(batch).argmax() == 0 and unseen and unseen <= {agent.act() for _ in range(20)}
 
 
 def test_a_benchmark_records_the_distrust(tmp_path, capsys):
-    envs = ["CausalBandit-Markovian-v0", "CausalBandit-Replay-v0:reward=Erk=1"]
+    envs = ["CausalBandit-Markovian-v0", "CausalBandit-Markovian-v0:graph=X1; X2; Y; Z1; Z2"]
     results = measured(tmp_path, envs, "scm-hedge", horizon=1000)
     assert results.summary["distrust_rate"].tolist() == [0, 1]
     assert results.runs["distrust_reason"].str.contains("paid").tolist() == [False, False, True, True]

@@ -45,9 +45,8 @@ class ModelIndices:
 
     def best(self, agent: BanditAgent, band: tuple[Floats, Floats] | None = None) -> int:
         """The arm with the largest index, once the indices are clipped to `band`. That one is never stale."""
-        # A round is news twice: when its arm is chosen, and when its result arrives.
-        now = agent.rounds - agent._awaited / 2
-        if now >= self._next_sweep:
+        now = _now(agent)
+        if self.sweep_is_due(agent):
             self._next_sweep = _SWEEP_GROWTH * now
             self._refresh(agent, np.arange(len(self.values)), now)
         while True:
@@ -55,6 +54,10 @@ class ModelIndices:
             if now - self._refreshed[arm] <= _TRUST * agent.pulls[arm]:
                 return arm
             self._refresh(agent, np.array([arm]), now)
+
+    def sweep_is_due(self, agent: BanditAgent) -> bool:
+        """Whether `best` will refresh every index."""
+        return _now(agent) >= self._next_sweep
 
     def fitted_means(self) -> Floats:
         return self._optimist.fitter.last_means()
@@ -84,3 +87,8 @@ class ModelIndices:
         own = radii(agent.pulls + agent.pending, agent.rounds + 1, self._patience, self._least_radius)[arms]
         self.values[arms] = self._optimist.quick(arms, own)
         self._refreshed[arms] = now
+
+
+def _now(agent: BanditAgent) -> float:
+    """A round is news twice: when its arm is chosen, and when its result arrives."""
+    return agent.rounds - agent._awaited / 2

@@ -30,10 +30,11 @@ class SCMHedge(ObservingAgent):
     """Plays the arm with the largest index by the graph, once each index is clipped to a band.
 
     Let f(r) be the KL bound on an arm's own rewards at radius r, a lower bound if r < 0, and let r be `BlindUCB`'s
-    radius. The band is from f(r - c) to f(r + margin). Here c is the margin plus the logarithm of the arm's gap by the
-    graph over the room above the best mean, kept between 0 and 2.5 margins. Since r grows like ln t for a neglected
-    arm, every arm is tried in the end as KL-UCB would try it, whatever the graph says. The band closes as the arms' own
-    rewards contradict the graph, and the agent then is `BlindUCB`. It says so once, with a `GraphWarning`.
+    radius. The band is from f(r - c) to f(r + margin). Here c is the margin plus the logarithm of what the graph says
+    that the arm forgoes, over the room above the best mean, and is kept between 0 and 2.5 margins. Since r grows like
+    ln t for a neglected arm, every arm is tried in the end as KL-UCB would try it, whatever the graph says. The band
+    closes as the arms' own rewards contradict the graph, and the agent then is `BlindUCB`. It says so once, with a
+    `GraphWarning`.
 
     The graph's index is SCM-UCB's, with the settings below. Where the likelihood is past its limits, or its tables are
     too large for the rows so far, it is the KL bound on all the rows that the do-calculus lets count for the arm.
@@ -146,29 +147,31 @@ class SCMHedge(ObservingAgent):
     def _parts(self) -> list[Inference | ModelIndices | Pool]:
         return [part for part in (self.inference, self._indices, self.pool) if part is not None]
 
-    def _band(self) -> tuple[Floats, Floats]:
+    def _band(self, graph_indices: Floats) -> tuple[Floats, Floats]:
         sums, pulls = tempered(self, self.reward_sums, self.pulls, PRIOR)
-        own = radii(self.pulls + self.pending, self.rounds + 1, PATIENCE)
-        # A pull is a cheap check where the graph says that it loses little, and a wrong graph could hide much.
-        best = self._means.max()
-        stakes = (best - self._means + _SLIGHT) / (self._top - best + _SLIGHT)
+        own, trust = radii(self.pulls + self.pending, self.rounds + 1, PATIENCE), self._doubt.trust
+        high = kl_bounds(sums, pulls, own + trust * self.margin)
+        # A pull is a cheap check where the graph says that it forgoes little, and a wrong graph could hide much.
+        forgone = np.maximum(np.minimum(graph_indices, high).max() - self._means, 0)
+        stakes = (forgone + _SLIGHT) / (self._top - self._means.max() + _SLIGHT)
         below = np.minimum(np.maximum(self.margin + np.log(stakes), 0), _WIDEST * self.margin)
-        trust = self._doubt.trust
-        return kl_bounds(sums, pulls, own - trust * below), kl_bounds(sums, pulls, own + trust * self.margin)
+        return kl_bounds(sums, pulls, own - trust * below), high
 
     def _by_likelihood(self) -> int:
         assert self.inference is not None and self._indices is not None
-        fitted_at, trust = self._indices.fitted_at, self._doubt.trust
-        arm = self._indices.best(self, self._band())
-        if self._indices.fitted_at != fitted_at:
-            self._means = self._indices.fitted_means()
+        indices = self._indices
+        sweeps, fitted_at, trust = indices.sweep_is_due(self), indices.fitted_at, self._doubt.trust
+        arm = indices.best(self, self._band(indices.values))
+        if indices.fitted_at != fitted_at:
+            self._means = indices.fitted_means()
             self._doubt = doubt_of(self.reward_sums, self.pulls, self._means)
             if self._doubt.evidence > NOISE:
                 # The prior alone can draw the fit away from an arm that nearly always pays.
-                self._doubt = min(
-                    self._doubt, doubt_of(self.reward_sums, self.pulls, self.inference.means(_FAINT_PRIOR))
-                )
-        return arm if self._doubt.trust == trust else self._indices.best(self, self._band())
+                untempered = doubt_of(self.reward_sums, self.pulls, self.inference.means(_FAINT_PRIOR))
+                self._doubt = min(self._doubt, untempered)
+        if sweeps or self._doubt.trust != trust:  # the band was drawn from what is now out of date
+            return indices.best(self, self._band(indices.values))
+        return arm
 
     def _by_pool(self) -> int:
         assert self.pool is not None
@@ -178,7 +181,7 @@ class SCMHedge(ObservingAgent):
         if self._plain is not None:  # an awaited observation is awaited by all the arms that it may count for
             rows = rows + self.pending[self._plain] * natural * (np.arange(len(rows)) != self._plain)
         shared = kl_bounds(means * rows, rows, radii(rows, rows.sum(), PATIENCE))
-        low, high = self._band()
+        low, high = self._band(shared)
         indices = shared.clip(low, high)
         arm = self.best_of(indices)
         if self._plain is None or not self.trusts_graph or shared[arm] <= low[arm] or natural[arm] < _COMMON:
