@@ -28,7 +28,7 @@ def draw_log(model, interventions, arms, seed):
 def networks():
     register_model("Sachs-v0", NETWORKS / "sachs.bif.gz", reward="Akt=HIGH", hidden=["PKA"])
     register_model("Alarm-v0", NETWORKS / "alarm.bif.gz", reward="BP=NORMAL", arms="atomic")
-    agents = ["scm-ucb", "scm-ts", "ts"]
+    agents = ["scm-hedge", "scm-ucb", "scm-ts", "blind-ucb", "ts"]
     summary = run_benchmark(["Sachs-v0", "Alarm-v0"], agents, runs=30, bounds=False, out=RESULTS / "networks").summary
     table(
         ["network", "agent", "regret", "seconds a run"],

@@ -10,7 +10,6 @@ from causal_gym.bench import run_benchmark
 from causal_gym.bench.scoring.regret import regret_figure
 
 TASKS = [f"CausalBandit-Task{number}-v0" for number in (1, 2, 3)]
-CAUSAL = ["scm-ucb", "scm-ts"]
 
 
 def bench(folder, envs, agents, **settings):
@@ -47,10 +46,10 @@ def tasks():
 
 
 def suite():
-    short = ratios(bench("suite-800", "random-suite", [*CAUSAL, "ts"], runs=20))
+    short = ratios(bench("suite-800", "random-suite", ["scm-ts", "ts"], runs=20))["scm-ts"]
     table(
         ["800 rounds", "geometric mean ratio", "worst"],
-        [[a, f"{np.exp(np.log(short[a]).mean()):.2f}", f"{short[a].max():.2f}"] for a in CAUSAL],
+        [["scm-ts", f"{np.exp(np.log(short).mean()):.2f}", f"{short.max():.2f}"]],
     )
     # The suite keeps gaps of at least 0.02, so the tail is also measured on instances with any gap.
     settings = {"variables": 5, "density": 0.3, "confounding": 0.25}
