@@ -20,6 +20,7 @@ from causal_gym.inference.reach import inference_in_reach, rows_to_fill
 from causal_gym.models import Problem
 
 _WIDEST = 2.5  # times the margin: the most that the graph may lower an arm's radius
+_HOPE = 0.6  # how far from its fitted mean to its index a tried arm is valued. An untried one gets its index
 _SLIGHT = 0.01  # of reward
 _MOST_IMAGINED = 64  # rows in the largest table, past which the prior would drown the data
 _FAINT_PRIOR = 0.01
@@ -152,7 +153,8 @@ class SCMHedge(ObservingAgent):
         own, trust = radii(self.pulls + self.pending, self.rounds + 1, PATIENCE), self._doubt.trust
         high = kl_bounds(sums, pulls, own + trust * self.margin)
         # A pull is a cheap check where the graph says that it forgoes little, and a wrong graph could hide much.
-        forgone = np.maximum(np.minimum(graph_indices, high).max() - self._means, 0)
+        hoped = np.where(self.pulls, self._means + _HOPE * (graph_indices - self._means), graph_indices)
+        forgone = np.maximum(np.minimum(graph_indices, high).max() - hoped, 0)
         stakes = (forgone + _SLIGHT) / (self._top - self._means.max() + _SLIGHT)
         below = np.minimum(np.maximum(self.margin + np.log(stakes), 0), _WIDEST * self.margin)
         return kl_bounds(sums, pulls, own - trust * below), high
