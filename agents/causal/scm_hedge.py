@@ -20,7 +20,7 @@ from causal_gym.inference.reach import inference_in_reach, rows_to_fill
 from causal_gym.models import Problem
 
 _WIDEST = 2.5  # times the margin: the most that the graph may lower an arm's radius
-_HOPE = 0.6  # how far from its fitted mean to its index a tried arm is valued. An untried one gets its index
+_HOPE = 0.6  # of the way from an arm's fitted mean to its index
 _SLIGHT = 0.01  # of reward
 _MOST_IMAGINED = 64  # rows in the largest table, past which the prior would drown the data
 _FAINT_PRIOR = 0.01
@@ -148,13 +148,13 @@ class SCMHedge(ObservingAgent):
     def _parts(self) -> list[Inference | ModelIndices | Pool]:
         return [part for part in (self.inference, self._indices, self.pool) if part is not None]
 
-    def _band(self, graph_indices: Floats) -> tuple[Floats, Floats]:
+    def _band(self, graph_indices: Floats, values: Floats) -> tuple[Floats, Floats]:
+        """`values` are what the graph expects of each arm."""
         sums, pulls = tempered(self, self.reward_sums, self.pulls, PRIOR)
         own, trust = radii(self.pulls + self.pending, self.rounds + 1, PATIENCE), self._doubt.trust
         high = kl_bounds(sums, pulls, own + trust * self.margin)
         # A pull is a cheap check where the graph says that it forgoes little, and a wrong graph could hide much.
-        hoped = np.where(self.pulls, self._means + _HOPE * (graph_indices - self._means), graph_indices)
-        forgone = np.maximum(np.minimum(graph_indices, high).max() - hoped, 0)
+        forgone = np.maximum(np.minimum(graph_indices, high).max() - values, 0)
         stakes = (forgone + _SLIGHT) / (self._top - self._means.max() + _SLIGHT)
         below = np.minimum(np.maximum(self.margin + np.log(stakes), 0), _WIDEST * self.margin)
         return kl_bounds(sums, pulls, own - trust * below), high
@@ -163,7 +163,7 @@ class SCMHedge(ObservingAgent):
         assert self.inference is not None and self._indices is not None
         indices = self._indices
         sweeps, fitted_at, trust = indices.sweep_is_due(self), indices.fitted_at, self._doubt.trust
-        arm = indices.best(self, self._band(indices.values))
+        arm = self._best_in_band(indices)
         if indices.fitted_at != fitted_at:
             self._means = indices.fitted_means()
             self._doubt = doubt_of(self.reward_sums, self.pulls, self._means)
@@ -172,8 +172,13 @@ class SCMHedge(ObservingAgent):
                 untempered = doubt_of(self.reward_sums, self.pulls, self.inference.means(_FAINT_PRIOR))
                 self._doubt = min(self._doubt, untempered)
         if sweeps or self._doubt.trust != trust:  # the band was drawn from what is now out of date
-            return indices.best(self, self._band(indices.values))
+            return self._best_in_band(indices)
         return arm
+
+    def _best_in_band(self, indices: ModelIndices) -> int:
+        # A fitted mean may rest on the prior alone, so an arm gets some benefit of the doubt, and all if it is untried.
+        hoped = np.where(self.pulls, self._means + _HOPE * (indices.values - self._means), indices.values)
+        return indices.best(self, self._band(indices.values, hoped))
 
     def _by_pool(self) -> int:
         assert self.pool is not None
@@ -183,7 +188,7 @@ class SCMHedge(ObservingAgent):
         if self._plain is not None:  # an awaited observation is awaited by all the arms that it may count for
             rows = rows + self.pending[self._plain] * natural * (np.arange(len(rows)) != self._plain)
         shared = kl_bounds(means * rows, rows, radii(rows, rows.sum(), PATIENCE))
-        low, high = self._band(shared)
+        low, high = self._band(shared, means)
         indices = shared.clip(low, high)
         arm = self.best_of(indices)
         if self._plain is None or not self.trusts_graph or shared[arm] <= low[arm] or natural[arm] < _COMMON:

@@ -21,7 +21,7 @@ from causal_gym.models import Problem
 
 MAX_TERMS = 2**21
 MAX_WORK = 2**22  # sets of variables that arms set, times the variables that are modelled
-_NAMED = 8
+_NAMED, _SHOWN = 8, 10**12  # in a message: the most variables, and the largest number
 _CHUNK = 2**21  # values widened at once
 
 
@@ -205,8 +205,8 @@ class Likelihood:
         if sum(entries.values()) > MAX_TERMS:
             largest = max(entries, key=entries.__getitem__)
             raise LimitError(
-                f"the likelihood needs more than the limit of {MAX_TERMS:,} terms. A large "
-                f"table, {table_name(largest)}, has {float(min(entries[largest], 10**300)):.3g}. "
+                f"the likelihood needs too many terms: the limit is {MAX_TERMS:,}. Its largest table, "
+                f"{table_name(largest)}, has {'over ' * (entries[largest] > _SHOWN)}{min(entries[largest], _SHOWN):,}. "
                 "Merge states, remove edges or confounders, or use scm-hedge, which needs no likelihood"
             )
 
