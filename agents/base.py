@@ -26,6 +26,7 @@ class Agent(ABC):
 
     own_settings: ClassVar[tuple[str, ...]] = ()
     always_shares = False
+    _compiles: ClassVar[bool] = False  # whether its first run on a new install waits for the large kernels
     # Attributes that the constructor and `restore_state` rebuild between them, so that saving need not look at them.
     _rebuilt: ClassVar[tuple[str, ...]] = ()
 

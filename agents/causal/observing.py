@@ -10,6 +10,8 @@ from causal_gym.errors import DataError
 class ObservingAgent(BanditAgent):
     """A subclass extends `learn` for one pull, and `observe_rows` for the rows of a log."""
 
+    _compiles = True
+
     def learn(self, arm: int, values: list[int], reward: float) -> None:
         paid = self.problem.reward_values[int(values[self.problem.reward_column])]
         if abs(reward - paid) > 1e-6:

@@ -141,7 +141,14 @@ def _jobs(plan: Plan, entrants: list[Entrant], store: Store, seeds: list[tuple[i
                 Job(env, copiers[id(arenas[env])], player, plan.score, rules, run, *seeds[run])
                 for run in sorted(missing)
             ]
-    return jobs
+    return _compiling_once(jobs)
+
+
+def _compiling_once(jobs: list[Job]) -> list[Job]:
+    """One run fills the kernels' cache while the other workers do the runs that need none."""
+    compiling = [job for job in jobs if getattr(job.player.agent_class, "_compiles", False)]
+    others = [job for job in jobs if not getattr(job.player.agent_class, "_compiles", False)]
+    return [*compiling[:1], *others, *compiling[1:]]
 
 
 def _add_references(plan: Plan, store: Store) -> None:
