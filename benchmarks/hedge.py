@@ -68,7 +68,7 @@ def wrong_tasks():
         hedge = measure(without_an_edge(env), ["scm-hedge"], 4000, 60)
         trusting = measure(without_an_edge(env), ["scm-ucb", "scm-ts", "scm-aam"], 4000, 10)
         for agent, runs in pd.concat([hedge, trusting, blind]).groupby("agent", sort=False):
-            cells.setdefault(agent, []).append(with_error(runs["regret"]))
+            cells.setdefault(agent, []).append(f"{runs['regret'].mean():.1f}")
         ratios = hedge.groupby("env")["regret"].mean() / blind.query("agent == 'ts'")["regret"].mean()
         details.append([env, f"{ratios.mean():.2f}", f"{ratios.max():.2f}", ratios.idxmax(), distrusted(hedge)])
     table(["4,000 rounds", *TASKS], [[agent, *row] for agent, row in cells.items()])
@@ -111,7 +111,7 @@ def long_runs():
     rows = []
     for name, envs, count in (("the tasks, less an edge", tasks, 6), ("wrong-graph-suite", "wrong-graph-suite", 2)):
         runs = measure(envs, ["scm-hedge"], 20_000, count)
-        rows.append([name, f"{runs['ends_on_best'].sum()} of {len(runs)}", with_error(runs["regret"])])
+        rows.append([name, f"{runs['ends_on_best'].sum()} of {len(runs)}", f"{runs['regret'].mean():.0f}"])
     table(["20,000 rounds", "ends on the best arm", "regret"], rows)
 
 

@@ -103,7 +103,7 @@ class CausalKind(Kind):
         pays = zip(description["domains"][reward], description["reward_values"])
         show(f"reward: {', '.join(f'{value:g} for {reward}={state}' for state, value in pays)}\n")
         _show_arms(description)
-        show("\nSCM-Hedge, SCM-UCB and SCM-TS model")
+        show("\nSCM-UCB and SCM-TS model")
         for form, words in _FORMS.items():
             groups = [", ".join(part["variables"]) for part in description["components"] if part["form"] == form]
             if groups:
