@@ -106,13 +106,10 @@ def beside_another_version():
             return done.stdout
 
     pythons = os.environ["OTHER_PYTHON"], sys.executable
-    for python in pythons:
-        run(python, "-m", "causal_gym", "bench", "--runs", "1", "--horizon", "30", "--no-bounds", "--jobs", "1")
     measures = {
         "import causal_gym": (21, lambda python: timed(run, python, "-c", "import causal_gym")),
         "a million steps": (11, lambda python: float(run(python, "-c", STEPPING))),
-        "the default bench": (2, lambda python: timed(run, python, "-m", "causal_gym", "bench")),
-        "the same, compiling": (2, lambda python: timed(run, python, "-m", "causal_gym", "bench", cold=True)),
+        "the default bench, compiling": (2, lambda python: timed(run, python, "-m", "causal_gym", "bench", cold=True)),
     }
     rows = []
     for name, (repeats, seconds) in measures.items():
