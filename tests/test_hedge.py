@@ -9,6 +9,7 @@ from scipy import integrate, optimize, special, stats
 from causal_gym.agents import SCMTS, SCMUCB, BlindUCB, SCMHedge, load_agent, save_agent
 from causal_gym.envs.causal_bandit import CausalBanditEnv
 from causal_gym.errors import GraphWarning
+from causal_gym.graphs import CausalGraph
 from causal_gym.inference.doubt import doubt_of
 from causal_gym.inference.kl import kl_bounds
 from causal_gym.models import make_model
@@ -175,3 +176,15 @@ def test_suggest_hedges_by_default_and_takes_any_width():
     found = suggest(log, env.problem.graph, "Y", arms="atomic").candidates
     assert found["estimate"].isna().sum() == 2
     assert found["estimate"][found["intervention"] == {"X1": 0}].item() == pytest.approx(log.Y[log.X1 == 0].mean())
+
+
+@pytest.mark.parametrize("causes", [3, 25])
+def test_a_log_that_contradicts_the_graph_shows_at_once(causes):
+    env = task("Parallel", causes=causes).unwrapped
+    (paying,) = env.problem.arms[env.arm_means.argmax()]
+    others = [edge for edge in env.problem.graph.directed if paying not in edge]
+    log = draw_log(env.model, [{}, {paying: 1}], 300, seed=0)
+    for graph, is_true in ((env.problem.graph, True), (CausalGraph(env.problem.variables, others), False)):
+        agent = SCMHedge(env.problem.with_graph(graph), seed=0)
+        agent.observe(log)
+        assert (agent.trusts_graph, agent.distrust_reason is None) == (is_true, is_true)

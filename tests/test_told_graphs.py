@@ -99,6 +99,7 @@ def test_the_default_replay_is_sachs():
     assert sum(map(len, env.model.rows.values())) == 5400
     assert task("Replay", reward="Erk=1").unwrapped.arm_means[1] == pytest.approx(424 / 600)
     assert {"Akt": 1} not in task("Replay", reward="Akt=1").unwrapped.problem.arms
+    assert task("Replay", reward_values=[1, 0, 0]).unwrapped.arm_means.tolist() == env.arm_means.tolist()
     assert lai_robbins(env) > 0
     with pytest.raises(ModelError, match="no true graph"):
         lower_bound(env)
@@ -117,7 +118,8 @@ def test_a_replay_draws_an_arms_own_rows(tmp_path):
 
 
 def test_a_replay_needs_no_plain_observation():
-    env = task("Replay", log=LOG[:5], graph="X -> Y", reward="Y", min_rows=3)
+    with pytest.warns(UserWarning, match=r"1 of the log's .* not arms. The fullest is do\(X=a\), with 2"):
+        env = task("Replay", log=LOG[:5], graph="X -> Y", reward="Y", min_rows=3)
     assert env.unwrapped.problem.arms == ({"X": "b"},) and env.reset(seed=0)[0] in env.observation_space
 
 

@@ -53,7 +53,7 @@ class SCMHedge(ObservingAgent):
         pool: the do-calculus's tallies, or None if the likelihood serves from the start.
     """
 
-    _rebuilt = ("inference", "pool", "_indices", "_doubt")
+    _rebuilt = ("inference", "pool", "_indices", "_doubt", "_has_new_log")
 
     def __init__(
         self,
@@ -81,6 +81,7 @@ class SCMHedge(ObservingAgent):
         self.pool = Pool(problem) if self._rows_needed else None
         self._plain = problem.arms_by_targets.get((), [None])[0]
         self._rows, self._doubt, self._has_warned = 0, Doubt(), False
+        self._has_new_log = False
         self._means = np.full(len(problem.arms), np.mean(problem.reward_values))  # by the graph
         self._top = max(problem.reward_values)
 
@@ -91,15 +92,16 @@ class SCMHedge(ObservingAgent):
 
     @property
     def trusts_graph(self) -> bool:
-        """As of its last choice. More data can restore the trust."""
-        return self._doubt.trust > 0
+        """As of its last choice or log. More data can restore the trust, and trust is no proof of the graph."""
+        return self._latest_doubt().trust > 0
 
     @property
     def distrust_reason(self) -> str | None:
         """While it does not trust the graph, the arm whose rewards contradict it most."""
-        return None if self.trusts_graph else self._doubt.reason(self.problem)
+        return None if self.trusts_graph else self._latest_doubt().reason(self.problem)
 
     def choose(self) -> int:
+        self._has_new_log = False
         if self.rounds == 0 and self._rows == 0:
             return self.best_of(self.pulls) if self.uses_likelihood or self._plain is None else self._plain
         arm = self._by_likelihood() if self.uses_likelihood else self._by_pool()
@@ -126,6 +128,7 @@ class SCMHedge(ObservingAgent):
         if self.pool is not None:
             self.pool.add_rows(targets, values)
         self._rows += len(values)
+        self._has_new_log = True
         super().observe_rows(targets, values)
 
     def run_diagnostics(self) -> dict[str, Any]:
@@ -144,6 +147,15 @@ class SCMHedge(ObservingAgent):
         refill(self._means, state["graph_means"])
         for part in self._parts():
             part.restore_state(state)
+
+    def _latest_doubt(self) -> Doubt:
+        """Asking must not change the agent, so this is not kept."""
+        if not self._has_new_log:
+            return self._doubt
+        if self.inference is not None and self.uses_likelihood:
+            return doubt_of(self.reward_sums, self.pulls, self.inference.means(_FAINT_PRIOR))
+        assert self.pool is not None
+        return doubt_of(self.reward_sums, self.pulls, np.nan_to_num(self.pool.means()))
 
     def _parts(self) -> list[Inference | ModelIndices | Pool]:
         return [part for part in (self.inference, self._indices, self.pool) if part is not None]

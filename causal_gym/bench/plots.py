@@ -25,7 +25,7 @@ def panels(figure: Figure, table: pd.DataFrame) -> Iterator[tuple[Axes, str, lis
     figure.set_size_inches(max(4.2 * columns, 6.4), 3.4 * rows + 0.6)
     for position, env in enumerate(envs, 1):
         axes = figure.add_subplot(rows, columns, position)
-        axes.set_title(textwrap.fill(env, 44, max_lines=3), fontsize=10, parse_math=False)
+        axes.set_title(textwrap.fill(env, 44, max_lines=4), fontsize=10, parse_math=False)
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
         by_agent = table[table["env"] == env].groupby("agent", sort=False)

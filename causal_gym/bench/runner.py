@@ -108,8 +108,9 @@ def run_benchmark(
         if bounds:
             with working("Estimating the lower bounds, which --no-bounds skips", shown=progress):
                 _add_references(plan, store)
-    results = load_results(folder)
-    results.write(figure_format, baseline)
+    with working("Writing the tables, plots and report", shown=progress):
+        results = load_results(folder)
+        results.write(figure_format, baseline)
     return results
 
 

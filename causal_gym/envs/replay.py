@@ -1,5 +1,6 @@
 """An experiment log as an environment."""
 
+import warnings
 from typing import Any
 
 from causal_gym._common import whole_number
@@ -7,6 +8,7 @@ from causal_gym.envs.causal_bandit import CausalBanditEnv
 from causal_gym.envs_registry import FOLDER
 from causal_gym.errors import UsageError
 from causal_gym.graphs.sources import GraphSource, load_graph
+from causal_gym.models.discrete.problem import arm_label
 from causal_gym.models.discrete.replay import ReplayModel
 
 
@@ -39,12 +41,27 @@ class ReplayEnv(CausalBanditEnv):
     ) -> None:
         min_rows = whole_number("min_rows", min_rows, 1)
         if log is None:
-            model = _replayed(_sachs_rows(), FOLDER / "sachs-graph.txt", reward or "P38=1", reward_values, ignore)
+            reward = reward or ("P38=1" if reward_values is None else "P38")
+            model = _replayed(_sachs_rows(), FOLDER / "sachs-graph.txt", reward, reward_values, ignore)
         elif graph is None or reward is None:
             raise UsageError(f"to replay your own log, give its {'graph' if graph is None else 'reward'}= too")
         else:
             model, graph = _replayed(log, graph, reward, reward_values, ignore), None
         super().__init__(model, arms=model.arms_with(min_rows), graph=graph, render_mode=render_mode)
+        if log is not None:
+            _warn_of_short_interventions(model, min_rows)
+
+
+def _warn_of_short_interventions(model: ReplayModel, min_rows: int) -> None:
+    """One of them may be the best, or a misspelt state."""
+    short = {arm: len(rows) for arm, rows in model.rows.items() if len(rows) < min_rows and model.reward not in arm}
+    if short:
+        fullest = max(short, key=short.__getitem__)
+        warnings.warn(
+            f"{len(short):,} of the log's interventions have fewer than min_rows={min_rows:,} rows, and are not arms. "
+            f"The fullest is {arm_label(fullest)}, with {short[fullest]:,}",
+            stacklevel=3,
+        )
 
 
 def _replayed(log: Any, graph: GraphSource, reward: str, reward_values: Any, ignore: Any) -> ReplayModel:

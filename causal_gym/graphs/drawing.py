@@ -34,7 +34,9 @@ def graph_figure(
     return figure
 
 
-def sets_figure(graph: CausalGraph, reward: str, sets: Sequence[Collection[str]], kind: str) -> Figure:
+def sets_figure(
+    graph: CausalGraph, reward: str, sets: Sequence[Collection[str]], kind: str, name: str = "the graph"
+) -> Figure:
     """The graph, and a copy for each of the first few `sets` with its variables drawn as intervened on."""
     width, height = panel_inches(graph)
     shown = sets[: max(1, min(11, int(500 / (width * height))))]
@@ -46,7 +48,7 @@ def sets_figure(graph: CausalGraph, reward: str, sets: Sequence[Collection[str]]
     titles = [
         f"{kind}: {'{' + ', '.join(graph.ordered(names)) + '}' if names else 'no intervention'}" for names in shown
     ]
-    for position, (title, marked) in enumerate(zip(["the graph", *titles], [(), *shown])):
+    for position, (title, marked) in enumerate(zip([name, *titles], [(), *shown])):
         row, column = divmod(position, columns)
         axes = figure.add_axes((column / columns, 1 - (row + 1) * (height + 0.3) / total, 1 / columns, height / total))
         draw_graph(axes, graph, reward, marked=marked)

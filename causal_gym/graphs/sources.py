@@ -26,7 +26,7 @@ def load_graph(source: GraphSource) -> DrawnGraph:
         raise UsageError(f"a graph must be a path, text or a CausalGraph, not {type(source).__name__}")
     has_arrows = isinstance(source, str) and ("->" in source or "<-" in source)
     has_separators = isinstance(source, str) and (";" in source or "\n" in source)
-    is_text = has_arrows or (has_separators and not os.path.isfile(source))
+    is_text = has_arrows or source == "" or (has_separators and not os.path.isfile(source))
     text = str(source) if is_text else read_text(source, MAX_CHARACTERS)
     with blaming("the graph" if is_text else str(source)):
         parsed = parse_graph_text(text)

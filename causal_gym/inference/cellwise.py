@@ -36,7 +36,7 @@ def check_outcome_count(problem: Problem, limit: int = MAX_OUTCOMES) -> None:
         if count > limit:
             raise LimitError(
                 f"SCM-AAM solves a program for each arm and joint outcome, and here they pass the limit of "
-                f"{limit:,}. SCM-UCB and SCM-TS do not list outcomes, and can run here"
+                f"{limit:,}. SCM-UCB and SCM-TS do not list outcomes, and scm-hedge runs on any graph"
             )
 
 

@@ -77,7 +77,7 @@ class Factorisation:
             if canonical and excess:
                 raise LimitError(
                     f"the confounded component {{{', '.join(members)}}} {excess}. "
-                    "SCM-UCB and SCM-TS model it with tables instead, and can run here"
+                    "SCM-UCB and SCM-TS model it with tables instead, and scm-hedge runs on any graph"
                 )
             if canonical or (not excess and relevant.intersection(members)):
                 self._add(members, max_types)

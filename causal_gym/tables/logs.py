@@ -33,9 +33,7 @@ def check_columns(table: Table, variables: Sequence[str], ignore: Collection[str
     for title in table.header:
         if fold(title) not in known:
             complaint = unknown("column", title, [*variables, DO])
-            raise table.header_error(
-                f"{complaint}. Rename it, remove it, or list it in suggest's --ignore (ignore= in Python)"
-            )
+            raise table.header_error(f"{complaint}. Rename it, remove it, or name it in ignore= (--ignore for suggest)")
     if DO in map(fold, variables):
         raise table.header_error(f"a variable cannot be called {DO!r}: that column names what was set")
 

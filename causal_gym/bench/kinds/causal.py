@@ -72,10 +72,12 @@ class CausalKind(Kind):
 
     def figure(self, env: Env) -> Figure:
         problem = attribute_of(env, "problem")
-        problem = problem.with_graph(_true_graph(env) or problem.graph)
+        told, problem = problem.graph, problem.with_graph(_true_graph(env) or problem.graph)
         found = itertools.islice(iter_pomis(problem.graph, problem.reward, problem.non_manipulable), MAX_ARMS)
         sets = sorted(map(problem.graph.ordered, found), key=lambda names: (len(names), names))
-        return sets_figure(problem.graph, problem.reward, sets, "POMIS")
+        return sets_figure(
+            problem.graph, problem.reward, sets, "POMIS", "the graph" if told == problem.graph else "the true graph"
+        )
 
     def description(self, env: Env, bounds: bool) -> dict[str, Any]:
         from causal_gym.inference.factorisation import DEFAULT_TYPES, Factorisation  # Numba is slow to import
@@ -103,7 +105,7 @@ class CausalKind(Kind):
         pays = zip(description["domains"][reward], description["reward_values"])
         show(f"reward: {', '.join(f'{value:g} for {reward}={state}' for state, value in pays)}\n")
         _show_arms(description)
-        show("\nSCM-UCB and SCM-TS model")
+        show("\nSCM-UCB and SCM-TS model, within their size limits,")
         for form, words in _FORMS.items():
             groups = [", ".join(part["variables"]) for part in description["components"] if part["form"] == form]
             if groups:
