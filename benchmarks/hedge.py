@@ -90,6 +90,14 @@ def unseen():
     table(["over ts: geometric mean, worst", "rounds", *RIVALS[:-1], "distrust", "behind the control", "worst"], rows)
 
 
+def greedier_control():
+    """The control with the hedge's own prior and patience, in case those explain its gain."""
+    control, rows = "blind-ucb:prior=1:patience=32", []
+    for suite, horizon, count in (("random-suite", 800, 20), ("wrong-graph-suite", 4000, 10)):
+        rows.append([suite, *summary(over_ts(measure(suite, [control, "ts"], horizon, count))[control])])
+    table([f"{control} over ts", "geometric mean", "worst"], rows)
+
+
 def wide_and_real():
     cases = [
         ("CausalBandit-Parallel-v0:causes=12", 800, RIVALS),
@@ -126,4 +134,4 @@ def tuning():
 
 
 if __name__ == "__main__":
-    main(wrong_tasks, unseen, wide_and_real, long_runs, tuning)
+    main(wrong_tasks, unseen, greedier_control, wide_and_real, long_runs, tuning)
