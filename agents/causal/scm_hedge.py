@@ -98,7 +98,8 @@ class SCMHedge(ObservingAgent):
     @property
     def distrust_reason(self) -> str | None:
         """While it does not trust the graph, the arm whose rewards contradict it most."""
-        return None if self.trusts_graph else self._latest_doubt().reason(self.problem)
+        doubt = self._latest_doubt()
+        return None if doubt.trust > 0 else doubt.reason(self.problem)
 
     def choose(self) -> int:
         self._has_new_log = False

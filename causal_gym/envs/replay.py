@@ -54,7 +54,7 @@ class ReplayEnv(CausalBanditEnv):
 
 def _warn_of_short_interventions(model: ReplayModel, min_rows: int) -> None:
     """One of them may be the best, or a misspelt state."""
-    short = {arm: len(rows) for arm, rows in model.rows.items() if len(rows) < min_rows and model.reward not in arm}
+    short = {arm: count for arm, count in model.row_counts().items() if count < min_rows}
     if short:
         fullest = max(short, key=short.__getitem__)
         warnings.warn(

@@ -44,9 +44,13 @@ class ReplayModel:
                 names = {self.variables[column]: rows[0, column] for column in columns[targets]}
                 self.rows[FrozenDict({name: domains[name][state] for name, state in names.items()})] = rows
 
+    def row_counts(self) -> dict[Intervention, int]:
+        """By intervention, except those that set the reward."""
+        return {arm: len(rows) for arm, rows in self.rows.items() if self.reward not in arm}
+
     def arms_with(self, min_rows: int) -> list[Intervention]:
-        """The interventions with that many rows, except those that set the reward."""
-        sizes = {arm: len(rows) for arm, rows in self.rows.items() if self.reward not in arm}
+        """Those of `row_counts` that have that many rows."""
+        sizes = self.row_counts()
         if not sizes:
             raise DataError(f"the log has no rows that leave the reward {self.reward} free, so there is no arm")
         fullest = max(sizes, key=sizes.__getitem__)
@@ -82,12 +86,13 @@ class ReplayModel:
 
     def sampler(self, menu: Sequence[Intervention]) -> "RowSampler":
         """In a log with no plain observation, `{}` draws any row."""
-        unseen = [] if FrozenDict({}) in self.rows else [np.concatenate(list(self.rows.values()))]
-        return RowSampler([unseen[0] if unseen and not arm else self._rows_of(arm) for arm in menu])
+        has_plain = FrozenDict({}) in self.rows
+        plain = self._rows_of({}) if has_plain else np.concatenate(list(self.rows.values()))
+        return RowSampler([self._rows_of(arm) if arm else plain for arm in menu])
 
     def _rows_of(self, intervention: Intervention) -> Any:
-        rows = self.rows.get(FrozenDict({name: intervention[name] for name in self.variables if name in intervention}))
-        if rows is None or not intervention.keys() <= self.domains.keys():
+        rows = self.rows.get(FrozenDict(intervention))
+        if rows is None:
             raise ModelError(f"the log has no row of {arm_label(intervention)}")
         return rows
 
