@@ -16,6 +16,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 FilePath: TypeAlias = str | os.PathLike[str]
+Log: TypeAlias = dict[tuple[str, ...], Any]  # for each set of variables that was set, rows of domain positions
 
 
 def whole_number(name: str, value: Any, least: int, most: float = math.inf) -> int:

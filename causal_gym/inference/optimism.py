@@ -55,6 +55,22 @@ class Search(NamedTuple):
     scratch: Scratch
 
 
+def make_search(likelihood: Likelihood, best: Candidate, reward_values: Floats | None = None) -> Search:
+    tape = make_tape(likelihood, reward_values)
+    return Search(
+        layout=likelihood.layout,
+        circuit=circuit_of(likelihood),
+        counts=np.zeros(likelihood.term_count),
+        best=best,
+        ceiling=float(max(likelihood.problem.reward_values if reward_values is None else reward_values)),
+        tape=tape,
+        spread=np.zeros_like(tape),
+        weights=np.zeros(likelihood.term_count),
+        trial=make_candidate(likelihood),
+        scratch=make_scratch(likelihood.layout),
+    )
+
+
 class Optimist:
     """Call `refit` with the counts, then ask for largest means. `reward_values` replaces the problem's."""
 
@@ -63,19 +79,7 @@ class Optimist:
         self.fitter = Fitter(likelihood, 1e-5)
         self.multipliers = np.ones(len(likelihood.problem.arms))
         self._quick_start = Start(self._noise(0), 0.1, self.multipliers)
-        tape = make_tape(likelihood, reward_values)
-        self._search = Search(
-            layout=likelihood.layout,
-            circuit=circuit_of(likelihood),
-            counts=np.zeros(likelihood.term_count),
-            best=self.fitter.best,
-            ceiling=float(max(likelihood.problem.reward_values if reward_values is None else reward_values)),
-            tape=tape,
-            spread=np.zeros_like(tape),
-            weights=np.zeros(likelihood.term_count),
-            trial=make_candidate(likelihood),
-            scratch=make_scratch(likelihood.layout),
-        )
+        self._search = make_search(likelihood, self.fitter.best, reward_values)
 
     def refit(self, counts: Floats, awaited: Floats | None = None) -> None:
         """`awaited` adds that many pulls of each arm, with the outcomes that the best fit expects."""
@@ -122,12 +126,12 @@ def _largest_mean(search: Search, arm_number: int, radius: float, start: Start, 
     """EM for one arm. NaN if a fit failed."""
     arm = search.circuit.arms[arm_number]
     blocks = search.circuit.blocks[arm.first_block : arm.end_block]
-    _begin(search, blocks, start)
+    begin_search(search, blocks, start)
     w, mean = start.multipliers[arm_number], forward(search.circuit, arm, search.tape)
     estimate, previous = 0.0, -1.0
     for _ in range(effort.steps if mean > 0 else 0):
         _spread(search, arm, blocks, mean)
-        w, loss = _fit_to_radius(search, blocks, radius, w, effort.tolerance)
+        w, loss = fit_to_radius(search, blocks, radius, w, effort.tolerance)
         if math.isnan(loss):
             return math.nan
         mean = forward(search.circuit, arm, search.tape)
@@ -136,13 +140,24 @@ def _largest_mean(search: Search, arm_number: int, radius: float, start: Start, 
         if abs(estimate - previous) < effort.tolerance or search.ceiling - mean < effort.tolerance:
             break
         previous = estimate
-        w = _clipped(w * math.sqrt(radius / max(loss, 0.25 * radius)))
-    start.multipliers[arm_number] = w if w < _MOST_WEIGHT else 1.0
+        w = next_weight(w, loss, radius)
+    start.multipliers[arm_number] = first_weight(w)
     return estimate
 
 
 @part
-def _begin(search: Search, blocks: Ints, start: Start) -> None:
+def next_weight(w: float, loss: float, radius: float) -> float:
+    return _clipped(w * math.sqrt(radius / max(loss, 0.25 * radius)))
+
+
+@part
+def first_weight(w: float) -> float:
+    """For the next search, after one that ended at w."""
+    return w if w < _MOST_WEIGHT else 1.0
+
+
+@part
+def begin_search(search: Search, blocks: Ints, start: Start) -> None:
     for number in blocks:
         block = search.layout.blocks[number]
         for term in range(block.first_term, block.end_term):
@@ -166,7 +181,7 @@ def _spread(search: Search, arm: ArmSteps, blocks: Ints, mean: float) -> None:
 
 
 @inlined
-def _fit_to_radius(search: Search, blocks: Ints, radius: float, w: float, tolerance: float) -> tuple[float, float]:
+def fit_to_radius(search: Search, blocks: Ints, radius: float, w: float, tolerance: float) -> tuple[float, float]:
     """The M step: refit onto the tape, at a w whose loss is near the radius. The loss is NaN on failure."""
     low, high = 0.0, math.inf
     loss, power, last_w, last_loss = 0.0, 2.0, 0.0, 0.0

@@ -17,11 +17,11 @@ from causal_gym.errors import GraphWarning, LimitError, UsageError, unknown
 from causal_gym.graphs.interventions import iter_mis, iter_pomis
 from causal_gym.graphs.sources import load_graph
 from causal_gym.inference import Inference
+from causal_gym.inference.contradictions import contradictions
 from causal_gym.inference.pooling import Pool
 from causal_gym.models import Problem, make_problem
 from causal_gym.models.discrete.posing import MAX_ARMS
 from causal_gym.models.discrete.problem import Intervention, State
-from causal_gym.studies.contradictions import contradictions
 from causal_gym.studies.plots import suggestion_figure
 from causal_gym.tables.experiments import as_names, read_experiments, variable_named
 from causal_gym.tables.logs import encode_log

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from causal_gym._common import Log
 from causal_gym.errors import unknown
 from causal_gym.models import Problem
 from causal_gym.models.discrete.problem import State
@@ -14,9 +15,6 @@ from causal_gym.tables.table import Table, fold, is_spreadsheet_error
 
 DO = "do"
 _ANSWERS = (("no", "yes"), ("n", "y"), ("false", "true"))
-
-# For each set of variables that was intervened on, its rows: each variable's position in its domain.
-Log = dict[tuple[str, ...], Any]
 
 
 class Domain(NamedTuple):

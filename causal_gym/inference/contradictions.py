@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc
 
-from causal_gym._common import Ints, distinct_rows
+from causal_gym._common import Ints, Log, distinct_rows
 from causal_gym.inference.factorisation import Factor, tian_factor
 from causal_gym.inference.fitter import Fitter
 from causal_gym.inference.likelihood import Likelihood
 from causal_gym.models import Problem
-from causal_gym.tables.logs import Log
 
 FALSE_ALARM_RATE = 0.01
 MAX_ROWS = 100_000  # longer logs are thinned evenly
