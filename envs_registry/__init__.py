@@ -12,6 +12,7 @@ from causal_gym.errors import UsageError
 
 FOLDER = Path(__file__).parent
 HORIZON = 800
+BENIGN_HORIZON = 3000
 
 # Name in the id: (model file, description).
 TASKS = {
@@ -55,6 +56,12 @@ ENVIRONMENTS = {
         "Lattimore et al.: many independent causes, some rare",
         "vector:ParallelVectorEnv",
         HORIZON,
+    ),
+    "CausalBandit-Benign-v0": Listing(
+        "sources:BenignEnv", "Bilodeau et al.: 20 arms act through one signal", "vector:BenignVectorEnv", BENIGN_HORIZON
+    ),
+    "CausalBandit-NonBenign-v0": Listing(
+        "sources:NonBenignEnv", "Bilodeau et al.: the same graph, but it is wrong", "vector:NonBenignVectorEnv", 5000
     ),
     "CausalBandit-Replay-v0": Listing(
         "replay:ReplayEnv", "an experiment log; by default, the data of Sachs et al.", "vector:ReplayVectorEnv", HORIZON

@@ -1,18 +1,22 @@
 """The structural causal bandit as a Gymnasium environment."""
 
+import math
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from causal_gym._common import Floats
 from causal_gym._output import rendering
 from causal_gym._terminal import printable
 from causal_gym.envs.bandit import BanditEnv
-from causal_gym.errors import UsageError, unknown
+from causal_gym.errors import LimitError, UsageError, unknown
 from causal_gym.graphs.sources import GraphSource
 from causal_gym.models import CausalModel, Problem
-from causal_gym.models.discrete.problem import Arms, Intervention, arm_label
+from causal_gym.models.discrete.problem import Arms, Costs, Intervention, arm_label
 from causal_gym.models.discrete.replay import ReplayModel
+
+_MAX_TOLD = 2**22  # chances
 
 
 class CausalBanditEnv(BanditEnv):
@@ -41,6 +45,8 @@ class CausalBanditEnv(BanditEnv):
     - `arms`: `"pomis"`, `"mis"`, `"all"`, `"all-at-once"`, `"atomic"`, or a list of mappings, kept in its order.
     - `graph`: the graph that agents are told in place of the model's: text, a file or a `CausalGraph`, over the same
       variables in any order. Arms, observations, means, regret and bounds stay the model's.
+    - `costs`: as in `{"X": 20}`. A pull costs 1, plus this for each variable that it sets: `problem.arm_costs`. Costs
+      change no reward and end no episode. The scores `simple-regret` and `best-arm` count them against a budget.
     - `render_mode`: `"ansi"` or `"rgb_array"`.
 
     ## Attributes
@@ -60,6 +66,7 @@ class CausalBanditEnv(BanditEnv):
         *,
         arms: Arms = "pomis",
         graph: GraphSource | None = None,
+        costs: Costs | None = None,
         render_mode: str | None = None,
     ) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
@@ -68,7 +75,25 @@ class CausalBanditEnv(BanditEnv):
         super().__init__(model, arms)
         if graph is not None:
             self.problem = self.problem.with_graph(graph)
+        if costs is not None:
+            self.problem = self.problem.with_costs(costs)
         self.observation_space = gym.spaces.MultiDiscrete(list(self.problem.sizes.values()))
+
+    def parent_distributions(self) -> Floats:
+        """P(z | arm), by arm and z. It is part of the truth, for the published baselines that assume it known.
+
+        Here z is the joint value of the reward's parents in `problem.graph`, the last one fastest.
+        """
+        problem = self.problem
+        parents = problem.graph.parents(problem.reward)
+        if len(problem.arms) * math.prod(problem.sizes[name] for name in parents) > _MAX_TOLD:
+            raise LimitError(
+                f"the joint values of the reward's {len(parents):,} parents, times the {len(problem.arms):,} arms, are "
+                f"past the limit of {_MAX_TOLD:,}: use scm-hedge, which needs no table of them"
+            )
+        if not parents:
+            return np.ones((len(problem.arms), 1))
+        return self.model.distributions(problem.arms, parents).reshape(len(problem.arms), -1)
 
     def render(self) -> Any:
         if self.render_mode is None or self.last_draw is None:

@@ -8,7 +8,7 @@ from causal_gym.envs.causal_bandit import CausalBanditEnv
 from causal_gym.envs_registry import FOLDER
 from causal_gym.errors import UsageError
 from causal_gym.graphs.sources import GraphSource, load_graph
-from causal_gym.models.discrete.problem import arm_label
+from causal_gym.models.discrete.problem import Costs, arm_label
 from causal_gym.models.discrete.replay import ReplayModel
 
 
@@ -37,6 +37,7 @@ class ReplayEnv(CausalBanditEnv):
         min_rows: int = 100,
         reward_values: Any = None,
         ignore: Any = (),
+        costs: Costs | None = None,
         render_mode: str | None = None,
     ) -> None:
         min_rows = whole_number("min_rows", min_rows, 1)
@@ -47,7 +48,7 @@ class ReplayEnv(CausalBanditEnv):
             raise UsageError(f"to replay your own log, give its {'graph' if graph is None else 'reward'}= too")
         else:
             model, graph = _replayed(log, graph, reward, reward_values, ignore), None
-        super().__init__(model, arms=model.arms_with(min_rows), graph=graph, render_mode=render_mode)
+        super().__init__(model, arms=model.arms_with(min_rows), graph=graph, costs=costs, render_mode=render_mode)
         if log is not None:
             _warn_of_short_interventions(model, min_rows)
 

@@ -4,20 +4,29 @@ from collections.abc import Iterable
 from typing import Any
 
 from causal_gym.envs.causal_bandit import CausalBanditEnv
-from causal_gym.envs_registry import FOLDER, TASKS
+from causal_gym.envs_registry import BENIGN_HORIZON, FOLDER, TASKS
 from causal_gym.graphs.sources import GraphSource
 from causal_gym.models import load_model, random_model
+from causal_gym.models.discrete.benign import BENIGN_GRAPH, benign_model, non_benign_model
 from causal_gym.models.discrete.parallel import parallel_model
-from causal_gym.models.discrete.problem import Arms
+from causal_gym.models.discrete.problem import Arms, Costs
 
 
 class TaskEnv(CausalBanditEnv):
     """A built-in task: the model file that `envs_registry.TASKS` gives for `task`."""
 
     def __init__(
-        self, task: str, *, arms: Arms = "pomis", graph: GraphSource | None = None, render_mode: str | None = None
+        self,
+        task: str,
+        *,
+        arms: Arms = "pomis",
+        graph: GraphSource | None = None,
+        costs: Costs | None = None,
+        render_mode: str | None = None,
     ) -> None:
-        super().__init__(load_model(FOLDER / TASKS[task][0]), arms=arms, graph=graph, render_mode=render_mode)
+        super().__init__(
+            load_model(FOLDER / TASKS[task][0]), arms=arms, graph=graph, costs=costs, render_mode=render_mode
+        )
 
 
 class CustomEnv(CausalBanditEnv):
@@ -39,11 +48,12 @@ class CustomEnv(CausalBanditEnv):
         non_manipulable: Iterable[str] | None = None,
         arms: Arms = "pomis",
         graph: GraphSource | None = None,
+        costs: Costs | None = None,
         render_mode: str | None = None,
     ) -> None:
         loaded = load_model(FOLDER / "crops.toml" if model is None else model, reward=reward)
         configured = loaded.configured(hidden=hidden or (), non_manipulable=non_manipulable or ())
-        super().__init__(configured, arms=arms, graph=graph, render_mode=render_mode)
+        super().__init__(configured, arms=arms, graph=graph, costs=costs, render_mode=render_mode)
 
 
 class RandomEnv(CausalBanditEnv):
@@ -67,12 +77,13 @@ class RandomEnv(CausalBanditEnv):
         domain_size: int = 2,
         arms: Arms = "pomis",
         graph: GraphSource | None = None,
+        costs: Costs | None = None,
         render_mode: str | None = None,
     ) -> None:
         model = random_model(
             instance, variables=variables, density=density, confounding=confounding, domain_size=domain_size
         )
-        super().__init__(model, arms=arms, graph=graph, render_mode=render_mode)
+        super().__init__(model, arms=arms, graph=graph, costs=costs, render_mode=render_mode)
 
 
 class ParallelEnv(CausalBanditEnv):
@@ -97,6 +108,46 @@ class ParallelEnv(CausalBanditEnv):
         instance: int = 0,
         arms: Arms = "atomic",
         graph: GraphSource | None = None,
+        costs: Costs | None = None,
         render_mode: str | None = None,
     ) -> None:
-        super().__init__(parallel_model(instance, causes, rare, gap), arms=arms, graph=graph, render_mode=render_mode)
+        super().__init__(
+            parallel_model(instance, causes, rare, gap), arms=arms, graph=graph, costs=costs, render_mode=render_mode
+        )
+
+
+class BenignEnv(CausalBanditEnv):
+    """The benign instance of Bilodeau et al. (2022): `A -> Z -> Y`, and an arm for each of A's 20 values.
+
+    Z is 1 with chance 0.0005 under the last arm, and 0.9995 under the rest. Y is 1 with chance 0.5 if Z is 1, and
+    0.5 + sqrt(20 ln T / T) otherwise. T is the default horizon of 3,000, and another horizon leaves the gap as it is.
+    """
+
+    def __init__(
+        self,
+        *,
+        arms: Arms = "pomis",
+        graph: GraphSource | None = None,
+        costs: Costs | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        super().__init__(benign_model(BENIGN_HORIZON), arms=arms, graph=graph, costs=costs, render_mode=render_mode)
+
+
+class NonBenignEnv(CausalBanditEnv):
+    """Their instance that is not benign. Agents are told `A -> Z -> Y`, unless `graph` is given, but A acts on Y too.
+
+    Under the first ten arms, Z is 1 with chance 3/4, and Y with chance 1/12 or 11/12 for Z = 0 or 1. Under the other
+    ten, these are 7/8, and 5/6 or 1/6. The default horizon is 5,000.
+    """
+
+    def __init__(
+        self,
+        *,
+        arms: Arms = "pomis",
+        graph: GraphSource | None = None,
+        costs: Costs | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        graph = BENIGN_GRAPH if graph is None else graph
+        super().__init__(non_benign_model(), arms=arms, graph=graph, costs=costs, render_mode=render_mode)

@@ -12,6 +12,7 @@ from causal_gym.graphs.interventions import iter_mis, iter_pomis
 from causal_gym.models.discrete.problem import (
     FREE,
     Arms,
+    Costs,
     Intervention,
     Problem,
     State,
@@ -35,6 +36,7 @@ def make_problem(
     arms: Arms = "pomis",
     non_manipulable: Iterable[str] = (),
     variables: Iterable[str] | None = None,
+    costs: Costs | None = None,
 ) -> Problem:
     """Pose a problem on a graph. Variables without a domain are binary; `reward` is `"Y"` or `"Y=state"`.
 
@@ -57,7 +59,8 @@ def make_problem(
     reward, values = resolve_reward(reward, states, reward_values)
     fixed = graph.ordered(non_manipulable)
     menu = _named_arms if isinstance(arms, str) else _listed_arms
-    return Problem(graph, states, reward, values, menu(arms, graph, states, reward, fixed), fixed)
+    problem = Problem(graph, states, reward, values, menu(arms, graph, states, reward, fixed), fixed)
+    return problem if costs is None else problem.with_costs(costs)
 
 
 def _target_sets(choice: str, graph: CausalGraph, reward: str, fixed: Sequence[str]) -> Iterator[Iterable[str]]:

@@ -10,18 +10,21 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from causal_gym._common import Floats, Ints
-from causal_gym.errors import DataError, GraphError, ModelError, unknown
+from causal_gym._common import Floats, Ints, real_number
+from causal_gym.errors import DataError, GraphError, ModelError, UsageError, unknown
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.sources import GraphSource, load_graph
 from causal_gym.models.frozen import FrozenDict
 
 FREE = -1  # in an encoded intervention, a variable that is left alone
+MAX_COST = 1e12
+_NO_COSTS: Mapping[str, float] = FrozenDict()
 _BEST_FIRST = (("yes", "no"), ("true", "false"), ("1", "0"), ("y", "n"), ("t", "f"))
 
 State: TypeAlias = int | str
 Intervention: TypeAlias = Mapping[str, State]
 Arms: TypeAlias = str | Iterable[Intervention]
+Costs: TypeAlias = Mapping[str, float]
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Problem:
         reward_values: what each of its states pays, in [0, 1].
         arms: the interventions on offer. An action is a position in this tuple.
         non_manipulable: variables that are observed but that no arm may set.
+        costs: what it costs to set each variable, beyond the 1 of any pull.
     """
 
     graph: CausalGraph
@@ -43,6 +47,7 @@ class Problem:
     reward_values: tuple[float, ...]
     arms: tuple[Intervention, ...]
     non_manipulable: tuple[str, ...] = ()
+    costs: Costs = _NO_COSTS
 
     def __post_init__(self) -> None:
         if self.graph.variables != tuple(self.domains):
@@ -57,6 +62,16 @@ class Problem:
                 known = ", ".join(map(str, self.domains[name]))
                 raise GraphError(f"the graph declares the states {', '.join(states)} for {name}, but they are {known}")
         return told
+
+    def with_costs(self, costs: Costs) -> "Problem":
+        """The same problem, in which a pull costs 1 plus this for each variable that it sets."""
+        if not isinstance(costs, Mapping):
+            raise UsageError(f'costs must map variables to numbers, as in {{"X": 20}}, not {costs!r}')
+        for name in costs:
+            if name not in self.domains:
+                raise UsageError(f"costs: {unknown('variable', name, self.domains)}")
+        checked = {name: real_number(f"the cost of {name}", costs[name], 0, MAX_COST) for name in costs}
+        return replace(self, costs=FrozenDict({name: checked[name] for name in self.graph.ordered(checked)}))
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -107,7 +122,8 @@ class Problem:
         domains = FrozenDict({name: tuple(data["domains"][name]) for name in graph.variables})
         reward, values = resolve_reward(data["reward"], domains, data["reward_values"])
         arms = tuple(FrozenDict(arm) for arm in data["arms"])
-        return cls(graph, domains, reward, values, arms, tuple(data["non_manipulable"]))
+        problem = cls(graph, domains, reward, values, arms, tuple(data["non_manipulable"]))
+        return problem.with_costs(data.get("costs", {}))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Problem, tuple(getattr(self, field.name) for field in fields(self))
@@ -122,6 +138,13 @@ class Problem:
         encoded = encode_interventions(self.arms, self.domains)
         encoded.flags.writeable = False
         return encoded
+
+    @cached_property
+    def arm_costs(self) -> Floats:
+        """What a pull of each arm costs."""
+        costs = np.array([1.0 + sum(self.costs.get(name, 0) for name in arm) for arm in self.arms])
+        costs.flags.writeable = False
+        return costs
 
     @cached_property
     def arms_by_targets(self) -> dict[tuple[str, ...], list[int]]:
