@@ -1,6 +1,7 @@
 """Each arm's mean as a function of the terms' chances, by variable elimination compiled to sums of products."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from causal_gym._common import Floats, Ints
 from causal_gym.errors import LimitError
-from causal_gym.inference.factorisation import Names
+from causal_gym.inference.factorisation import Factor, Names
 from causal_gym.inference.jit import kernel
 from causal_gym.inference.likelihood import Likelihood
 from causal_gym.models.discrete.elimination import plan_elimination
@@ -48,9 +49,19 @@ class Circuit(NamedTuple):
 
 @functools.lru_cache(maxsize=4)
 def circuit_of(likelihood: Likelihood) -> Circuit:
+    return _written(likelihood, likelihood.mean_factors)
+
+
+@functools.lru_cache(maxsize=4)
+def outcome_circuit_of(likelihood: Likelihood) -> Circuit:
+    """It sums over all that a pull shows, and not only over what bears on its reward."""
+    return _written(likelihood, likelihood.outcome_factors)
+
+
+def _written(likelihood: Likelihood, factors: Mapping[Names, list[Factor]]) -> Circuit:
     writer = _Writer(likelihood)
     for targets, members in likelihood.arms_by_targets.items():
-        writer.add_arms(targets, members)
+        writer.add_arms(targets, members, factors[targets])
     return writer.circuit()
 
 
@@ -66,9 +77,9 @@ class _Writer:
         self._shapes: dict[_Shape, tuple[int, int, int]] = {}  # to a step's `kept`, `summed` and `first_product`
         self._step_count = self._offset_count = self._block_count = self._product_count = self._work = 0
 
-    def add_arms(self, targets: Names, members: list[int]) -> None:
+    def add_arms(self, targets: Names, members: list[int], factors: list[Factor]) -> None:
         likelihood, problem = self._likelihood, self._likelihood.problem
-        factors, fixed = likelihood.mean_factors[targets], set(targets)
+        fixed = set(targets)
         scopes = [*(factor.scope for factor in factors), (problem.reward,)]
         free = [scope if fixed.isdisjoint(scope) else tuple(v for v in scope if v not in fixed) for scope in scopes]
         plan = plan_elimination(free, likelihood.factorisation.sizes)
@@ -129,8 +140,11 @@ class _Writer:
 
 def make_tape(likelihood: Likelihood, reward_values: Floats | None = None) -> Floats:
     """A tape for the problem's rewards, or for other values of the reward variable's states."""
-    steps = circuit_of(likelihood).steps
-    tape = np.zeros((steps["first_value"] + steps["kept"]).max())
+    return _tape_for(circuit_of(likelihood), likelihood, reward_values)
+
+
+def _tape_for(circuit: Circuit, likelihood: Likelihood, reward_values: Floats | None) -> Floats:
+    tape = np.zeros((circuit.steps["first_value"] + circuit.steps["kept"]).max())
     constants = [*(likelihood.problem.reward_values if reward_values is None else reward_values), 1.0]
     tape[likelihood.term_count : likelihood.term_count + len(constants)] = constants
     return tape
@@ -147,6 +161,28 @@ def expected_counts(likelihood: Likelihood, chances: Floats, pulls: Floats) -> F
         backward(circuit, circuit.arms[arm], tape, slopes)
         counts += pulls[arm] * chances * slopes[: len(chances)]
     return counts
+
+
+def exposures(likelihood: Likelihood, chances: Floats) -> Floats:
+    """By arm and term: the chance that a pull selects the term, over the term's own chance."""
+    circuit = outcome_circuit_of(likelihood)
+    tape = _tape_for(circuit, likelihood, np.ones(len(likelihood.problem.reward_values)))
+    tape[: len(chances)] = chances
+    by_arm = np.empty((len(circuit.arms), len(chances)))
+    _relative_slopes(circuit, tape, np.empty_like(tape), by_arm)
+    return by_arm
+
+
+@kernel
+def _relative_slopes(circuit: Circuit, tape: Floats, slopes: Floats, by_arm: Floats) -> None:
+    for arm in range(len(by_arm)):
+        for term in range(by_arm.shape[1]):
+            slopes[term] = 0.0
+        # The total is above 1 where a variable that is not modelled has been summed over.
+        total = forward(circuit, circuit.arms[arm], tape)
+        backward(circuit, circuit.arms[arm], tape, slopes)
+        for term in range(by_arm.shape[1]):
+            by_arm[arm, term] = slopes[term] / total
 
 
 @kernel

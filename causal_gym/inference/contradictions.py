@@ -21,8 +21,10 @@ _MAX_CELLS = 2**22
 _SHOWN = 3
 
 
-def contradictions(problem: Problem, log: Log, likelihood: Likelihood | None) -> list[str]:
-    """The clearest few. All tests together raise a false alarm at about `FALSE_ALARM_RATE` or less."""
+def contradictions(
+    problem: Problem, log: Log, likelihood: Likelihood | None, level: float = FALSE_ALARM_RATE
+) -> list[str]:
+    """The clearest few. All tests together raise a false alarm with a chance of about `level` or less."""
     step = math.ceil(max(sum(map(len, log.values())), 1) / MAX_ROWS)
     log = {targets: values[::step] for targets, values in log.items()}
     order = problem.graph.topological_order()
@@ -32,7 +34,7 @@ def contradictions(problem: Problem, log: Log, likelihood: Likelihood | None) ->
             uses.setdefault(tian_factor(problem.graph, order, name, targets), []).append(targets)
     confounding = _confounding_tests(likelihood, log, uses) if likelihood else ()
     tests = sorted([*_independence_tests(problem, log, uses), *confounding])
-    failed = dict.fromkeys(words for p, words in tests if p * len(tests) < FALSE_ALARM_RATE)
+    failed = dict.fromkeys(words for p, words in tests if p * len(tests) < level)
     return [f"the data contradict the graph: {words}" for words in itertools.islice(failed, _SHOWN)]
 
 

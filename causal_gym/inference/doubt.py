@@ -15,7 +15,7 @@ from causal_gym.inference.jit import kernel, part
 from causal_gym.models import Problem
 from causal_gym.models.discrete.problem import arm_label
 
-NOISE, CONVINCING = 1.0, 3.0  # evidence up to the first counts for nothing, and from the second it is final
+NOISE, CONVINCING = 1.0, 3.0  # evidence up to the first counts for nothing, and from the second it convinces
 _WRONG_ARMS = 6.0  # expected in a wrong graph, up to half of them, so that noise does not add up over many arms
 _NEARNESS = 2.0  # a wrong mean is Beta-distributed, as after this many rewards at the graph's mean and one at 1/2
 

@@ -60,7 +60,7 @@ class Likelihood:
         self.factorisation = factorisation = Factorisation(problem, max_types, canonical=canonical)
         self.arm_values, self.arms_by_targets = problem.arm_values, problem.arms_by_targets
         self._check_work()
-        self._outcome_factors: dict[Names, list[Factor]] = {}
+        self.outcome_factors: dict[Names, list[Factor]] = {}
         self.mean_factors: dict[Names, list[Factor]] = {}
         needed = self._needed_factors()
         groups = self._factors_by_block(needed, canonical)
@@ -72,7 +72,7 @@ class Likelihood:
 
         self._number = {factor: number for number, factor in enumerate(self.first_term)}
         self._selector = Selector([(f.scope, first) for f, first in self.first_term.items()], factorisation.sizes)
-        numbers = {targets: self._numbers(factors) for targets, factors in self._outcome_factors.items()}
+        numbers = {targets: self._numbers(factors) for targets, factors in self.outcome_factors.items()}
         self._arm_factors = [numbers[tuple(arm)] for arm in problem.arms]
         self.uniform = self._uniform_chances()
 
@@ -128,8 +128,8 @@ class Likelihood:
         needed: dict[Factor, None] = {}
         terms = 0
         for targets in self.arms_by_targets:
-            self._outcome_factors[targets] = self.factorisation.outcome_factors(targets)
-            new = [factor for factor in self._outcome_factors[targets] if factor not in needed]
+            self.outcome_factors[targets] = self.factorisation.outcome_factors(targets)
+            new = [factor for factor in self.outcome_factors[targets] if factor not in needed]
             needed |= dict.fromkeys(new)
             terms += sum(self.factorisation.entries(factor.scope) for factor in new)
             if terms > MAX_TERMS:  # refuse now, since wide factors are slow to list
@@ -179,7 +179,7 @@ class Likelihood:
         uniform = np.zeros(self.term_count)
         whole: set[Factor] = set()  # an arm leaves all their variables free
         for targets, arms in self.arms_by_targets.items():
-            for factor in set(self._outcome_factors[targets]) - whole:
+            for factor in set(self.outcome_factors[targets]) - whole:
                 rest = [name for name in factor.scope if name not in targets]
                 offsets = np.unique(self.arm_offsets(factor, arms))
                 uniform[offsets[:, None] + self.grid(factor.scope, rest)] = 1 / self.factorisation.entries(factor.free)

@@ -1,7 +1,7 @@
 """Whether a problem's likelihood is worth having: it must be quick to build, and its tables must be fillable."""
 
 from causal_gym.errors import LimitError
-from causal_gym.inference.likelihood import likelihood_of
+from causal_gym.inference.likelihood import Likelihood, likelihood_of
 from causal_gym.inference.shared import Inference
 from causal_gym.models import Problem
 
@@ -9,6 +9,7 @@ _MOST_WORK = 2**16  # sets of variables that arms set, times the reward's ancest
 _MOST_CONTEXTS = 2**14
 _SMALL_TABLE = 256  # contexts
 _ROWS_PER_CONTEXT = 4
+_MOST_IMAGINED = 64  # rows in the largest table
 
 
 def inference_in_reach(problem: Problem, max_types: int) -> Inference | None:
@@ -26,3 +27,8 @@ def rows_to_fill(inference: Inference) -> int:
     """How many rows its largest table needs to be of use. A small one is of use from the start."""
     contexts = inference.likelihood.largest_table()[1]
     return 0 if contexts <= _SMALL_TABLE else _ROWS_PER_CONTEXT * contexts
+
+
+def imagined_rows(likelihood: Likelihood, prior: float) -> float:
+    """A prior's rows in each context, cut down where so many contexts would drown the data."""
+    return min(prior, _MOST_IMAGINED / likelihood.largest_table()[1])
