@@ -1,5 +1,6 @@
 """What all agents for structural causal bandits share: checked updates and each arm's tally."""
 
+import functools
 from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -10,6 +11,9 @@ from causal_gym._common import Floats, action_index, refill
 from causal_gym.agents.base import Agent, State
 from causal_gym.errors import UsageError
 from causal_gym.models import Problem
+
+EPSILON, DELTA = 0.02, 0.05  # how far from the best a certified arm may be, and the chance that it is further
+_LUCK = 1.5  # standard errors
 
 
 class BanditAgent(Agent):
@@ -66,6 +70,13 @@ class BanditAgent(Agent):
         else:
             self.rounds += 1
 
+    def recommend(self) -> int:
+        """The arm that it would name now. Asking changes nothing.
+
+        By default it has the best mean of its own rewards, less an allowance for luck.
+        """
+        return self.named_by(cautious_means(self.reward_sums, self.pulls))
+
     def saved_state(self) -> State:
         tallies = {"pulls": self.pulls, "reward_sums": self.reward_sums, "pending": self.pending}
         return super().saved_state() | tallies | {"rounds": np.array(self.rounds), "awaited": np.array(self._awaited)}
@@ -82,8 +93,28 @@ class BanditAgent(Agent):
         (tied,) = (scores >= scores[best] - tolerance).nonzero()
         return int(best if len(tied) == 1 else tied[self.rng.integers(len(tied))])
 
+    def named_by(self, scores: Floats) -> int:
+        """`best_of` without a draw: ties go by an order of the arms that the seed has fixed."""
+        (tied,) = (scores >= scores.max() - 1e-12).nonzero()
+        return int(tied[0] if len(tied) == 1 else tied[self.tie_order()[tied].argmax()])
+
+    def tie_order(self) -> Floats:
+        """By arm, a number in [0, 1) that depends on the seed alone."""
+        return _ranks(getattr(self, "_entropy", 0), len(self.pulls))  # pickles of version 0.1.0 have no entropy
+
     def untried_arm(self) -> int | None:
         """While some arm has no result, one of those that is least awaited."""
         if self.pulls[self.pulls.argmin()]:
             return None
         return self.best_of(np.where(self.pulls == 0, -self.pending, -np.inf))
+
+
+def cautious_means(sums: Floats, rows: Floats) -> Floats:
+    """Means of rewards in [0, 1], less their errors under a uniform prior. An arm with no row comes last."""
+    means = (sums + 1) / (rows + 2)
+    return np.where(rows > 0, means - _LUCK * np.sqrt(means * (1 - means) / (rows + 3)), -np.inf)
+
+
+@functools.lru_cache(maxsize=4)
+def _ranks(entropy: int, arms: int) -> Floats:
+    return np.random.default_rng([entropy, arms]).random(arms)

@@ -137,8 +137,16 @@ def test_a_log_teaches_what_its_pulls_would(case):
         pulled.update(position // 3, row, row[env.problem.reward_column])
     shown.observe(log)
     for name, value in pulled.saved_state().items():
-        if name != "random_state":
+        if name not in ("random_state", "has_new_log"):
             np.testing.assert_equal(shown.saved_state()[name], value, name)
+
+
+def test_saved_straight_after_a_log_it_keeps_its_distrust(tmp_path):
+    env = task("NonBenign").unwrapped
+    agent = SCMHedge(env.problem, seed=0)
+    agent.observe(draw_log(env.model, env.problem.arms, 50, seed=0))
+    save_agent(agent, tmp_path / "agent.npz")
+    assert not load_agent(tmp_path / "agent.npz").trusts_graph
 
 
 @pytest.mark.parametrize("agent_class", [SCMHedge, BlindUCB])

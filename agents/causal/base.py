@@ -7,6 +7,7 @@ from typing import Any
 from causal_gym._common import Floats, Ints
 from causal_gym.agents.base import State
 from causal_gym.agents.causal.observing import ObservingAgent
+from causal_gym.agents.causal.optimistic import cautious_model_means
 from causal_gym.errors import GraphWarning
 from causal_gym.inference import Inference
 from causal_gym.inference.factorisation import Component
@@ -33,6 +34,10 @@ class CausalAgent(ObservingAgent):
     def components(self) -> tuple[Component, ...]:
         """The graph's confounded components, and the form that models each."""
         return self.inference.components
+
+    def recommend(self) -> int:
+        """The best arm by the graph, which may never have been pulled."""
+        return self.named_by(cautious_model_means(self.inference))
 
     def learn(self, arm: int, values: list[int], reward: float) -> None:
         super().learn(arm, values, reward)

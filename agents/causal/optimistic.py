@@ -9,6 +9,7 @@ from causal_gym._common import Floats, Ints, refill
 from causal_gym.agents.bandit import BanditAgent
 from causal_gym.inference import Inference
 from causal_gym.inference.optimism import Optimist
+from causal_gym.inference.reach import imagined_rows
 
 PRIOR, PATIENCE, LEAST_RADIUS = 0.25, 4.0, 0.5
 _SWEEP_GROWTH = 1.25  # all indices are refreshed each time the data have grown by this factor
@@ -27,6 +28,15 @@ def tempered(agent: BanditAgent, sums: Floats, rows: Floats, prior: float) -> tu
     if agent._awaited:
         return sums + agent.pending * sums / rows, rows + agent.pending
     return sums, rows
+
+
+def cautious_model_means(inference: Inference) -> Floats:
+    """Each arm's mean by the graph, less an allowance for luck and for all that the data leave open."""
+    likelihood = inference.likelihood
+    pessimist = Optimist(likelihood, 1 - np.array(inference.problem.reward_values))
+    pessimist.refit(inference.counts + imagined_rows(likelihood, PRIOR) * likelihood.uniform)
+    arms = np.arange(len(inference.problem.arms))
+    return 1 - pessimist.quick(arms, np.full(len(arms), LEAST_RADIUS))
 
 
 class ModelIndices:

@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 
 from causal_gym._common import Floats, Ints, real_number, refill, whole_number
+from causal_gym.agents.bandit import cautious_means
 from causal_gym.agents.base import State
 from causal_gym.agents.causal.observing import ObservingAgent
-from causal_gym.agents.causal.optimistic import PATIENCE, PRIOR, ModelIndices, radii, tempered
+from causal_gym.agents.causal.optimistic import PATIENCE, PRIOR, ModelIndices, cautious_model_means, radii, tempered
 from causal_gym.errors import GraphWarning
 from causal_gym.inference import Inference
 from causal_gym.inference.doubt import NOISE, Doubt, doubt_of
 from causal_gym.inference.factorisation import DEFAULT_TYPES, MAX_TYPES
 from causal_gym.inference.kl import kl_bounds
 from causal_gym.inference.pooling import Pool
-from causal_gym.inference.reach import inference_in_reach, rows_to_fill
+from causal_gym.inference.reach import imagined_rows, inference_in_reach, rows_to_fill
 from causal_gym.models import Problem
 
 _WIDEST = 2.5  # times the margin: the most that the graph may lower an arm's radius
 _HOPE = 0.6  # of the way from an arm's fitted mean to its index
 _SLIGHT = 0.01  # of reward
-_MOST_IMAGINED = 64  # rows in the largest table, past which the prior would drown the data
 _FAINT_PRIOR = 0.01
 _COMMON = 0.1  # observing can stand in for an arm whose settings come up by themselves this often
 
@@ -75,7 +75,7 @@ class SCMHedge(ObservingAgent):
         self.inference = inference_in_reach(problem, self.max_types)
         self._indices, self._rows_needed = None, np.inf
         if self.inference is not None:
-            prior = min(self.prior, _MOST_IMAGINED / self.inference.likelihood.largest_table()[1])
+            prior = imagined_rows(self.inference.likelihood, self.prior)
             self._indices = ModelIndices(self.inference, prior, self.patience, self.radius)
             self._rows_needed = rows_to_fill(self.inference)
         self.pool = Pool(problem) if self._rows_needed else None
@@ -114,6 +114,15 @@ class SCMHedge(ObservingAgent):
             warnings.warn(message, GraphWarning, stacklevel=3)
         return arm
 
+    def recommend(self) -> int:
+        """By the graph while it is trusted, and otherwise by each arm's own rewards."""
+        if not self.trusts_graph:
+            return super().recommend()
+        if self.inference is not None and self.uses_likelihood:
+            return self.named_by(cautious_model_means(self.inference))
+        assert self.pool is not None
+        return self.named_by(cautious_means(self.pool.sums, self.pool.rows))
+
     def learn(self, arm: int, values: list[int], reward: float) -> None:
         super().learn(arm, values, reward)
         if self.inference is not None:
@@ -137,7 +146,7 @@ class SCMHedge(ObservingAgent):
 
     def saved_state(self) -> State:
         state = super().saved_state() | {"rows": self._rows, "doubt": list(self._doubt), "has_warned": self._has_warned}
-        state["graph_means"] = self._means
+        state |= {"graph_means": self._means, "has_new_log": self._has_new_log}
         for part in self._parts():
             state |= part.saved_state()
         return state
@@ -145,6 +154,7 @@ class SCMHedge(ObservingAgent):
     def restore_state(self, state: Mapping[str, Any]) -> None:
         super().restore_state(state)
         self._rows, self._doubt, self._has_warned = int(state["rows"]), Doubt(*state["doubt"]), state["has_warned"]
+        self._has_new_log = bool(state.get("has_new_log"))
         refill(self._means, state["graph_means"])
         for part in self._parts():
             part.restore_state(state)
