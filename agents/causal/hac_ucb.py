@@ -1,0 +1,47 @@
+"""Hypothesis-tested adaptive causal UCB (Bilodeau, Wang and Roy, 2022), with the constants of the authors' code."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from causal_gym.agents.bandit import BanditAgent
+from causal_gym.agents.base import State
+from causal_gym.agents.causal.c_ucb import CUCB
+
+
+class HACUCB(CUCB):
+    """Pulls each arm round(sqrt(T) / 20 + 1) times, plays `CUCB` while it agrees with UCB, and then UCB for good.
+
+    With b the bonus, they agree while every arm's UCB index less its C-UCB index lies between
+    -2 sum of P(z | arm) b(z) and 2 b(arm).
+
+    Attributes:
+        trusts_graph: False once they have disagreed.
+    """
+
+    trusts_graph = True
+
+    def choose(self) -> int:
+        asked = self.pulls + self.pending
+        if asked.min() < round(math.sqrt(self.horizon) / 20 + 1):
+            return self.best_of(-asked)
+        own, causal = self.upper_bounds(self.reward_sums, self.pulls), self.causal_indices()
+        least, most = -2 * self.parent_distributions @ self.bonus(self.visits), 2 * self.bonus(self.pulls)
+        if ((own - causal < least) | (own - causal > most)).any():
+            self.trusts_graph = False
+        # Ties drawn afresh would spread the pulls over like arms, and leave each too few for the test.
+        return self.named_by(causal if self.trusts_graph else own)
+
+    def recommend(self) -> int:
+        return super().recommend() if self.trusts_graph else BanditAgent.recommend(self)
+
+    def run_diagnostics(self) -> dict[str, Any]:
+        reason = "" if self.trusts_graph else "an arm's UCB and C-UCB indices disagreed"
+        return {"trusts_graph": self.trusts_graph, "distrust_reason": reason}
+
+    def saved_state(self) -> State:
+        return super().saved_state() | {"trusts_graph": self.trusts_graph}
+
+    def restore_state(self, state: Mapping[str, Any]) -> None:
+        super().restore_state(state)
+        self.trusts_graph = bool(state["trusts_graph"])

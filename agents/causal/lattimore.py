@@ -1,0 +1,80 @@
+"""The parallel bandit algorithm: Algorithm 1 of Lattimore, Lattimore and Reid (2016)."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from causal_gym._common import Bools, refill, whole_number
+from causal_gym.agents.bandit import BanditAgent
+from causal_gym.agents.base import State
+from causal_gym.envs_registry import HORIZON
+from causal_gym.errors import GraphWarning, UsageError
+from causal_gym.models import Problem
+
+
+class Lattimore(BanditAgent):
+    """Observes for half of the budget, and shares the rest among the arms that came up too rarely by themselves.
+
+    An arm's estimate is the mean reward of the observations that match it, or of its own pulls if it is rare. The
+    rare arms are the m rarest, where m is the least number such that at most m have a frequency below 1 / m.
+
+    It needs atomic arms. Matching estimates an effect only if the variable has no cause and no confounder, so on any
+    other graph it gives a `GraphWarning`.
+
+    Args:
+        horizon: the budget.
+    """
+
+    def __init__(self, problem: Problem, *, seed: int | None = None, horizon: int = HORIZON) -> None:
+        super().__init__(problem, seed=seed)
+        self.horizon = whole_number("horizon", horizon, 1)
+        if () not in problem.arms_by_targets or max(map(len, problem.arms)) != 1:
+            raise UsageError("lattimore needs do() and arms that set one variable each: give arms=atomic")
+        self._plain = problem.arms_by_targets[()][0]
+        self._columns, self._settings = problem.arm_values.argmax(axis=1), problem.arm_values.max(axis=1)
+        self._matches, self._matched_sums = np.zeros((2, len(problem.arms)))
+        caused = {effect for _, effect in problem.graph.directed}.union(*problem.graph.bidirected)
+        if misread := problem.graph.ordered(caused.intersection(set().union(*problem.arms))):
+            warnings.warn(
+                f"lattimore takes seeing a value for setting it, but {misread[0]} has a cause or a confounder, so it "
+                "may name a wrong arm however long it runs: use scm-top-two",
+                GraphWarning,
+                stacklevel=2,
+            )
+
+    def choose(self) -> int:
+        asked = self.pulls + self.pending
+        if asked[self._plain] < max(self.horizon // 2, 1):
+            return self._plain
+        return self.best_of(np.where(self._rare_arms(), -asked, -np.inf))
+
+    def learn(self, arm: int, values: list[int], reward: float) -> None:
+        if arm == self._plain:
+            matching = np.array(values)[self._columns] == self._settings
+            matching[self._plain] = True
+            self._matches += matching
+            self._matched_sums += matching * reward
+
+    def recommend(self) -> int:
+        observed = self._matched_sums / np.maximum(self._matches, 1)
+        own = self.reward_sums / np.maximum(self.pulls, 1)
+        return self.named_by(np.where(self._rare_arms() & (self.pulls > 0), own, observed))
+
+    def saved_state(self) -> State:
+        return super().saved_state() | {"matches": self._matches, "matched_sums": self._matched_sums}
+
+    def restore_state(self, state: Mapping[str, Any]) -> None:
+        super().restore_state(state)
+        refill(self._matches, state["matches"])
+        refill(self._matched_sums, state["matched_sums"])
+
+    def _rare_arms(self) -> Bools:
+        order = np.argsort(self._matches + self.tie_order() / 2)
+        # At most m are below 1 / m when the next rarest is not.
+        next_rarest, m = self._matches[order[1:]], np.arange(1, len(order))
+        enough = np.append(next_rarest[:-1] * m[:-1] >= self._matches[self._plain], True)
+        rare = np.zeros(len(order), bool)
+        rare[order[: enough.argmax() + 1]] = True
+        return rare
