@@ -12,13 +12,20 @@ from causal_gym.agents.saving import load_agent, save_agent
 
 if TYPE_CHECKING:  # only for editors and type checkers, to which an agent that is not here has the type Any
     from causal_gym.agents.causal.blind_ucb import BlindUCB as BlindUCB
+    from causal_gym.agents.causal.c_ts import CTS as CTS
+    from causal_gym.agents.causal.c_ucb import CUCB as CUCB
+    from causal_gym.agents.causal.hac_ucb import HACUCB as HACUCB
     from causal_gym.agents.causal.kl_ucb import KLUCB as KLUCB
+    from causal_gym.agents.causal.lattimore import Lattimore as Lattimore
     from causal_gym.agents.causal.random_agent import RandomAgent as RandomAgent
     from causal_gym.agents.causal.scm_aam import SCMAAM as SCMAAM
     from causal_gym.agents.causal.scm_hedge import SCMHedge as SCMHedge
+    from causal_gym.agents.causal.scm_top_two import SCMTopTwo as SCMTopTwo
     from causal_gym.agents.causal.scm_ts import SCMTS as SCMTS
     from causal_gym.agents.causal.scm_ucb import SCMUCB as SCMUCB
+    from causal_gym.agents.causal.successive_rejects import SuccessiveRejects as SuccessiveRejects
     from causal_gym.agents.causal.thompson import ThompsonSampling as ThompsonSampling
+    from causal_gym.agents.causal.top_two import TopTwo as TopTwo
     from causal_gym.agents.causal.ucb import UCB as UCB
     from causal_gym.agents.variance.base import VarianceAgent
     from causal_gym.agents.variance.cs_lucb import CSLUCB as CSLUCB

@@ -29,10 +29,21 @@ AGENTS = {
     ),
     "scm-ts": Listing("causal.scm_ts.SCMTS", "causal", "Thompson sampling over the causal model"),
     "scm-aam": Listing("causal.scm_aam.SCMAAM", "causal", "approximate allocation matching (Wei et al.)"),
+    "scm-top-two": Listing(
+        "causal.scm_top_two.SCMTopTwo", "causal", "finds and certifies the best arm for the least cost"
+    ),
+    "top-two": Listing("causal.top_two.TopTwo", "causal", "scm-top-two's rule without the graph; the control"),
     "blind-ucb": Listing("causal.blind_ucb.BlindUCB", "causal", "scm-ucb's exploration without the graph; the control"),
     "ts": Listing("causal.thompson.ThompsonSampling", "causal", "Thompson sampling; ignores the graph"),
     "kl-ucb": Listing("causal.kl_ucb.KLUCB", "causal", "KL-UCB; ignores the graph"),
     "ucb": Listing("causal.ucb.UCB", "causal", "UCB1; ignores the graph"),
+    "successive-rejects": Listing(
+        "causal.successive_rejects.SuccessiveRejects", "causal", "for a fixed budget (Audibert et al.); no graph"
+    ),
+    "lattimore": Listing("causal.lattimore.Lattimore", "causal", "for independent causes (Lattimore et al.)"),
+    "c-ucb": Listing("causal.c_ucb.CUCB", "causal", "causal UCB (Lu et al.); told part of the truth"),
+    "c-ts": Listing("causal.c_ts.CTS", "causal", "causal Thompson sampling (Lu et al.); told the same"),
+    "hac-ucb": Listing("causal.hac_ucb.HACUCB", "causal", "c-ucb until a test fails (Bilodeau et al.); told the same"),
     "random": Listing("causal.random_agent.RandomAgent", "causal", "uniformly random play"),
     "ppo": Listing("sb3.PPO", "causal", "stable-baselines3's PPO (the sb3 extra)"),
     "a2c": Listing("sb3.A2C", "causal", "stable-baselines3's A2C (the sb3 extra)"),

@@ -7,11 +7,23 @@ import pytest
 from helpers import play, small_model, task
 from scipy import optimize, special, stats
 
-from causal_gym.agents import KLUCB, SCMAAM, SCMTS, SCMUCB, UCB, BlindUCB, RandomAgent, SCMHedge, ThompsonSampling
+from causal_gym.agents import (
+    KLUCB,
+    SCMAAM,
+    SCMTS,
+    SCMUCB,
+    UCB,
+    BlindUCB,
+    RandomAgent,
+    SCMHedge,
+    SCMTopTwo,
+    ThompsonSampling,
+    TopTwo,
+)
 from causal_gym.envs.causal_bandit import CausalBanditEnv
 from causal_gym.errors import DataError, UsageError
 
-AGENTS = [BlindUCB, SCMHedge, UCB, KLUCB, ThompsonSampling, RandomAgent, SCMAAM, SCMUCB, SCMTS]
+AGENTS = [BlindUCB, SCMHedge, UCB, KLUCB, ThompsonSampling, RandomAgent, SCMAAM, SCMUCB, SCMTS, SCMTopTwo, TopTwo]
 PROBLEM = task("Task1").unwrapped.problem
 
 

@@ -7,7 +7,11 @@ from causal_gym.errors import AgentError
 
 
 @pytest.mark.parametrize(
-    "name", ["RandomAgent", "UCB", "KLUCB", "ThompsonSampling", "SCMAAM", "SCMUCB", "SCMTS", "SCMHedge", "BlindUCB"]
+    "name",
+    [
+        *("RandomAgent", "UCB", "KLUCB", "ThompsonSampling", "BlindUCB", "TopTwo"),
+        *("SCMAAM", "SCMUCB", "SCMTS", "SCMHedge", "SCMTopTwo"),
+    ],
 )
 def test_causal_bandit_agents_pass(name):
     check_agent(getattr(agents, name))
