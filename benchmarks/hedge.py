@@ -9,6 +9,7 @@ from common import main, table
 from wrong_graphs import faults, true_envs, wrong_envs
 
 from causal_gym.bench.episode import run_seeds
+from causal_gym.bench.kinds.causal import CausalKind
 from causal_gym.bench.players import resolve_player
 from causal_gym.bench.scoring.base import Rules
 from causal_gym.bench.scoring.regret import Regret
@@ -25,11 +26,12 @@ def measure(envs, agents, horizon, runs):
     def pair(task, agent):
         warnings.simplefilter("ignore")
         env, rows = task.make(horizon), []
+        player = resolve_player(agent).offered({"horizon": horizon}, CausalKind.truths)
         for run in range(runs):
             env_seed, agent_seed = run_seeds(0, run)
-            built = resolve_player(agent).build(env.unwrapped.problem, agent_seed)
+            built = player.build(env, agent_seed)
             result = Regret().play(env, built, Rules(horizon), env_seed, run)
-            row = {"env": task.label, "agent": agent, "regret": result["regret"][-1]}
+            row = {"env": task.label, "agent": getattr(agent, "__name__", agent), "regret": result["regret"][-1]}
             rows.append(row | {"ends_on_best": result["ends_on_best"], "trusts": result.get("trusts_graph", True)})
         return rows
 

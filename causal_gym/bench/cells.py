@@ -29,7 +29,8 @@ def difference_cell(row: Mapping[str, Any], score: Score) -> str:
 def aggregate_cells(aggregate: pd.DataFrame, score: Score) -> TextTable | None:
     if aggregate.empty:
         return None
-    title = f"All environments: the geometric mean of {score.measure} over that of {aggregate['baseline'].iloc[0]}"
+    measure = score.measure.replace("_", " ")
+    title = f"All environments: the geometric mean of {measure} over that of {aggregate['baseline'].iloc[0]}"
     rows = [
         [row["agent"], str(row["envs"]), _with_interval(row, "ratio", ".2f")] for row in aggregate.to_dict("records")
     ]

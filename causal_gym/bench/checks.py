@@ -14,7 +14,6 @@ from causal_gym._digest import is_local
 from causal_gym.agents.base import Playable
 from causal_gym.bench.contract import added_wrappers, own_horizon
 from causal_gym.bench.kinds import kind_of
-from causal_gym.bench.kinds.base import attribute_of
 from causal_gym.bench.naming import Naming
 from causal_gym.bench.players import Player
 from causal_gym.bench.scoring.base import Env
@@ -37,7 +36,7 @@ def check_agent(agent_class: type, env: Any = "CausalBandit-Task2-v0", *, rounds
     kind, horizon = kind_of(made), own_horizon(made)
     if isinstance(agent_class, functools.partial):
         agent_class, settings = agent_class.func, agent_class.keywords | settings
-    player = Player(Naming(agent_class.__name__, settings), agent_class).offered({"horizon": horizon})
+    player = Player(Naming(agent_class.__name__, settings), agent_class).offered({"horizon": horizon}, kind.truths)
     heading = f"{agent_class.__name__} breaks the agent interface on {task.label}:"
     try:
         player.check_signature()
@@ -51,7 +50,7 @@ def check_agent(agent_class: type, env: Any = "CausalBandit-Task2-v0", *, rounds
         bandit = new_env()
         bandit = bandit if added_wrappers(bandit) else bandit.unwrapped
         bandit.reset(seed=0)
-        return bandit, player.build(attribute_of(bandit, "problem"), 0)
+        return bandit, player.build(bandit, 0)
 
     checks = [_can_be_built, _plays, _repeats, _leaves_global_generators, _survives_copying]
     broken = []

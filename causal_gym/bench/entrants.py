@@ -24,6 +24,7 @@ class Entrant:
         version: its `behaviour_version`.
         passed: the benchmark's values that it took in place of its defaults. A folder has only one horizon.
         tolerance: what its answers are graded by.
+        told: the parts of the truth that it asked for.
     """
 
     label: str
@@ -32,6 +33,7 @@ class Entrant:
     version: int = 1
     passed: dict[str, Any] = field(default_factory=dict)
     tolerance: float | None = None
+    told: list[str] = field(default_factory=list)
 
     def as_data(self) -> dict[str, Any]:
         return vars(self) | {"naming": self.naming.as_data()}
@@ -76,7 +78,7 @@ def distinct(players: Iterable[Player]) -> list[tuple[Player, str]]:
 def entrant_of(player: Player, code: str, version: int, tolerance: float | None) -> Entrant:
     defaults = settings_of(player.agent_class).defaults
     passed = {name: value for name, value in player.passed.items() if name != "horizon" and value != defaults[name]}
-    return Entrant(player.label, player.naming, code, version, passed, tolerance)
+    return Entrant(player.label, player.naming, code, version, passed, tolerance, list(player.told))
 
 
 def admit(
@@ -141,4 +143,4 @@ def _difference(holder: Entrant, wanted: Entrant, stored: Sequence[Entrant]) -> 
         return "has changed, in its code or a setting's value, since its runs were stored"
     if holder.version != wanted.version:
         return "has changed in this release since its runs were stored"
-    return "has runs stored under another epsilon"
+    return "has runs stored under another epsilon or delta"

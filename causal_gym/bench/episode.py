@@ -14,7 +14,6 @@ import numpy as np
 from numba.core import event
 from threadpoolctl import ThreadpoolController
 
-from causal_gym.bench.kinds.base import attribute_of
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.players import Player
 from causal_gym.bench.scoring.base import Env, Rules, Score
@@ -68,7 +67,7 @@ def run_job(job: Job) -> Outcome:
             warnings.catch_warnings(action="ignore", category=GraphWarning),
         ):
             started = time.process_time()
-            agent = job.player.build(attribute_of(env, "problem"), job.agent_seed)
+            agent = job.player.build(env, job.agent_seed)
             arrays = job.score.play(env, agent, job.rules, job.env_seed, job.run)
             return job.outcome(time.process_time() - started - compiling.seconds, arrays)
     except (Exception, SystemExit):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from causal_gym.bench.entrants import Entrant
+from causal_gym.bench.kinds import KINDS
 from causal_gym.bench.naming import Naming
 from causal_gym.bench.settings import split_settings
 from causal_gym.errors import UsageError
@@ -10,7 +11,7 @@ from causal_gym.errors import UsageError
 
 def upgraded_settings(settings: dict[str, Any]) -> dict[str, Any]:
     envs = [env | {"naming": _naming_of(env["label"]).as_data()} for env in settings["envs"]]
-    return settings | {"envs": envs, "swept": []}
+    return settings | {"envs": envs, "swept": [], "score": KINDS[envs[0]["family"]].score().name}
 
 
 def upgraded_entrant(label: str) -> Entrant:

@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from collections.abc import Sequence
 
 import pandas as pd
 
@@ -27,7 +28,7 @@ _SPECIAL = {character: f"\\{character}" for character in "&%$#_{}"} | {
 _ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"', "\u030a": "r", "\u0327": "c"}
 
 
-def summary_table(summary: pd.DataFrame, aggregate: pd.DataFrame, score: Score) -> str:
+def summary_table(summary: pd.DataFrame, aggregate: pd.DataFrame, score: Score, footnotes: Sequence[str] = ()) -> str:
     """The longer of the two lists, environments or agents, runs down the page. Each environment's best is bold."""
     cells = pd.DataFrame("", index=summary["env"].unique(), columns=summary["agent"].unique())
     style = score.shown.style
@@ -51,6 +52,7 @@ def summary_table(summary: pd.DataFrame, aggregate: pd.DataFrame, score: Score) 
             r"\hline",
             *lines,
             r"\hline",
+            *(rf"\multicolumn{{{len(cells.columns) + 1}}}{{l}}{{\small {escaped(note)}}} \\" for note in footnotes),
             r"\end{tabular}\summaryend",
             "",
         ]

@@ -9,7 +9,7 @@ from causal_gym.agents.base import ask
 from causal_gym.bench.contract import facts_of, own_horizon
 from causal_gym.bench.entrants import Applicant, distinct, entrant_of
 from causal_gym.bench.kinds import kind_of
-from causal_gym.bench.kinds.base import Kind, attribute_of
+from causal_gym.bench.kinds.base import Kind
 from causal_gym.bench.players import Player, resolve_players
 from causal_gym.bench.scoring.base import Env, Rules, Score
 from causal_gym.bench.sweeps import Sweep, apply_sweep
@@ -37,6 +37,9 @@ class Plan:
     arenas: list[dict[str, Env]]
     swept: list[str]
 
+    def fixed_rules(self) -> dict[str, float]:
+        return {name: getattr(self.rules, name) for name in self.score.fixed_rules}
+
     def at_most(self, tolerances: Sequence[float]) -> "Plan":
         """With a tolerance no looser than these, which the folder's other agents were graded by."""
         if self.rules.epsilon is None:
@@ -52,24 +55,24 @@ def make_plan(
     sweep: Sweep,
     runs: int,
     rules: Rules,
+    score_name: str | None = None,
 ) -> Plan:
-    """`rules` holds what the user or the folder has fixed. The rest comes from the environments and the agents."""
+    """`rules` holds what the user or the folder has fixed. The rest comes from the score, environments and agents."""
     made = _Made(rules.horizon)
     # The default agents, which a sweep may be about, depend on the kind.
     first = _first_of(tasks, sweep)
     kind = made.kind(first)
-    score = kind.score()
+    score = kind.score(score_name)
     players = resolve_players(kind.scores[score] if agents is None else agents)
     tasks, players, swept = apply_sweep(sweep, tasks, players, runs)
     _check_kinds(kind, [made.kind(task) for task in tasks], players, first.label)
-    if rules.epsilon is not None and not score.grades_answers:
-        raise UsageError(f"epsilon is a tolerance for answers, and {score.name} has none. Did you mean AGENT:epsilon=?")
+    rules = _with_defaults(rules, score)
     horizon = rules.horizon or _common_horizon({task.label: made.env(task) for task in tasks}, score)
     by_label, records = _labelled(tasks, made, kind, score, horizon)
 
-    offer = {"horizon": horizon, "epsilon": rules.epsilon}
-    coded = distinct(player.offered(offer) for player in players)
-    trials = [_try_out(player, by_label, made, kind, is_named=agents is not None) for player, _ in coded]
+    offer = rules._replace(horizon=horizon)._asdict()
+    coded = distinct(player.offered(offer, kind.truths) for player in players)
+    trials = [_try_out(player, by_label, made, kind, score, is_named=agents is not None) for player, _ in coded]
     epsilon = rules.epsilon
     if score.grades_answers and epsilon is None:
         own = [trial.tolerance for trial in trials if trial.tolerance is not None]
@@ -79,7 +82,8 @@ def make_plan(
         own_tolerance = (trial.tolerance or 0) if score.grades_answers else None
         applicants.append(Applicant(player, entrant_of(player, code, trial.version, epsilon), own_tolerance))
     envs = {label: made.env(task) for label, task in by_label.items()}
-    return Plan(kind, score, Rules(horizon, epsilon), envs, records, applicants, [t.arenas for t in trials], swept)
+    rules = Rules(horizon, epsilon, rules.delta)
+    return Plan(kind, score, rules, envs, records, applicants, [t.arenas for t in trials], swept)
 
 
 class _Made:
@@ -130,7 +134,17 @@ def _check_kinds(kind: Kind, others: Sequence[Kind], players: Sequence[Player], 
             )
 
 
+def _with_defaults(rules: Rules, score: Score) -> Rules:
+    given = {name: value for name, value in rules._asdict().items() if value is not None}
+    for name, words in {"epsilon": "a tolerance for answers", "delta": "a chance of a wrong answer"}.items():
+        if name in given and not score.grades_answers and name not in score.fixed_rules:
+            raise UsageError(f"{name} is {words}, and {score.name} has none. Did you mean AGENT:{name}=?")
+    return Rules(**{"horizon": None, **score.fixed_rules, **given})
+
+
 def _common_horizon(envs: Mapping[str, Env], score: Score) -> int | None:
+    if not score.heeds_env_horizon:
+        return score.default_horizon
     labels = {own_horizon(env) or score.default_horizon: label for label, env in envs.items()}
     if len(labels) > 1:
         listed = " and ".join(f"{horizon or 'none'} for {label}" for horizon, label in labels.items())
@@ -147,6 +161,7 @@ def _labelled(
     records = []
     for task in tasks:
         with blaming(task.label):
+            score.check(made.env(task), horizon)
             facts = facts_of(made.env(task), kind, score, horizon)
         naming = task.naming
         while facts_by_label.get(naming.label(), facts) != facts:
@@ -157,7 +172,9 @@ def _labelled(
     return by_label, records
 
 
-def _try_out(player: Player, tasks: Mapping[str, Task], made: _Made, kind: Kind, is_named: bool) -> _Trial:
+def _try_out(
+    player: Player, tasks: Mapping[str, Task], made: _Made, kind: Kind, score: Score, is_named: bool
+) -> _Trial:
     """Refuse bad settings and models past a limit now. Other faults are the run's, and come with its seed."""
     player.check_signature()
     trial, needed = _Trial({}), kind.env_settings(player.agent_class, player.naming.settings)
@@ -165,7 +182,8 @@ def _try_out(player: Player, tasks: Mapping[str, Task], made: _Made, kind: Kind,
         env = made.env(task, **needed)
         try:
             with blaming(f"{player.label} on {label}"):
-                agent = player.build(attribute_of(env, "problem"), 0)
+                agent = player.build(env, 0)
+            _check_serves(agent, player.label, kind, score)
             trial.version = max(trial.version, ask(agent, "behaviour_version"))
             trial.tolerance = ask(agent, "answer_tolerance")
         except LimitError as error:
@@ -179,3 +197,11 @@ def _try_out(player: Player, tasks: Mapping[str, Task], made: _Made, kind: Kind,
             pass
         trial.arenas[label] = env
     return trial
+
+
+def _check_serves(agent: object, label: str, kind: Kind, score: Score) -> None:
+    if missing := [name for name in score.needs_of_agents if not hasattr(agent, name)]:
+        raise UsageError(
+            f"{label} cannot serve the score {score.name}, since it has no {' and no '.join(missing)}. "
+            f"Use one of {', '.join(kind.scores[score])}"
+        )

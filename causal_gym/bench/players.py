@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,7 +12,9 @@ from causal_gym._signatures import settings_of
 from causal_gym.agents.base import Playable
 from causal_gym.agents.catalogue import AGENTS, name_of, path_of
 from causal_gym.bench.importing import import_from_here
+from causal_gym.bench.kinds.base import attribute_of
 from causal_gym.bench.naming import Naming, check_settings, entries_of
+from causal_gym.bench.scoring.base import Env
 from causal_gym.bench.settings import split_settings
 from causal_gym.errors import UsageError, unknown
 
@@ -21,11 +23,17 @@ _RESERVED = ("problem", "seed")
 
 @dataclass(frozen=True)
 class Player:
-    """An agent's class and settings. `passed` holds what the benchmark adds to those, which no label shows."""
+    """An agent's class and settings.
+
+    Attributes:
+        passed: what the benchmark adds to those, which no label shows.
+        told: the parts of the truth that it has asked for.
+    """
 
     naming: Naming
     agent_class: type
     passed: dict[str, Any] = field(default_factory=dict)
+    told: tuple[str, ...] = ()
 
     @property
     def label(self) -> str:
@@ -44,23 +52,28 @@ class Player:
         check_settings(self.label, settings_of(self.agent_class), more, _RESERVED)
         return replace(self, naming=self.naming.with_settings(more))
 
-    def offered(self, values: Mapping[str, Any]) -> Player:
-        """With those of the benchmark's values that its constructor names, and that its settings leave open."""
+    def offered(self, values: Mapping[str, Any], truths: Sequence[str] = ()) -> Player:
+        """With those of the benchmark's values and truths that its constructor names, and its settings leave open."""
         asked = set(self.setting_names()) - {*self.naming.settings, *getattr(self.agent_class, "own_settings", ())}
-        return replace(
-            self, passed={name: value for name, value in values.items() if name in asked and value is not None}
-        )
+        passed = {name: value for name, value in values.items() if name in asked and value is not None}
+        return replace(self, passed=passed, told=tuple(name for name in truths if name in asked))
 
     def check_signature(self) -> None:
+        keywords = self.naming.settings | self.passed | dict.fromkeys(self.told)
         try:
-            inspect.signature(self.agent_class).bind(None, seed=0, **self.naming.settings, **self.passed)
+            inspect.signature(self.agent_class).bind(None, seed=0, **keywords)
         except TypeError as error:
             raise UsageError(
                 f"{self.label} cannot be built as Agent(problem, seed=..., **settings): {error}"
             ) from error
 
-    def build(self, problem: Any, seed: int) -> Playable:
-        agent: Playable = self.agent_class(problem, seed=seed, **self.naming.settings, **self.passed)
+    def build(self, env: Env, seed: int) -> Playable:
+        keywords = self.naming.settings | self.passed
+        for name in self.told:
+            if (method := attribute_of(env, name)) is None:
+                raise UsageError(f"it asks to be told {name}, and the environment has no method of that name")
+            keywords[name] = method()
+        agent: Playable = self.agent_class(attribute_of(env, "problem"), seed=seed, **keywords)
         return agent
 
 

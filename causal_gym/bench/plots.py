@@ -33,6 +33,12 @@ def panels(figure: Figure, table: pd.DataFrame) -> Iterator[tuple[Axes, str, lis
     add_legend(figure)
 
 
+def draw_band(axes: Axes, across: Any, mean: Any, error: Any, style: dict[str, Any]) -> None:
+    """A mean, with its pointwise 95% band."""
+    axes.plot(across, mean, **style)
+    axes.fill_between(across, mean - Z_95 * error, mean + Z_95 * error, color=style["color"], alpha=0.2, linewidth=0)
+
+
 def agent_styles(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
     return {
         agent: {

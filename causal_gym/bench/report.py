@@ -15,6 +15,7 @@ import pandas as pd
 from causal_gym._output import rendering
 from causal_gym.bench.cells import BEHIND_THE_BEST, aggregate_cells, cell, difference_cell
 from causal_gym.bench.comparison import bootstrap_interval
+from causal_gym.bench.marking import footnotes
 from causal_gym.bench.plots import MAX_PANELS
 from causal_gym.bench.scoring.base import Facts, Score
 from causal_gym.graphs import CausalGraph
@@ -30,14 +31,15 @@ _MAX_CRASHES = 50
 def report_page(results: Results, aggregate: pd.DataFrame, plots: Mapping[str, bytes]) -> str:
     """`plots` holds each figure as a PNG, by its caption."""
     settings, score = results.settings, results.score
-    horizon = f"{settings['horizon']:,} rounds a run, " if settings["horizon"] else ""
+    horizon = f"{score.horizon_words.format(settings['horizon'])} a run, " if settings["horizon"] else ""
+    fixed = "".join(f"{name} {settings[name]:g}, " for name in score.fixed_rules)
     template = resources.files("causal_gym.bench").joinpath("report.html").read_text(encoding="utf-8")
     page: str = jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
-        overview=f"{len(results.runs):,} finished runs, {horizon}seed {settings['seed']:d}.",
+        overview=f"{len(results.runs):,} finished runs, {horizon}{fixed}seed {settings['seed']:d}.",
         crash_count=f"{len(results.failures):,}",
         crashes=[_crash(row) for row in results.failures.head(_MAX_CRASHES).itertuples()],
         measure=score.shown.title,
-        notes=score.notes(results.summary),
+        notes=[*footnotes(results), *score.notes(results.summary)],
         aggregate=aggregate_cells(aggregate, score),
         leaderboards={
             env: _leaderboard(runs, results.summary, score) for env, runs in results.runs.groupby("env", sort=False)

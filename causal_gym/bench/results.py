@@ -17,6 +17,7 @@ from causal_gym._terminal import tell
 from causal_gym.bench.comparison import differences_from_best, ratios_to_baseline
 from causal_gym.bench.kinds import KINDS
 from causal_gym.bench.latex import summary_table
+from causal_gym.bench.marking import footnotes, marked_results, marked_table
 from causal_gym.bench.naming import Naming, spelled
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.report import report_page
@@ -32,7 +33,7 @@ class Results:
 
     Attributes:
         folder: where they are stored.
-        settings: the horizon, the seed, the environments and the agents.
+        settings: the score, the horizon, the seed, the environments, the agents, and what any of those was `told`.
         software: each set of package versions that produced runs.
         bounds: by environment, `lower_bound` (or None, with a `note`) and `lai_robbins`.
         summary: a row per environment and agent, as in `summary.csv`.
@@ -91,11 +92,10 @@ class Results:
 
     def figures(self) -> Iterator[tuple[str, Figure]]:
         """Each plot, with the stem of its file's name."""
-        namings = _namings(self.settings)
-        for stem, column in self._sweeps().items():
-            side, _, key = column.partition(".")
-            yield stem, sweep_figure(self.summary, namings[side], side, key, self.score)
-        yield from self.score.figures(self)
+        for stem, figure in marked_results(self)._figures():
+            for footnote in footnotes(self):
+                figure.legends[0].set_title(footnote)
+            yield stem, figure
 
     def write(self, figure_format: str = "png", baseline: str | None = None) -> None:
         """Write the tables, the plots and `report.html` into the folder. Plots there in other formats are renewed."""
@@ -109,17 +109,25 @@ class Results:
                 (self.folder / f"{name}.csv").unlink(missing_ok=True)
         if self.summary.empty:
             return
-        for note in self.score.notes(self.summary):
+        for note in [*footnotes(self), *self.score.notes(self.summary)]:
             tell(f"note: {note}")
         captions = self.score.captions | {stem: f"The sweep over {column}" for stem, column in self._sweeps().items()}
         plots = {captions[stem]: self._write_figure(stem, figure, figure_format) for stem, figure in self.figures()}
+        marked, aggregate = marked_results(self), marked_table(aggregate, self)
         pages = {
-            "summary.tex": summary_table(self.summary, aggregate, self.score),
-            "report.html": report_page(self, aggregate, plots),
+            "summary.tex": summary_table(marked.summary, aggregate, self.score, footnotes(self)),
+            "report.html": report_page(marked, aggregate, plots),
         }
         for name, text in pages.items():
             with replacing(self.folder / name) as scratch:
                 scratch.write_text(text, "utf-8")
+
+    def _figures(self) -> Iterator[tuple[str, Figure]]:
+        namings = _namings(self.settings)
+        for stem, column in self._sweeps().items():
+            side, _, key = column.partition(".")
+            yield stem, sweep_figure(self.summary, namings[side], side, key, self.score)
+        yield from self.score.figures(self)
 
     def _sweeps(self) -> dict[str, str]:
         """The swept columns that have results, by the stem of their plot's file."""
@@ -161,7 +169,9 @@ def load_results(folder: FilePath) -> Results:
 
     with open_store(Path(folder)) as store:
         agents = {entrant.label: entrant.naming.as_data() for entrant in store.entrants()}
-        settings, software, bounds = store.settings | {"agents": agents}, store.software(), store.bounds()
+        told = {entrant.label: entrant.told for entrant in store.entrants(finished_only=True) if entrant.told}
+        settings: dict[str, Any] = {**store.settings, "agents": agents, "told": told}
+        software, bounds = store.software(), store.bounds()
         score = _score_of(settings)
         for env, agent in itertools.product(settings["envs"], agents):
             pulls_by_run: dict[int, Any] = {}
@@ -198,10 +208,12 @@ def _namings(settings: Mapping[str, Any]) -> dict[str, dict[str, Naming]]:
 
 
 def _with_settings(table: pd.DataFrame, settings: Mapping[str, Any]) -> pd.DataFrame:
-    """With the number of arms, and a column for each setting that something was given."""
+    """With the number of arms, what any agent was told, and a column for each setting that something was given."""
     if table.empty:
         return table
     columns = {"arms": table["env"].map({env["label"]: env["arms"] for env in settings["envs"]})}
+    if settings["told"]:
+        columns["told"] = table["agent"].map(lambda label: " ".join(settings["told"].get(label, ())))
     for side, namings in _namings(settings).items():
         for key in sorted({key for label in table[side].unique() for key in namings[label].settings}):
             given = {label: naming.settings[key] for label, naming in namings.items() if key in naming.settings}

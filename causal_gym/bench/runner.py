@@ -17,6 +17,7 @@ from causal_gym._terminal import tell, working
 from causal_gym.bench.contract import CODE_KEY, added_wrappers, is_plain
 from causal_gym.bench.entrants import Entrant, admit, remember_code
 from causal_gym.bench.episode import Job, run_seeds
+from causal_gym.bench.kinds import KINDS
 from causal_gym.bench.local import run_locally
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.plan import Plan, make_plan
@@ -48,6 +49,8 @@ def run_benchmark(
     epsilon: float | None = None,
     baseline: str | None = None,
     figure_format: str = "png",
+    score: str | None = None,
+    delta: float | None = None,
 ) -> Results:
     """Run every agent on every environment. With no arguments, the experiment of Wei et al. (2023).
 
@@ -59,7 +62,8 @@ def run_benchmark(
             models; environments, wrapped or not; or functions that return one.
         agents: names with optional settings (`"scm-aam:gamma=0.2"`), `"package.module.Class"`, or classes.
             A default agent that a model is too large for is skipped with a note; a named one is an error.
-        horizon: rounds in a run. By default the folder's, or else the environments' own `max_episode_steps`.
+        horizon: rounds in a run, or its budget under `simple-regret`, or its cap under `best-arm`. By default the
+            folder's, or else the environments' own `max_episode_steps`, or 100,000 as a cap.
         runs: runs for each environment and agent. Run i has the same seeds for every agent.
         seed: the seed that all runs' seeds come from.
         jobs: worker processes; all cores by default. It never changes a result.
@@ -70,9 +74,12 @@ def run_benchmark(
         bounds: estimate small models' lower bounds, as reference slopes in the log-time plot.
         progress: show progress on stderr.
         sweep: the values of each setting, as in `{"prior": [0.1, 1]}`. Several settings make a product.
-        epsilon: the tolerance that answers are graded by. By default, the smallest of the agents' own.
+        epsilon: the tolerance that answers are graded by. By default 0.02 under `best-arm`, and for variance bandits
+            the smallest of the agents' own.
         baseline: the label of the agent that the aggregate over environments divides by.
         figure_format: `"png"`, `"pdf"` or `"svg"`.
+        score: `"regret"`, `"simple-regret"` or `"best-arm"`. By default the folder's, or else the first.
+        delta: the chance of a wrong answer that agents are allowed. By default 0.05 under `best-arm`.
 
     Returns:
         Everything that the folder holds. Runs that crashed are in its `failures`.
@@ -80,21 +87,23 @@ def run_benchmark(
     runs, seed = whole_number("runs", runs, 1), whole_number("seed", seed, 0)
     workers = joblib.cpu_count() if jobs in (None, -1) else whole_number("jobs", jobs, 1)
     check_figure_format(figure_format)
-    stored_horizon = None if out is None else peek(Path(out))[0]
     rules = Rules(
-        horizon=stored_horizon if horizon is None else whole_number("horizon", horizon, 1),
+        horizon=None if horizon is None else whole_number("horizon", horizon, 1),
         epsilon=None if epsilon is None else real_number("epsilon", epsilon, 0),
+        delta=None if delta is None else real_number("delta", delta, 0, 1, strict=True),
     )
+    if out is not None:
+        score, rules = _as_stored(peek(Path(out))[0], score, rules)
     with working("Setting up the environments and agents", shown=progress):
         tasks = resolve_tasks([] if envs is None else envs, env_settings) or resolve_tasks(DEFAULT_ENVS, env_settings)
-        plan = make_plan(tasks, agents, checked_sweep(sweep or {}), runs, rules)
+        plan = make_plan(tasks, agents, checked_sweep(sweep or {}), runs, rules, score)
     folder = _default_folder(plan, seed) if out is None else Path(out)
     stored = peek(folder)[1]
     _check_baseline(baseline, plan, stored)
     if epsilon is None:
         plan = plan.at_most([entrant.tolerance for entrant in stored if entrant.tolerance is not None])
 
-    settings = {"horizon": plan.rules.horizon, "seed": seed, "score": plan.score.name}
+    settings = {"score": plan.score.name, "horizon": plan.rules.horizon, "seed": seed} | plan.fixed_rules()
     with _executor(workers, scheduler, plan) as execute, open_store(folder, create=True) as store:
         entrants = _enter(plan, store, settings, runs)
         todo = _jobs(plan, entrants, store, [run_seeds(seed, run) for run in range(runs)])
@@ -105,13 +114,22 @@ def run_benchmark(
                     store.add(outcome)
         finally:
             remember_code(plan.applicants)
-        if bounds:
+        if bounds and plan.score.draws_references:
             with working("Estimating the lower bounds, which --no-bounds skips", shown=progress):
                 _add_references(plan, store)
     with working("Writing the tables, plots and report", shown=progress):
         results = load_results(folder)
         results.write(figure_format, baseline)
     return results
+
+
+def _as_stored(settings: Mapping[str, Any], score: str | None, rules: Rules) -> tuple[str | None, Rules]:
+    """What a request leaves open is as the folder has it. Another score or kind is refused later, by the store."""
+    if not settings or score not in (None, settings["score"]):
+        return score, rules
+    if settings["score"] not in (kind.score().name for kind in KINDS.values()):
+        score = settings["score"]
+    return score, Rules(*(settings.get(name) if value is None else value for name, value in rules._asdict().items()))
 
 
 def _enter(plan: Plan, store: Store, settings: Mapping[str, Any], runs: int) -> list[Entrant]:
@@ -187,5 +205,6 @@ def _check_baseline(baseline: str | None, plan: Plan, stored: list[Entrant]) -> 
 def _default_folder(plan: Plan, seed: int) -> Path:
     keys = ("fingerprint", "behaviour", CODE_KEY)
     identity = sorted((env["label"], "".join(env.get(key, "") for key in keys)) for env in plan.records)
-    digest = hashlib.sha256(json.dumps([identity, plan.rules.horizon, seed]).encode())
+    scoring = [] if plan.score is plan.kind.score() else [plan.score.name, plan.fixed_rules()]
+    digest = hashlib.sha256(json.dumps([identity, plan.rules.horizon, seed, *scoring]).encode())
     return Path("results") / digest.hexdigest()[:8]

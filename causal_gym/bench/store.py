@@ -146,12 +146,12 @@ class Store:
         )
 
 
-def peek(folder: Path) -> tuple[int | None, list[Entrant]]:
-    """The horizon and the agents with finished runs, if the folder holds a benchmark."""
+def peek(folder: Path) -> tuple[dict[str, Any], list[Entrant]]:
+    """The settings and the agents with finished runs, if the folder holds a benchmark."""
     if not (folder / FILE_NAME).is_file():
-        return None, []
+        return {}, []
     with open_store(folder, create=True) as store:
-        return (None, []) if store.is_new else (store.settings["horizon"], store.entrants(finished_only=True))
+        return ({}, []) if store.is_new else (store.settings, store.entrants(finished_only=True))
 
 
 @contextmanager

@@ -46,6 +46,6 @@ def sweep_figure(summary: pd.DataFrame, namings: Mapping[str, Naming], side: str
                 np.array(list(places.values()), float), [tick[:24] for tick in ticks], parse_math=False, **slant
             )
             axes.set_xticks([], minor=True)
-        axes.set(xlabel=key, ylabel=f"mean {score.measure}, with 95% interval")
+        axes.set(xlabel=key, ylabel=f"mean {score.measure.replace('_', ' ')}, with 95% interval")
         axes.set_ylim(bottom=0)
     return figure

@@ -28,7 +28,7 @@ def bench(
         str | None, typer.Option(help="Names or package.module.Class, with commas: ts,scm-aam:gamma=0.2")
     ] = None,
     horizon: Annotated[
-        int | None, typer.Option(help="Rounds in a run. Default: the folder's, or the ids' own.")
+        int | None, typer.Option(help="Rounds in a run, or its budget or cap. Default: the folder's, or the ids' own.")
     ] = None,
     runs: Annotated[int, typer.Option(help="Runs for each environment and agent.")] = 100,
     seed: Annotated[int, typer.Option(help="The seed that all runs' seeds come from.")] = 0,
@@ -48,7 +48,13 @@ def bench(
         typer.Option(metavar="KEY=A,B,C", help="Every value, for what has that setting. Repeated, it is a product."),
     ] = None,
     epsilon: Annotated[
-        float | None, typer.Option(help="The tolerance that answers are graded by. Default: the agents' smallest.")
+        float | None, typer.Option(help="The tolerance that answers are graded by. Default: 0.02 for best-arm.")
+    ] = None,
+    score: Annotated[
+        str | None, typer.Option(help="regret, simple-regret or best-arm. Default: the folder's, or regret.")
+    ] = None,
+    delta: Annotated[
+        float | None, typer.Option(help="The chance of a wrong answer that agents are allowed. Default: 0.05.")
     ] = None,
     baseline: Baseline = None,
     figure_format: FigureFormat = "png",
@@ -73,6 +79,8 @@ def bench(
             progress=True,
             sweep=parse_sweep(sweep or ()),
             epsilon=epsilon,
+            score=score,
+            delta=delta,
             baseline=baseline,
             figure_format=figure_format,
         )
@@ -103,18 +111,19 @@ def report(
 
 def _show_tables(results: "Results", baseline: str | None) -> None:
     from causal_gym.bench.cells import BEHIND_THE_BEST, aggregate_cells, cell, difference_cell
+    from causal_gym.bench.marking import marked_results, marked_table
 
     score = results.score
     columns = {"agent": ("agent", ""), "runs": ("runs", ""), **score.columns}
     header = [*(title for title, _ in columns.values()), BEHIND_THE_BEST, "seconds a run"]
-    for env, table in results.summary.groupby("env", sort=False):
-        show(f"\n{env}{score.heading(results.settings['horizon'])}")
+    for env, table in marked_results(results).summary.groupby("env", sort=False):
+        show(f"\n{env}{score.heading(results.settings)}")
         rows = []
         for row in table.to_dict("records"):
             rows.append([cell(row[name], style) for name, (_, style) in columns.items()])
             rows[-1] += [difference_cell(row, score), cell(row["seconds_per_run"], ".3f")]
         print_table(header, rows)
-    if aggregate := aggregate_cells(results.aggregate(baseline), score):
+    if aggregate := aggregate_cells(marked_table(results.aggregate(baseline), results), score):
         show(f"\n{aggregate.title}")
         print_table(aggregate.header, aggregate.rows)
 

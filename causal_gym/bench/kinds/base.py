@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from causal_gym.bench.scoring.base import Env, Score
+from causal_gym.errors import UsageError
 from causal_gym.graphs.drawing import graph_figure
 
 
@@ -20,12 +21,14 @@ class Kind(ABC):
         name: as the store and the table of agents have it.
         problem_class: of the environments' `problem`.
         scores: each score that applies, with its default agents. The first is the default score.
+        truths: parts of the truth that an agent gets by naming them as parameters. Each is a method of the environment.
         takes_any_result: whether agents must take results for arms that they did not choose, and in any order.
     """
 
     name: ClassVar[str]
     problem_class: ClassVar[type]
     scores: ClassVar[dict[Score, tuple[str, ...]]]
+    truths: ClassVar[tuple[str, ...]] = ()
     takes_any_result: ClassVar[bool] = False
 
     @abstractmethod
@@ -53,7 +56,11 @@ class Kind(ABC):
         return {}
 
     def score(self, name: str | None = None) -> Score:
-        return next(score for score in self.scores if name in (None, score.name))
+        for score in self.scores:
+            if name in (None, score.name):
+                return score
+        names = [score.name for score in self.scores]
+        raise UsageError(f"{self.name} bandits have no score {name!r}: choose from {', '.join(names)}")
 
 
 def attribute_of(env: Env, name: str) -> Any:

@@ -1,7 +1,7 @@
 """Structural causal bandits."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
 from matplotlib.figure import Figure
@@ -9,7 +9,9 @@ from matplotlib.figure import Figure
 from causal_gym._terminal import print_table, show
 from causal_gym.bench.kinds.base import Kind, attribute_of, fingerprint
 from causal_gym.bench.scoring.base import Env
+from causal_gym.bench.scoring.best_arm import BestArm
 from causal_gym.bench.scoring.regret import Regret
+from causal_gym.bench.scoring.simple_regret import SimpleRegret
 from causal_gym.errors import CausalGymError, UsageError
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.drawing import sets_figure
@@ -38,7 +40,10 @@ class CausalKind(Kind):
     name, problem_class = "causal", Problem
     scores: ClassVar = {
         Regret(): ("scm-hedge", "scm-ucb", "scm-ts", "scm-aam", "blind-ucb", "ts", "kl-ucb", "ucb"),
+        SimpleRegret(): ("scm-top-two", "top-two", "successive-rejects", "scm-hedge", "ts"),
+        BestArm(): ("scm-top-two", "top-two"),
     }
+    truths = ("parent_distributions",)
     takes_any_result = True
 
     def facts(self, env: Env) -> dict[str, Any]:
@@ -53,6 +58,8 @@ class CausalKind(Kind):
             tables = [model.rows[arm] for arm in problem.arms]
         if _true_graph(env) != problem.graph and isinstance(model, CausalModel | ReplayModel):
             names.append(str(problem.graph))
+        if problem.costs:
+            names.append(problem.costs)
         labels = [arm_label(arm) for arm in problem.arms]
         return {
             "fingerprint": fingerprint(names, tables),
@@ -93,6 +100,7 @@ class CausalKind(Kind):
             "reward": problem.reward,
             "reward_values": problem.reward_values,
             "arms": problem.arms,
+            "costs": problem.arm_costs.tolist(),
             "means": attribute_of(env, "arm_means").tolist(),
             "best_arms": (attribute_of(env, "arm_gaps") == 0).nonzero()[0].tolist(),
             "components": [{"variables": part.variables, "form": part.form} for part in components],
@@ -125,13 +133,15 @@ def _true_graph(env: Env) -> CausalGraph | None:
 
 
 def _show_arms(description: Mapping[str, Any]) -> None:
-    allocation, best = description.get("allocation"), set(description["best_arms"])
-    rows = []
-    for action, (arm, mean) in enumerate(zip(description["arms"], description["means"])):
-        rows.append([action, arm_label(arm), f"{mean:.6f}", "best" if action in best else ""])
-        if allocation:
-            rows[-1].append("the rest" if action in best else f"{allocation[action]:.2f}")
-    print_table(["action", "arm", "mean", "", *(["pulls / ln T"] if allocation else [])], rows, text_columns=2)
+    arms, best = description["arms"], set(description["best_arms"])
+    columns: dict[str, Iterable[Any]] = {"action": range(len(arms)), "arm": map(arm_label, arms)}
+    if max(description["costs"]) > 1:
+        columns["cost"] = [f"{cost:g}" for cost in description["costs"]]
+    columns["mean"] = [f"{mean:.6f}" for mean in description["means"]]
+    columns[""] = ["best" if action in best else "" for action in range(len(arms))]
+    if allocation := description.get("allocation"):
+        columns["pulls / ln T"] = ["the rest" if k in best else f"{allocation[k]:.2f}" for k in range(len(arms))]
+    print_table(list(columns), list(zip(*columns.values())), text_columns=2)
 
 
 def _all_bounds(env: Env) -> dict[str, Any]:

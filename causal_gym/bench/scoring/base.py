@@ -28,6 +28,7 @@ class Rules(NamedTuple):
 
     horizon: int | None
     epsilon: float | None = None  # how far from the best a right answer may be
+    delta: float | None = None  # the chance of a wrong answer that agents are allowed
 
 
 class Column(NamedTuple):
@@ -54,8 +55,13 @@ class Score(ABC):
         shares: true-or-false or fractional columns of the runs, whose means the report shows, with their titles.
         captions: by the stem of each figure's file.
         default_horizon: for an environment that has none of its own. With one, a run must last that long.
+        heeds_env_horizon: otherwise the default horizon applies to every environment.
+        horizon_words: what the horizon is, with a place for its value.
+        needs_of_agents: the methods and attributes that it uses, beyond `act` and `update`.
         needs_info: the keys that it reads in each step's info.
-        grades_answers: whether it needs a tolerance.
+        grades_answers: whether it needs a tolerance, which by default comes from the agents.
+        fixed_rules: rules that are the same throughout a folder, with their defaults.
+        draws_references: whether its figures show the kind's `references`.
         baseline: the agent that an aggregate divides by, if that one ran.
     """
 
@@ -66,8 +72,13 @@ class Score(ABC):
     shares: ClassVar[dict[str, str]] = {}
     captions: ClassVar[dict[str, str]] = {}
     default_horizon: ClassVar[int | None] = None
+    heeds_env_horizon: ClassVar[bool] = True
+    horizon_words: ClassVar[str] = "{:,} rounds"
+    needs_of_agents: ClassVar[tuple[str, ...]] = ()
     needs_info: ClassVar[tuple[str, ...]] = ()
     grades_answers: ClassVar[bool] = False
+    fixed_rules: ClassVar[dict[str, float]] = {}
+    draws_references: ClassVar[bool] = False
     baseline: ClassVar[str | None] = None
 
     @abstractmethod
@@ -81,6 +92,9 @@ class Score(ABC):
     def summarise(self, outcomes: Iterable[Outcome], env: Facts, horizon: Any) -> Tables:
         """From at least one finished run."""
 
+    def check(self, env: Env, horizon: Any) -> None:  # noqa: B027
+        """Before any run: refuse an environment that cannot be scored with this horizon, or warn of it."""
+
     def run_curve(self, outcome: Outcome, horizon: Any) -> dict[str, Any]:
         """The columns of one run's own curve, if it has one."""
         return {}
@@ -92,7 +106,7 @@ class Score(ABC):
     def figures(self, results: Results) -> Iterator[tuple[str, Figure]]:
         return iter(())
 
-    def heading(self, horizon: Any) -> str:
+    def heading(self, settings: Mapping[str, Any]) -> str:
         """What follows an environment's name, above its table."""
         return ""
 

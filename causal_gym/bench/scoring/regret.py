@@ -13,9 +13,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from causal_gym._common import Ints
+from causal_gym._terminal import tell
 from causal_gym.agents.base import Playable
 from causal_gym.bench.outcome import Outcome
-from causal_gym.bench.plots import Z_95, panels
+from causal_gym.bench.plots import draw_band, panels
 from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Score, Tables, with_diagnostics
 from causal_gym.bench.scoring.distrust import distrust_notes, distrust_summary
 from causal_gym.envs_registry import HORIZON
@@ -43,7 +44,12 @@ class Regret(Score):
     }
     default_horizon = HORIZON
     needs_info = ("regret",)
+    draws_references = True
     baseline = "ts"
+
+    def check(self, env: Env, horizon: int) -> None:
+        if getattr(env.get_wrapper_attr("problem"), "costs", None):
+            tell("note: regret counts rounds and ignores costs. The scores simple-regret and best-arm count them")
 
     def play(self, env: Env, agent: Playable, rules: Rules, seed: int, run: int) -> dict[str, Any]:
         """Regret and optimal pulls at the checkpoints, and whether the last tenth favours a best arm."""
@@ -120,8 +126,8 @@ class Regret(Score):
         yield "regret_log_time", regret_figure(results.curves, results.bounds)
         yield "optimal_pulls", optimal_figure(results.curves)
 
-    def heading(self, horizon: int) -> str:
-        return f", regret after {horizon:,} rounds"
+    def heading(self, settings: Mapping[str, Any]) -> str:
+        return f", regret after {settings['horizon']:,} rounds"
 
 
 def checkpoints(horizon: int) -> Ints:
@@ -137,9 +143,7 @@ def regret_figure(curves: pd.DataFrame, bounds: Mapping[str, Any] | None = None)
     figure = Figure(layout="constrained")
     for axes, env, lines in panels(figure, curves):
         for style, curve in lines:
-            axes.plot(curve["round"], curve["regret_mean"], **style)
-            low, high = (curve["regret_mean"] + sign * Z_95 * curve["regret_se"] for sign in (-1, 1))
-            axes.fill_between(curve["round"], low, high, color=style["color"], alpha=0.2, linewidth=0)
+            draw_band(axes, curve["round"], curve["regret_mean"], curve["regret_se"], style)
         axes.set(xlabel="round", ylabel="mean regret, with 95% band")
         if bounds is not None:
             axes.set_xscale("log")

@@ -1,0 +1,113 @@
+"""What an agent pays until it certifies an arm within epsilon of the best, and whether it was right."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from causal_gym.agents.bandit import DELTA, EPSILON
+from causal_gym.agents.base import Playable
+from causal_gym.bench.outcome import Outcome
+from causal_gym.bench.plots import panels
+from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Tables, with_diagnostics
+from causal_gym.bench.scoring.budget import BudgetScore, Spending
+from causal_gym.bench.scoring.distrust import distrust_summary
+from causal_gym.errors import AgentError
+
+if TYPE_CHECKING:
+    from causal_gym.bench.results import Results
+
+CAP = 100_000
+
+
+class BestArm(BudgetScore):
+    name, measure = "best-arm", "cost"
+    shown = Column("cost to certify", ",.0f")
+    columns: ClassVar = {
+        "cost_mean": Column("mean", ",.0f"),
+        "cost_median": Column("median", ",.0f"),
+        "wrong_rate": Column("wrong", ".1%"),
+        "certified_rate": Column("certified", ".1%"),
+    }
+    shares: ClassVar = {"wrong": "wrong", "certified": "certified"}
+    captions: ClassVar = {"certified": "Runs that have certified an arm, against their cost"}
+    horizon_words = "a cap of {:,}"
+    default_horizon, heeds_env_horizon = CAP, False
+    needs_of_agents = ("recommend", "certified")
+    fixed_rules: ClassVar = {"epsilon": EPSILON, "delta": DELTA}
+    baseline = "top-two"
+
+    def play(self, env: Env, agent: Playable, rules: Rules, seed: int, run: int) -> dict[str, Any]:
+        """A run that reaches its cap has certified nothing, so it is not wrong. Its `gap` is still recorded."""
+        spending = Spending(env, agent, rules.horizon, seed)
+        while not (certified := _is_certified(agent)) and spending.pull():
+            pass
+        gap = spending.gap_of(named := spending.recommended())
+        measured = {
+            "cost": spending.cost,
+            "rounds": spending.pulls.sum(),
+            "certified": certified,
+            "wrong": certified and gap > (rules.epsilon or 0) + 1e-9,
+            "recommended": named,
+            "gap": gap,
+            "epsilon": rules.epsilon,
+            "delta": rules.delta,
+            "pulls": spending.pulls,
+        }
+        return with_diagnostics(measured, agent)
+
+    def summarise(self, outcomes: Iterable[Outcome], env: Facts, horizon: int) -> Tables:
+        runs = pd.DataFrame([outcome.row() for outcome in outcomes])
+        summary = {
+            "horizon": horizon,
+            "cost_mean": runs["cost"].mean(),
+            "cost_se": runs["cost"].sem(),
+            "cost_median": runs["cost"].median(),
+            "wrong_rate": runs["wrong"].mean(),
+            "certified_rate": runs["certified"].mean(),
+            "epsilon": runs["epsilon"].iloc[0],
+            "delta": runs["delta"].iloc[0],
+        }
+        by_cost = runs.groupby("cost")[["certified", "wrong"]].sum().cumsum() / len(runs)
+        curves = {"cost": by_cost.index, **{f"{name}_share": np.array(by_cost[name]) for name in by_cost}}
+        return Tables(summary | distrust_summary(runs), runs, curves)
+
+    def notes(self, summary: pd.DataFrame) -> list[str]:
+        from scipy.special import bdtrc  # slow to import
+
+        notes = super().notes(summary)
+        capped = ((1 - summary["certified_rate"]) * summary["runs"]).groupby(summary["agent"], sort=False).sum()
+        for agent, runs in capped[capped > 0].items():
+            notes.append(
+                f"{agent} reached the cap in {runs:,.0f} of its runs. They count as uncertified, at the cost paid, so "
+                "its mean understates the cost to certify"
+            )
+        wrong = (summary["wrong_rate"] * summary["runs"]).round()
+        for row in summary[bdtrc(wrong - 1, summary["runs"], summary["delta"]) < 0.01].itertuples():
+            notes.append(f"{row.agent} was wrong on {row.env} more often than delta allows, so its cost misleads")
+        return notes
+
+    def figures(self, results: Results) -> Iterator[tuple[str, Figure]]:
+        figure = Figure(layout="constrained")
+        for axes, _, lines in panels(figure, results.curves):
+            for style, curve in lines:
+                costs = [curve["cost"].iloc[0], *curve["cost"]]
+                marker = "." if len(curve) == 1 else None
+                axes.step(costs, [0, *curve["certified_share"]], where="post", marker=marker, **style)
+                axes.fill_between(curve["cost"], curve["wrong_share"], step="post", color=style["color"], alpha=0.25)
+            axes.set(xlabel="cost paid", ylabel="share certified (shaded: wrongly)", ylim=(-0.02, 1.02))
+            axes.set_xlim(left=0)
+        yield "certified", figure
+
+    def heading(self, settings: Mapping[str, Any]) -> str:
+        return f", cost to certify with epsilon {settings['epsilon']:g} and delta {settings['delta']:g}"
+
+
+def _is_certified(agent: Any) -> bool:
+    if callable(certified := agent.certified):  # it would count as true from the start
+        raise AgentError("`certified` must be an attribute or a property that is true or false, not a method")
+    return bool(certified)
