@@ -9,15 +9,13 @@ import numpy as np
 from causal_gym._common import Floats, Ints, real_number, refill, whole_number
 from causal_gym.agents.bandit import cautious_means
 from causal_gym.agents.base import State
-from causal_gym.agents.causal.observing import ObservingAgent
 from causal_gym.agents.causal.optimistic import PATIENCE, PRIOR, ModelIndices, cautious_model_means, radii, tempered
+from causal_gym.agents.causal.sharing import SharingAgent
 from causal_gym.errors import GraphWarning
-from causal_gym.inference import Inference
 from causal_gym.inference.doubt import NOISE, Doubt, doubt_of
 from causal_gym.inference.factorisation import DEFAULT_TYPES, MAX_TYPES
 from causal_gym.inference.kl import kl_bounds
-from causal_gym.inference.pooling import Pool
-from causal_gym.inference.reach import imagined_rows, inference_in_reach, rows_to_fill
+from causal_gym.inference.reach import imagined_rows, inference_in_reach
 from causal_gym.models import Problem
 
 _WIDEST = 2.5  # times the margin: the most that the graph may lower an arm's radius
@@ -27,7 +25,7 @@ _FAINT_PRIOR = 0.01
 _COMMON = 0.1  # observing can stand in for an arm whose settings come up by themselves this often
 
 
-class SCMHedge(ObservingAgent):
+class SCMHedge(SharingAgent):
     """Plays the arm with the largest index by the graph, once each index is clipped to a band.
 
     Let f(r) be the KL bound on an arm's own rewards at radius r, a lower bound if r < 0, and let r be `BlindUCB`'s
@@ -47,10 +45,6 @@ class SCMHedge(ObservingAgent):
         radius: the least log-likelihood that the graph's index may give up.
         patience: larger values let that radius grow more slowly.
         max_types: components with more response types than this are modelled by tables.
-
-    Attributes:
-        inference: the likelihood, or None past its limits.
-        pool: the do-calculus's tallies, or None if the likelihood serves from the start.
     """
 
     _rebuilt = ("inference", "pool", "_indices", "_doubt", "_has_new_log")
@@ -72,23 +66,15 @@ class SCMHedge(ObservingAgent):
         self.radius = real_number("radius", radius, 0, strict=True)
         self.patience = real_number("patience", patience, 0, strict=True)
         self.max_types = whole_number("max_types", max_types, 1, MAX_TYPES)
-        self.inference = inference_in_reach(problem, self.max_types)
-        self._indices, self._rows_needed = None, np.inf
+        self.share_by(inference_in_reach(problem, self.max_types))
+        self._indices = None
         if self.inference is not None:
             prior = imagined_rows(self.inference.likelihood, self.prior)
             self._indices = ModelIndices(self.inference, prior, self.patience, self.radius)
-            self._rows_needed = rows_to_fill(self.inference)
-        self.pool = Pool(problem) if self._rows_needed else None
-        self._plain = problem.arms_by_targets.get((), [None])[0]
-        self._rows, self._doubt, self._has_warned = 0, Doubt(), False
+        self._doubt, self._has_warned = Doubt(), False
         self._has_new_log = False
         self._means = np.full(len(problem.arms), np.mean(problem.reward_values))  # by the graph
         self._top = max(problem.reward_values)
-
-    @property
-    def uses_likelihood(self) -> bool:
-        """Otherwise arms share only what the do-calculus allows."""
-        return self._rows >= self._rows_needed
 
     @property
     def trusts_graph(self) -> bool:
@@ -123,41 +109,27 @@ class SCMHedge(ObservingAgent):
         assert self.pool is not None
         return self.named_by(cautious_means(self.pool.sums, self.pool.rows))
 
-    def learn(self, arm: int, values: list[int], reward: float) -> None:
-        super().learn(arm, values, reward)
-        if self.inference is not None:
-            self.inference.add_checked(arm, values)
-        if self.pool is not None:
-            self.pool.add_checked(arm, values)
-        self._rows += 1
-
     def observe_rows(self, targets: tuple[str, ...], values: Ints) -> None:
-        if self.inference is not None and self._indices is not None:
-            self.inference.add_rows(targets, values)
-            self._indices.forget()
-        if self.pool is not None:
-            self.pool.add_rows(targets, values)
-        self._rows += len(values)
-        self._has_new_log = True
         super().observe_rows(targets, values)
+        if self._indices is not None:
+            self._indices.forget()
+        self._has_new_log = True
 
     def run_diagnostics(self) -> dict[str, Any]:
         return {"trusts_graph": self.trusts_graph, "distrust_reason": self.distrust_reason or ""}
 
     def saved_state(self) -> State:
-        state = super().saved_state() | {"rows": self._rows, "doubt": list(self._doubt), "has_warned": self._has_warned}
+        state = super().saved_state() | {"doubt": list(self._doubt), "has_warned": self._has_warned}
         state |= {"graph_means": self._means, "has_new_log": self._has_new_log}
-        for part in self._parts():
-            state |= part.saved_state()
-        return state
+        return state if self._indices is None else state | self._indices.saved_state()
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
         super().restore_state(state)
-        self._rows, self._doubt, self._has_warned = int(state["rows"]), Doubt(*state["doubt"]), state["has_warned"]
+        self._doubt, self._has_warned = Doubt(*state["doubt"]), state["has_warned"]
         self._has_new_log = bool(state.get("has_new_log"))
         refill(self._means, state["graph_means"])
-        for part in self._parts():
-            part.restore_state(state)
+        if self._indices is not None:
+            self._indices.restore_state(state)
 
     def _latest_doubt(self) -> Doubt:
         """Asking must not change the agent, so this is not kept."""
@@ -167,9 +139,6 @@ class SCMHedge(ObservingAgent):
             return doubt_of(self.reward_sums, self.pulls, self.inference.means(_FAINT_PRIOR))
         assert self.pool is not None
         return doubt_of(self.reward_sums, self.pulls, np.nan_to_num(self.pool.means()))
-
-    def _parts(self) -> list[Inference | ModelIndices | Pool]:
-        return [part for part in (self.inference, self._indices, self.pool) if part is not None]
 
     def _band(self, graph_indices: Floats, values: Floats) -> tuple[Floats, Floats]:
         """`values` are what the graph expects of each arm."""

@@ -11,15 +11,14 @@ from causal_gym.agents.bandit import DELTA, EPSILON
 from causal_gym.agents.base import State
 from causal_gym.agents.causal.contest import TallyContest, threshold
 from causal_gym.agents.causal.model_contest import ModelContest
-from causal_gym.agents.causal.observing import ObservingAgent
 from causal_gym.agents.causal.optimistic import cautious_model_means
+from causal_gym.agents.causal.sharing import SharingAgent
 from causal_gym.errors import GraphWarning, LimitError
 from causal_gym.inference import Inference
 from causal_gym.inference.contradictions import FALSE_ALARM_RATE, contradictions
 from causal_gym.inference.doubt import CONVINCING, Doubt, doubt_of
 from causal_gym.inference.factorisation import DEFAULT_TYPES, MAX_TYPES
-from causal_gym.inference.pooling import Pool
-from causal_gym.inference.reach import inference_in_reach, rows_to_fill
+from causal_gym.inference.reach import inference_in_reach
 from causal_gym.inference.sample import RowSample
 from causal_gym.models import Problem
 
@@ -32,19 +31,19 @@ _MOST_TESTED = 64  # variables, since the tests of independence are for every pa
 _SETTLED = 10.0  # doubt past which more pulls of the doubted arm would change nothing
 _FAINT_PRIOR = 0.01
 _SINGLE_VALUES = {
-    **dict.fromkeys(("rows", "surveyed_at", "whole_at", "tested_at", "leader"), int),
+    **dict.fromkeys(("surveyed_at", "whole_at", "tested_at", "leader"), int),
     **dict.fromkeys(("has_won", "has_warned"), bool),
     "least": float,
     "contradiction": str,
 }
 
 
-class SCMTopTwo(ObservingAgent):
+class SCMTopTwo(SharingAgent):
     """`TopTwo`, with the likelihood of every variable in place of each arm's own rewards.
 
     The evidence against a challenger is the log-likelihood that it costs to put it `epsilon` ahead of the leader. It
-    pulls the arm that is expected to add most to the closest challengers' evidence for its cost, which may be neither
-    of the two. Where the likelihood is past its limits, or its tables are too large for the rows so far, each arm has a
+    pulls the arm that best separates the leader from its closest challengers for its cost, which may be none of
+    them. Where the likelihood is past its limits, or its tables are too large for the rows so far, each arm has a
     tally of the rows that the do-calculus lets count for it.
 
     While the data contradict the graph it certifies nothing, and goes by each arm's own rewards. It says so once, with
@@ -55,10 +54,6 @@ class SCMTopTwo(ObservingAgent):
         delta: the chance that it may certify an arm which is further.
         prior: imagined observations in each context, for choosing and naming arms. A certificate rests on none.
         max_types: components with more response types than this are modelled by tables.
-
-    Attributes:
-        inference: the likelihood, or None past its limits.
-        pool: the do-calculus's tallies, or None if the likelihood serves from the start.
     """
 
     _rebuilt = ("inference", "pool", "_contest", "_sample", "_doubt", "_evidence")
@@ -78,23 +73,14 @@ class SCMTopTwo(ObservingAgent):
         self.delta = real_number("delta", delta, 0, 1, strict=True)
         self.prior = real_number("prior", prior, 0, strict=True)
         self.max_types = whole_number("max_types", max_types, 1, MAX_TYPES)
-        self.inference = inference_in_reach(problem, self.max_types)
-        self._contest = _contest_in_reach(self.inference, self.epsilon, self.prior)
-        if self._contest is None:
-            self.inference = None
-        self._rows_needed = np.inf if self.inference is None else rows_to_fill(self.inference)
-        self.pool = Pool(problem) if self._rows_needed else None
+        inference = inference_in_reach(problem, self.max_types)
+        self._contest = _contest_in_reach(inference, self.epsilon, self.prior)
+        self.share_by(None if self._contest is None else inference)
         self._sample = RowSample(problem) if len(problem.variables) <= _MOST_TESTED else None
-        self._plain = problem.arms_by_targets.get((), [None])[0]
-        self._rows, self._surveyed_at, self._whole_at, self._tested_at, self._least = 0, -1, 0, 0, 0.0
+        self._surveyed_at, self._whole_at, self._tested_at, self._least = -1, 0, 0, 0.0
         self._leader, self._has_won, self._has_new_log = 0, False, False
         self._doubt, self._contradiction, self._has_warned = Doubt(), "", False
         self._evidence: Floats | None = None
-
-    @property
-    def uses_likelihood(self) -> bool:
-        """Otherwise arms share only what the do-calculus allows."""
-        return self._rows >= self._rows_needed
 
     @property
     def certified(self) -> bool:
@@ -139,25 +125,18 @@ class SCMTopTwo(ObservingAgent):
 
     def learn(self, arm: int, values: list[int], reward: float) -> None:
         super().learn(arm, values, reward)
-        if self.inference is not None:
-            self.inference.add_checked(arm, values)
-        if self.pool is not None:
-            self.pool.add_checked(arm, values)
         if self._sample is not None:
             self._sample.add(tuple(self.problem.arms[arm]), values)
-        self._rows += 1
 
     def observe(self, data: FilePath | Any) -> None:
         super().observe(data)
         self._catch_up()
 
     def observe_rows(self, targets: tuple[str, ...], values: Ints) -> None:
-        for part in (self.inference, self.pool, self._sample):
-            if part is not None:
-                part.add_rows(targets, values)
-        self._rows += len(values)
-        self._has_new_log = True
         super().observe_rows(targets, values)
+        if self._sample is not None:
+            self._sample.add_rows(targets, values)
+        self._has_new_log = True
 
     def run_diagnostics(self) -> dict[str, Any]:
         trust = {"trusts_graph": self.trusts_graph, "distrust_reason": self.distrust_reason or ""}
@@ -178,8 +157,8 @@ class SCMTopTwo(ObservingAgent):
         for part in self._parts():
             part.restore_state(state)
 
-    def _parts(self) -> list[Inference | ModelContest | Pool | RowSample]:
-        return [part for part in (self.inference, self._contest, self.pool, self._sample) if part is not None]
+    def _parts(self) -> list[ModelContest | RowSample]:
+        return [part for part in (self._contest, self._sample) if part is not None]
 
     def _catch_up(self) -> None:
         if self._is_behind():

@@ -14,10 +14,10 @@ from causal_gym.models import Problem
 
 
 class TopTwo(BanditAgent):
-    """Pulls the arm that adds most evidence, for its cost, against the leader's challengers.
+    """Pulls the arm that best separates the leader from its closest challengers, for its cost.
 
     The evidence against a challenger is the log-likelihood that it costs to put it `epsilon` ahead of the leader, by
-    the two arms' own rewards. Challengers count in proportion to exp(-evidence), so the closest counts most.
+    the two arms' own rewards. The less of it there is, the more that challenger counts.
 
     Args:
         epsilon: how far from the best the arm that it names may be.
