@@ -213,3 +213,10 @@ def test_published_simple_regrets(tmp_path):
     summary = run_benchmark(envs, ["lattimore", "successive-rejects"], **request).summary
     errors = np.hypot(summary["simple_regret_se"], 0.005)
     assert (abs(summary["simple_regret_mean"] - [0.036, 0.166, 0.211, 0.169]) < 3 * errors).all()
+
+
+def test_an_agent_with_its_own_delta_is_noted(tmp_path):
+    agents = ["top-two", "top-two:delta=0.3"]
+    results = run_benchmark(TASK, agents, score="best-arm", runs=2, horizon=50, out=tmp_path, jobs=1)
+    noted = [note for note in results.score.notes(results.summary) if "its own" in note]
+    assert noted == ["top-two:delta=0.3 has its own delta, and is still graded by the benchmark's"]

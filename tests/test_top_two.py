@@ -278,3 +278,9 @@ def test_memory_does_not_grow():
     size = len(pickle.dumps(agent))
     play(env, agent, 3000)
     assert len(pickle.dumps(agent)) < size + 200
+
+
+def test_a_graph_in_which_no_arm_matters_gives_a_warning():
+    problem = task("Task1").unwrapped.problem
+    with pytest.warns(GraphWarning, match="no arm affects V3"):
+        SCMTopTwo(problem.with_graph("V1 -> V2; V3"), seed=0)

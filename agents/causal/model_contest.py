@@ -128,7 +128,8 @@ class ModelContest:
 
     def _kept(self, added: Floats) -> Floats:
         """Evidence from one context levels off, as the challenger's model moves to others."""
-        return np.divide(self._exposed, self._exposed + added)
+        kept: Floats = self._exposed / (self._exposed + added)
+        return kept
 
     def _prepare(self) -> None:
         fitted = np.maximum(self._chances, 1e-12)

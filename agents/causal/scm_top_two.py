@@ -81,6 +81,10 @@ class SCMTopTwo(SharingAgent):
         self._leader, self._has_won, self._has_new_log = 0, False, False
         self._doubt, self._contradiction, self._has_warned = Doubt(), "", False
         self._evidence: Floats | None = None
+        causes = problem.graph.ancestors([problem.reward])
+        if len(problem.arms) > 1 and all(causes.isdisjoint(arm) for arm in problem.arms):
+            message = f"by this graph no arm affects {problem.reward}, so scm-top-two certifies any of them untested"
+            warnings.warn(f"{message}. Check the graph, or use top-two", GraphWarning, stacklevel=2)
 
     @property
     def certified(self) -> bool:

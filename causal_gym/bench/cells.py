@@ -31,8 +31,9 @@ def aggregate_cells(aggregate: pd.DataFrame, score: Score) -> TextTable | None:
         return None
     measure = score.measure.replace("_", " ")
     title = f"All environments: the geometric mean of {measure} over that of {aggregate['baseline'].iloc[0]}"
+    title += ", where both are above 0"
     rows = [
-        [row["agent"], str(row["envs"]), _with_interval(row, "ratio", ".2f")] for row in aggregate.to_dict("records")
+        [row["agent"], str(row["envs"]), _with_interval(row, "ratio", "#.3g")] for row in aggregate.to_dict("records")
     ]
     return TextTable(title, ["agent", "environments", "ratio (95%)"], rows)
 

@@ -202,6 +202,6 @@ def _try_out(
 def _check_serves(agent: object, label: str, kind: Kind, score: Score) -> None:
     if missing := [name for name in score.needs_of_agents if not hasattr(agent, name)]:
         raise UsageError(
-            f"{label} cannot serve the score {score.name}, since it has no {' and no '.join(missing)}. "
+            f"{label} cannot serve the score {score.name}, since it has no {' and no '.join(missing)} attribute. "
             f"Use one of {', '.join(kind.scores[score])}"
         )

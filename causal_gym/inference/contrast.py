@@ -69,7 +69,7 @@ class Contrast:
         return leads
 
     def _noise(self, seed: int) -> Floats:
-        noise = np.random.default_rng(seed).uniform(0.05, 1, self._bounds[-1])
+        noise: Floats = np.random.default_rng(seed).uniform(0.05, 1, self._bounds[-1])
         noise /= np.repeat(np.add.reduceat(noise, self._bounds[:-1]), np.diff(self._bounds))
         return noise
 

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from causal_gym.bench.scoring.base import Env, Score
-from causal_gym.errors import UsageError
+from causal_gym.errors import UsageError, nearest
 from causal_gym.graphs.drawing import graph_figure
 
 
@@ -60,7 +60,8 @@ class Kind(ABC):
             if name in (None, score.name):
                 return score
         names = [score.name for score in self.scores]
-        raise UsageError(f"{self.name} bandits have no score {name!r}: choose from {', '.join(names)}")
+        hint = f". Did you mean {close}?" if (close := nearest(name, names)) else ""
+        raise UsageError(f"{self.name} bandits have no score {name!r}: choose from {', '.join(names)}{hint}")
 
 
 def attribute_of(env: Env, name: str) -> Any:

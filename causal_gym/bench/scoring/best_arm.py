@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from causal_gym.bench.results import Results
 
 CAP = 100_000
+_WIDE = 30  # costs that differ by more than this factor are drawn on a log scale
+_SHARES = ("certified_share", "wrong_share")
 
 
 class BestArm(BudgetScore):
@@ -89,18 +91,25 @@ class BestArm(BudgetScore):
         wrong = (summary["wrong_rate"] * summary["runs"]).round()
         for row in summary[bdtrc(wrong - 1, summary["runs"], summary["delta"]) < 0.01].itertuples():
             notes.append(f"{row.agent} was wrong on {row.env} more often than delta allows, so its cost misleads")
+        for rule in self.fixed_rules:
+            own = summary.get(f"agent.{rule}", summary[rule])
+            for agent in summary["agent"][own.notna() & (own != summary[rule])].unique():
+                notes.append(f"{agent} has its own {rule}, and is still graded by the benchmark's")
         return notes
 
     def figures(self, results: Results) -> Iterator[tuple[str, Figure]]:
         figure = Figure(layout="constrained")
         for axes, _, lines in panels(figure, results.curves):
+            paid = pd.concat([curve["cost"] for _, curve in lines])
+            is_wide = paid.max() > _WIDE * paid.min() > 0
+            ends = (paid.min() / 1.3, paid.max() * 1.3) if is_wide else (0, max(paid.max(), 1) * 1.05)
             for style, curve in lines:
-                costs = [curve["cost"].iloc[0], *curve["cost"]]
-                marker = "." if len(curve) == 1 else None
-                axes.step(costs, [0, *curve["certified_share"]], where="post", marker=marker, **style)
-                axes.fill_between(curve["cost"], curve["wrong_share"], step="post", color=style["color"], alpha=0.25)
-            axes.set(xlabel="cost paid", ylabel="share certified (shaded: wrongly)", ylim=(-0.02, 1.02))
-            axes.set_xlim(left=0)
+                costs = [ends[0], *curve["cost"], ends[1]]
+                certified, wrong = (np.r_[0, curve[name], curve[name].iloc[-1]] for name in _SHARES)
+                axes.step(costs, certified, where="post", **style)
+                axes.fill_between(costs, wrong, step="post", color=style["color"], alpha=0.25, linewidth=0)
+            axes.set(xscale="log" if is_wide else "linear", xlim=ends, ylim=(-0.02, 1.02))
+            axes.set(xlabel="cost paid", ylabel="share certified (shaded: wrongly)")
         yield "certified", figure
 
     def heading(self, settings: Mapping[str, Any]) -> str:
