@@ -13,7 +13,7 @@ Hidden = Annotated[list[str] | None, typer.Option(help="For a model file: variab
 NonManipulable = Annotated[list[str] | None, typer.Option(help="Variables that cannot be set, with commas.")]
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any other environment setting.")]
 Bounds = Annotated[bool, typer.Option(help="Estimate the regret bounds, which takes a few seconds.")]
-Graph = Annotated[Path, typer.Option(help="A graph file: lines such as X -> Y and X <-> Y, or a dagitty export.")]
+Graph = Annotated[Path, typer.Option(help="A graph file: lines such as X -> Y, or dagitty, DOT, GML or bnlearn.")]
 Level = Annotated[float, typer.Option(help="The intervals' confidence level.")]
 Plot = Annotated[Path | None, typer.Option(help="Draw to this .png, .svg or .pdf file.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON in place of tables.")]
