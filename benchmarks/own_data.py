@@ -1,13 +1,11 @@
 """Bayesian networks as bandits, prior observations, and `suggest`. Needs the `networks` extra."""
 
 import importlib.resources
-import tempfile
-from pathlib import Path
 
 import joblib
 import numpy as np
 import pandas as pd
-from common import RESULTS, in_fresh_process, main, play, table, task, timed
+from common import RESULTS, main, play, table, task
 
 from causal_gym import register_model
 from causal_gym.agents import SCMAAM, SCMTS, SCMUCB
@@ -86,17 +84,5 @@ def coverage():
     table(["95% intervals", "24 rows", "240", "2,400", "240 chosen by SCM-UCB", "false alarms"], rows)
 
 
-def long_logs():
-    env, rows = task("Task3").unwrapped, []
-    graph = env.problem.graph
-    with tempfile.TemporaryDirectory() as folder:
-        for count in (1000, 250_000, 1_000_000, 4_000_000):
-            path = Path(folder, f"{count}.csv")
-            draw_log(env.model, env.problem.arms, np.arange(count) % 12, 0).to_csv(path, index=False)
-            seconds, peak = in_fresh_process(timed, suggest, path, graph, "V7")
-            rows.append([f"{count:,}", f"{seconds:.1f}", f"{peak:.0f}"])
-    table(["rows", "seconds", "peak MB"], rows)
-
-
 if __name__ == "__main__":
-    main(networks, prior_observations, coverage, long_logs)
+    main(networks, prior_observations, coverage)

@@ -100,8 +100,12 @@ def test_spreadsheet_errors_are_missing_values(tmp_path, error, form):
 def test_a_failed_formula_in_a_log_is_neither_a_state_nor_an_observation(tmp_path, column, form):
     log = pd.DataFrame({"X": ["red", "blue"], "Y": [0, 1], "do": "X"})
     log.loc[1, column] = "#REF!"
-    with pytest.raises(DataError, match=f"row 3, column {column}: .*#REF!"):
-        suggest(written(tmp_path, log, form), "X -> Y", "Y")
+    if column == "do":
+        with pytest.raises(DataError, match=r"row 3, column do: .*#REF!"):
+            suggest(written(tmp_path, log, form), "X -> Y", "Y")
+    else:
+        answer = suggest(written(tmp_path, log, form), "X -> Y", "Y")
+        assert (answer.rows, answer.states["X"]) == (1, ("red",)) and "1 in X; the first is row 3" in answer.notes[0]
 
 
 SITES = "site -> drug -> score; site -> score"

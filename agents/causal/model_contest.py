@@ -128,8 +128,7 @@ class ModelContest:
 
     def _kept(self, added: Floats) -> Floats:
         """Evidence from one context levels off, as the challenger's model moves to others."""
-        kept: Floats = self._exposed / (self._exposed + added)
-        return kept
+        return np.asarray(self._exposed / (self._exposed + added))
 
     def _prepare(self) -> None:
         fitted = np.maximum(self._chances, 1e-12)

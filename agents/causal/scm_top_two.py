@@ -203,7 +203,8 @@ class SCMTopTwo(SharingAgent):
             level = min(FALSE_ALARM_RATE, 1 / self._rows)
             self._tested_at = self._rows
             likelihood = self.inference.likelihood if self.inference is not None else None
-            self._contradiction = next(iter(contradictions(self.problem, self._sample.log(), likelihood, level)), "")
+            found = contradictions(self.problem, self._sample.log(), likelihood, level)
+            self._contradiction = str(found[0]) if found else ""
         if (reason := self.distrust_reason) and not self._has_warned:
             self._has_warned = True
             message = f"scm-top-two certifies nothing while it distrusts the graph, and top-two needs none: {reason}"

@@ -7,18 +7,21 @@ import typer
 
 from causal_gym._terminal import print_table, show
 from causal_gym.cli import options
-from causal_gym.cli.display import figure, print_json, print_warnings
+from causal_gym.cli.display import WIDTH, common_style, figure, print_json, print_warnings, roughly, show_wrapped
 
 if TYPE_CHECKING:
     from causal_gym.studies import Selection
 
 
 def select(
-    table: Annotated[Path, typer.Argument(help="The pilot's rows: CSV, TSV or xlsx.")],
+    table: Annotated[Path, typer.Argument(help="The pilot's rows: text or xlsx.")],
     graph: options.Graph,
-    treatment: Annotated[str, typer.Option(help="A binary variable; X=value names the treated value.")],
+    treatment: Annotated[str, typer.Option(help="A variable; X=value names the treated value.")],
     outcome: Annotated[str, typer.Option(help="A numeric variable.")],
     costs: Annotated[Path, typer.Option(help="A table with the columns variable and cost.")],
+    control: Annotated[str | None, typer.Option(help="The value to compare with, if there are more than two.")] = None,
+    estimand: Annotated[str, typer.Option(help="ate, the average effect, or att, that on the treated.")] = "ate",
+    cluster: Annotated[str | None, typer.Option(help="A column that says which rows belong together.")] = None,
     row_cost: Annotated[float, typer.Option(help="What each row costs besides its variables.")] = 0.0,
     target_se: Annotated[
         float | None, typer.Option(help="The main study's standard error. Default: the outcome's sd / 20.")
@@ -45,6 +48,9 @@ def select(
         learner=learner,
         max_designs=max_designs,
         seed=seed,
+        estimand=estimand,
+        cluster=cluster,
+        control=control,
     )
     if as_json:
         print_json(selection.to_dict())
@@ -58,33 +64,43 @@ def select(
 def _show(selection: "Selection") -> None:
     from causal_gym.graphs.designs import Design
 
-    def interval(row: Any, name: str) -> str:
-        return f"{figure(row[name])} ({figure(row[f'{name}_low'])} to {figure(row[f'{name}_high'])})"
+    def verdict(rank: int, row: Any) -> str:
+        return ("ruled out" if row.ruled_out else "open" if rank else "best") + " *" * bool(row.poor_overlap)
 
-    rows = selection.designs.to_dict("records")
-    measures = {"effect": "effect", "variance": "variance", "cost_variance": "cost x variance"}
-    show(f"{selection.rows_used:,} rows used, {selection.rows_missing:,} left out; {selection.level:.0%} intervals\n")
+    def needed(row: Any, price: float = 1) -> str:
+        return " to ".join(roughly(price * rows) for rows in (row.rows_needed_low, row.rows_needed_high))
+
+    rows = list(selection.designs.itertuples())
+    best, style = rows[0], common_style([row.effect for row in rows], [row.effect_high - row.effect for row in rows], 0)
+    clusters = f" in {selection.clusters:,} clusters" if selection.clusters else ""
+    other = f", and {selection.rows_other:,} had another treatment" * bool(selection.rows_other)
+    show_wrapped(f"Estimand ({selection.estimand.upper()}): {selection.question}.")
+    show_wrapped(f"{selection.rows_used:,} rows used{clusters}, {selection.rows_missing:,} left out{other}.")
+    show()
     print_table(
-        ["design", "verdict", "learner", "cost a row", *measures.values(), "rows needed", "money needed"],
+        ["design", "verdict", "cost a row", f"effect ({100 * selection.level:g}%)", "cost x variance", "rows needed"],
         [
             [
-                Design(row["kind"], row["covariates"]),
-                ("ruled out" if row["ruled_out"] else "in the running" if rank else "best")
-                + (", poor overlap" if row["poor_overlap"] else ""),
-                row["learner"],
-                f"{row['cost']:,g}",
-                *(interval(row, name) for name in measures),
-                f"{row['rows_needed']:,}",
-                figure(row["cost_needed"]),
+                Design(row.kind, row.covariates),
+                verdict(rank, row),
+                f"{row.cost:,.4g}" if row.cost < 1000 else figure(row.cost),
+                f"{row.effect:z{style}} ± {row.effect_high - row.effect:{style}}",
+                figure(row.cost_variance),
+                needed(row),
             ]
             for rank, row in enumerate(rows)
         ],
-        text_columns=3,
+        text_columns=2,
+        width=WIDTH,
     )
+    if any(row.poor_overlap for row in rows):
+        show("* poor overlap")
     for design, reason in selection.skipped:
-        show(f"skipped {design}: {reason}")
-    show(
-        f"\nBest: {selection.best}. A standard error of {selection.target_se:,g} needs "
-        f"{rows[0]['rows_needed']:,} rows, which cost {figure(rows[0]['cost_needed'])}. Other designs not ruled out: "
-        f"{sum(not row['ruled_out'] for row in rows) - 1}."
+        show_wrapped(f"skipped {design}: {reason}")
+    show()
+    show_wrapped(f"Best: {selection.best}. Other designs not ruled out: {sum(not row.ruled_out for row in rows) - 1}.")
+    show_wrapped(
+        f"Its variance is {figure(best.variance)} ({figure(best.variance_low)} to {figure(best.variance_high)}), with "
+        f"the learner {best.learner}. A standard error of {selection.target_se:,g} needs about "
+        f"{roughly(best.rows_needed)} rows ({needed(best)}), which cost {needed(best, best.cost)}."
     )

@@ -9,7 +9,7 @@ import typer
 
 from causal_gym._terminal import print_table, show
 from causal_gym.cli import options
-from causal_gym.cli.display import print_json, print_warnings
+from causal_gym.cli.display import WIDTH, common_style, print_json, print_warnings, show_wrapped
 from causal_gym.errors import UsageError
 
 if TYPE_CHECKING:
@@ -17,15 +17,26 @@ if TYPE_CHECKING:
 
 
 def suggest(
-    log: Annotated[Path, typer.Argument(help="Experiments so far: a column per variable, and do. CSV, TSV or xlsx.")],
+    log: Annotated[Path, typer.Argument(help="Experiments so far: a column per variable, and do. Text or xlsx.")],
     graph: options.Graph,
     reward: Annotated[str, typer.Option(help="Y, or Y=state to pay 1 for that state.")],
+    minimise: Annotated[bool, typer.Option("--minimise", "--minimize", help="Less of the reward is better.")] = False,
+    do: Annotated[str | None, typer.Option(help="What every row set, as in A+B, if there is no column do.")] = None,
+    do_column: Annotated[str | None, typer.Option(help="The column to read as do: names or column numbers.")] = None,
+    goal: Annotated[str, typer.Option(help="earn while learning, or find the best and say when to stop.")] = "earn",
+    costs: Annotated[
+        Path | None, typer.Option(help="For find: a table of variable and cost. A row costs 1 more.")
+    ] = None,
+    delta: Annotated[float | None, typer.Option(help="For find: the chance of a wrong stop. Default: 0.05.")] = None,
+    epsilon: Annotated[
+        float | None, typer.Option(help="For find: a loss that does not matter. Default: the reward's sd / 20.")
+    ] = None,
     batch: Annotated[int, typer.Option(help="How many interventions to propose.")] = 1,
-    agent: Annotated[str, typer.Option(help="scm-hedge, scm-ucb, scm-ts or scm-aam.")] = "scm-hedge",
+    agent: Annotated[str, typer.Option(help="For earn: scm-hedge, scm-ucb, scm-ts or scm-aam.")] = "scm-hedge",
     arms: options.Arms = None,
     non_manipulable: options.NonManipulable = None,
     reward_values: Annotated[str | None, typer.Option(help="What each state pays: low=0,mid=0.5,high=1")] = None,
-    ignore: Annotated[list[str] | None, typer.Option(help="Columns that are not variables, with commas.")] = None,
+    ignore: Annotated[list[str] | None, typer.Option(help="Columns to leave out without a note, with commas.")] = None,
     level: options.Level = 0.95,
     seed: Annotated[int, typer.Option(help="The agent's seed.")] = 0,
     plot: options.Plot = None,
@@ -47,6 +58,13 @@ def suggest(
         ignore=options.names(ignore),
         level=level,
         seed=seed,
+        minimise=minimise,
+        do=do,
+        do_column=do_column,
+        goal=goal,
+        costs=costs,
+        delta=delta,
+        epsilon=epsilon,
     )
     if plot is not None:
         suggestion.plot(plot)
@@ -79,31 +97,69 @@ def _show(suggestion: "Suggestion") -> None:
     from causal_gym.models.discrete.problem import arm_label
 
     pays = ", ".join(f"{value:g} for {suggestion.reward}={state}" for state, value in suggestion.pays.items())
-    show(f"{suggestion.rows:,} rows. The reward is {pays}.")
+    reward = pays or f"{suggestion.reward}, in its own units"
+    show_wrapped(f"{suggestion.rows:,} rows. The reward is {reward}.{' Lower is better.' * suggestion.minimise}")
     if suggestion.assumed:
         show("States assumed (declare them in the graph, as in 'dose: low, high', if there are others):")
         for name in suggestion.assumed:
-            show(f"  {name}: {', '.join(map(str, suggestion.states[name]))}")
+            show_wrapped(f"  {name}: {', '.join(map(str, suggestion.states[name]))}")
+    for note in suggestion.notes:
+        show_wrapped(f"Note: {note}.")
     show()
-    print_table(
-        ["candidate", "trials", "estimate", f"{suggestion.level:.0%} interval"],
-        [
-            [
-                arm_label(arm),
-                f"{trials:,}",
-                "no data" if math.isnan(mean) else f"{mean:.3f}",
-                f"{low:.3f} to {high:.3f}",
-            ]
-            for arm, trials, mean, low, high in suggestion.candidates.itertuples(index=False)
-        ],
-    )
+    _show_candidates(suggestion)
     show()
     if suggestion.ruled_out:
         sets = ["{" + ", ".join(names) + "}" if names else "nothing" for names in suggestion.ruled_out]
         more = ", and more" * (len(sets) > 12)
-        show(f"Never better than the best choice, by the graph alone: setting {', '.join(sets[:12])}{more}")
+        show_wrapped(f"Never better than the best choice, by the graph alone: setting {', '.join(sets[:12])}{more}")
     if suggestion.never_set:
-        show(f"Never worth setting: {', '.join(suggestion.never_set)}")
-    show(f"Best so far: {'unknown' if suggestion.best is None else arm_label(suggestion.best)}")
-    for arm, times in collections.Counter(suggestion.next).items():
-        show(f"Next: {arm_label(arm)}{'' if arm else ', which is to only observe'}{f', {times} times' * (times > 1)}")
+        show_wrapped(f"Never worth setting: {', '.join(suggestion.never_set)}")
+    show_wrapped(f"Best so far: {'unknown' if suggestion.best is None else arm_label(suggestion.best)}")
+    if suggestion.goal == "find":
+        show_wrapped(_verdict(suggestion))
+    for arm, times in collections.Counter(() if suggestion.stop else suggestion.next).items():
+        observing = "" if arm else ", which is to only observe"
+        show_wrapped(f"Next: {arm_label(arm)}{observing}{f', {times} times' * (times > 1)}")
+
+
+def _show_candidates(suggestion: "Suggestion") -> None:
+    from causal_gym.models.discrete.problem import arm_label
+
+    table = suggestion.candidates
+    known = table[table["identified"]]
+    style = common_style(known["estimate"], (known["high"] - known["low"]) / 2)
+
+    def number(value: float) -> str:
+        return "" if math.isnan(value) else format(value, f"z{style}")
+
+    def estimate(row: Any) -> str:
+        is_silent = math.isnan(row.estimate) and math.isnan(row.model)
+        return number(row.estimate) if row.identified else "no data" if is_silent else "not identified"
+
+    rows = list(table.itertuples())
+    columns = {
+        "candidate": [arm_label(row.intervention) + " *" * (not row.eligible) for row in rows],
+        "trials": [f"{row.trials:,}" for row in rows],
+        "observed": [number(row.observed) for row in rows],
+        **({} if suggestion.trusts_graph else {"by the graph": [number(row.model) for row in rows]}),
+        "estimate": list(map(estimate, rows)),
+        f"{100 * suggestion.level:g}% interval": [
+            f"{number(row.low)} to {number(row.high)}" if math.isfinite(row.high) else "unbounded" for row in rows
+        ],
+    }
+    print_table(list(columns), list(zip(*columns.values())), width=WIDTH)
+    if not table["eligible"].all():
+        show("* was tried, but --arms or --non-manipulable excludes it from the advice")
+
+
+def _verdict(suggestion: "Suggestion") -> str:
+    from causal_gym.models.discrete.problem import arm_label
+
+    claim = f"within {suggestion.epsilon:.3g} of the best candidate"
+    if suggestion.stop and suggestion.best is not None and suggestion.delta is not None:
+        sure = f"{100 * (1 - suggestion.delta):g}%"
+        return f"Stop, and use {arm_label(suggestion.best)}: it is {claim}, with {sure} confidence."
+    if suggestion.rows_to_go is None:
+        return "Go on. It is too early to say for how long."
+    cost = f", at a cost of {suggestion.cost_to_go:,.0f}," * (suggestion.cost_to_go != suggestion.rows_to_go)
+    return f"Go on: roughly {suggestion.rows_to_go:,} more rows{cost} should show which is {claim}."

@@ -10,7 +10,7 @@ import sklearn
 
 from causal_gym._common import Floats, Ints
 from causal_gym.estimators.learners import Learners
-from causal_gym.estimators.scores import aipw_score, front_door_score
+from causal_gym.estimators.scores import aipw_score, front_door_score, treated_score
 
 
 class Rows(NamedTuple):
@@ -73,8 +73,29 @@ class Adjustment:
         correction = -2 * (rows.treatment - e) * (treated / e**2 - control / (1 - e) ** 2)
         return Scores(psi, correction, unclipped, self._learner)
 
+    def scores_on_treated(self, rows: Rows, share: float) -> Scores:
+        """`share` of all rows are treated. A small propensity is harmless here, so it is not clipped."""
+        features = self._features(rows)
+        unclipped = predicted(self._propensity, features, "predict_proba")
+        e = np.minimum(unclipped, self._most)
+        psi = treated_score(rows.treatment, rows.outcome, e, predicted(self._means[0], features), share)
+        control = np.maximum(predicted(self._noises[0], features), 0)
+        return Scores(psi, 2 * (rows.treatment - e) * e * control / (share * (1 - e)) ** 2, unclipped, self._learner)
+
     def _features(self, rows: Rows) -> Floats:
         return np.asarray((rows.covariates[:, self._varying] - self._centre) / self._scale)
+
+
+class OnTreated:
+    """An adjustment's nuisances, scored for the effect on the treated."""
+
+    def __init__(self, rows: Rows, estimator: Estimator, share: float) -> None:
+        fit = estimator(rows)
+        assert isinstance(fit, Adjustment)
+        self._fit, self._share = fit, share
+
+    def scores(self, rows: Rows) -> Scores:
+        return self._fit.scores_on_treated(rows, self._share)
 
 
 class FrontDoor:
@@ -101,9 +122,13 @@ def balanced_folds(treatment: Ints, folds: int, seed: int) -> Ints:
     return fold
 
 
-def cross_fit(estimator: Estimator, rows: Rows, folds: int, seed: int) -> Scores:
-    """Score each row with nuisances fitted on the other folds."""
-    fold = balanced_folds(rows.treatment, folds, seed)
+def cross_fit(estimator: Estimator, rows: Rows, folds: int, seed: int, clusters: Ints | None = None) -> Scores:
+    """Score each row with nuisances fitted on the other folds. `clusters`, numbered from 0, stay whole."""
+    if clusters is None:
+        fold = balanced_folds(rows.treatment, folds, seed)
+    else:
+        kinds = np.sign(np.bincount(clusters, rows.treatment)) - np.sign(np.bincount(clusters, 1 - rows.treatment))
+        fold = balanced_folds(kinds.astype(np.int64), folds, seed)[clusters]
     psi, correction, propensity = np.empty((3, len(fold)))
     for held_out in range(folds):
         test = fold == held_out

@@ -14,6 +14,17 @@ def aipw_score(treatment: Any, outcome: Any, propensity: Any, mean_control: Any,
     return np.asarray(mean_treated - mean_control + residual / np.where(treated, propensity, propensity - 1))
 
 
+def treated_score(treatment: Any, outcome: Any, propensity: Any, mean_control: Any, treated_share: float) -> Floats:
+    """For the effect on the treated. Its mean is the effect, but `centred_on_treated` gives its variance."""
+    weights = np.where(np.asarray(treatment) == 1, 1, propensity / (propensity - 1))
+    return np.asarray(weights * (outcome - mean_control) / treated_share)
+
+
+def centred_on_treated(scores: Floats, treatment: Any) -> Floats:
+    """The same mean, less the noise that only comes from how many rows were treated."""
+    return np.asarray(scores + scores.mean() * (1 - treatment / np.mean(treatment)))
+
+
 def front_door_score(
     treatment: Any, outcome: Any, mediator: Any, treated_share: float, mediator_law: Any, cell_means: Any
 ) -> Floats:

@@ -34,6 +34,7 @@ class DesignList:
     designs: tuple[Design, ...]
     skipped: tuple[tuple[Design, str], ...]
     notes: tuple[str, ...]
+    is_capped: bool = False
 
 
 def find_designs(
@@ -97,7 +98,7 @@ def find_designs(
         return sorted(designs, key=lambda d: (len(d.covariates), [*map(graph.variables.index, d.covariates)]))
 
     designs = (*adjustments(minimal), *adjustments(richer[:room]), *doors)
-    return DesignList(designs, tuple(skipped.items()), tuple(notes))
+    return DesignList(designs, tuple(skipped.items()), tuple(notes), len(richer) > room)
 
 
 def _check_adjusted(graph: CausalGraph, treatment: str, outcome: str, adjusted: tuple[str, ...]) -> None:

@@ -5,7 +5,7 @@ follows Pearl (1995).
 """
 
 import itertools
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 import networkx as nx
@@ -73,6 +73,18 @@ def minimal_adjustment_sets(
                 found.append(pushed)
 
 
+def usefulness(graph: CausalGraph, treatment: str, outcome: str, adjusted: Collection[str] = ()) -> Callable[..., bool]:
+    """A test that a set of allowed covariates is valid and has no idle member. Any that follow it are tried first."""
+    back_door, full = _back_door_graph(graph, treatment, outcome)[0], _with_confounders(graph)
+
+    def useful(names: frozenset[str], *newest: str) -> bool:
+        optional = (*newest, *names.difference(adjusted))
+        idle = (nx.is_d_separator(full, name, outcome, names - {name} | {treatment}) for name in optional)
+        return not any(idle) and bool(nx.is_d_separator(back_door, treatment, outcome, names))
+
+    return useful
+
+
 def sets_with_predictors(
     graph: CausalGraph, treatment: str, outcome: str, minimal: Iterable[frozenset[str]], adjusted: Collection[str] = ()
 ) -> Iterator[frozenset[str]]:
@@ -81,15 +93,8 @@ def sets_with_predictors(
     Every member outside `adjusted` must predict the outcome given the treatment and the others. A set with an
     idle member costs more than the set without it, and never has less variance.
     """
-    back_door, forbidden = _back_door_graph(graph, treatment, outcome)
-    full = _with_confounders(graph)
+    forbidden, useful = forbidden_covariates(graph, treatment, outcome), usefulness(graph, treatment, outcome, adjusted)
     candidates = [name for name in reversed(graph.topological_order()) if name not in forbidden]
-
-    def useful(names: frozenset[str], newest: str) -> bool:
-        optional = (newest, *names.difference(adjusted))
-        idle = (nx.is_d_separator(full, name, outcome, names - {name} | {treatment}) for name in optional)
-        return not any(idle) and bool(nx.is_d_separator(back_door, treatment, outcome, names))
-
     found = list(minimal)
     tried, fullest = set(found), set(found)
     for names in found:

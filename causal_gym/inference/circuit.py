@@ -163,6 +163,19 @@ def expected_counts(likelihood: Likelihood, chances: Floats, pulls: Floats) -> F
     return counts
 
 
+def mean_slopes(likelihood: Likelihood, chances: Floats, reward_values: Floats) -> tuple[Floats, Floats]:
+    """Each arm's mean, and by arm and term, its derivative in that chance."""
+    circuit, tape = circuit_of(likelihood), make_tape(likelihood, reward_values)
+    tape[: len(chances)] = chances
+    means, by_arm = np.empty(len(circuit.arms)), np.empty((len(circuit.arms), len(chances)))
+    for number, arm in enumerate(circuit.arms):
+        slopes = np.zeros_like(tape)
+        means[number] = forward(circuit, arm, tape)
+        backward(circuit, arm, tape, slopes)
+        by_arm[number] = slopes[: len(chances)]
+    return means, by_arm
+
+
 def exposures(likelihood: Likelihood, chances: Floats) -> Floats:
     """By arm and term: the chance that a pull selects the term, over the term's own chance."""
     circuit = outcome_circuit_of(likelihood)

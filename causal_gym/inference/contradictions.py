@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc
@@ -18,13 +18,33 @@ FALSE_ALARM_RATE = 0.01
 MAX_ROWS = 100_000  # longer logs are thinned evenly
 _LEAST_EXPECTED = 5
 _MAX_CELLS = 2**22
-_SHOWN = 3
+
+
+class Contradiction(NamedTuple):
+    """`distance` is 0 if it is about the reward, 1 if it is about one of the reward's causes, and otherwise 2."""
+
+    distance: int
+    words: str
+
+    @property
+    def bears_on_reward(self) -> bool:
+        return self.distance < 2
+
+    def __str__(self) -> str:
+        return f"the data contradict the graph: {self.words}"
+
+
+class _Test(NamedTuple):
+    p_value: float
+    words: str
+    tested: tuple[str, ...]  # the variables whose mechanisms are in doubt
+    beside: str = ""
 
 
 def contradictions(
     problem: Problem, log: Log, likelihood: Likelihood | None, level: float = FALSE_ALARM_RATE
-) -> list[str]:
-    """The clearest few. All tests together raise a false alarm with a chance of about `level` or less."""
+) -> list[Contradiction]:
+    """Nearest the reward first, then clearest. Together the tests give a false alarm about `level` of the time."""
     step = math.ceil(max(sum(map(len, log.values())), 1) / MAX_ROWS)
     log = {targets: values[::step] for targets, values in log.items()}
     order = problem.graph.topological_order()
@@ -34,17 +54,20 @@ def contradictions(
             uses.setdefault(tian_factor(problem.graph, order, name, targets), []).append(targets)
     confounding = _confounding_tests(likelihood, log, uses) if likelihood else ()
     tests = sorted([*_independence_tests(problem, log, uses), *confounding])
-    failed = dict.fromkeys(words for p, words in tests if p * len(tests) < level)
-    return [f"the data contradict the graph: {words}" for words in itertools.islice(failed, _SHOWN)]
+    causes = problem.graph.ancestors([problem.reward])
+
+    def distance(test: _Test) -> int:
+        return 0 if problem.reward in (*test.tested, test.beside) else 2 if causes.isdisjoint(test.tested) else 1
+
+    failed = [Contradiction(distance(test), test.words) for test in tests if test.p_value * len(tests) < level]
+    return sorted(dict.fromkeys(failed), key=lambda found: found.distance)
 
 
 def _cells(problem: Problem, values: Any, names: tuple[str, ...]) -> Ints:
     return distinct_rows(values[:, [problem.variables.index(name) for name in names]])[1]
 
 
-def _independence_tests(
-    problem: Problem, log: Log, uses: dict[Factor, list[tuple[str, ...]]]
-) -> Iterator[tuple[float, str]]:
+def _independence_tests(problem: Problem, log: Log, uses: dict[Factor, list[tuple[str, ...]]]) -> Iterator[_Test]:
     """Given its factor's inputs, a variable depends on no other earlier one, nor on what was set."""
     variables, order = problem.variables, problem.graph.topological_order()
     for factor, target_sets in uses.items():
@@ -54,10 +77,10 @@ def _independence_tests(
         for other in order[: order.index(name)]:
             if other not in factor.given:
                 words = f"{name} and {other} are associated{given}, so an edge or a confounder may be missing"
-                yield _independence(strata, own, values[:, variables.index(other)]), words
+                yield _Test(_independence(strata, own, values[:, variables.index(other)]), words, (name,), other)
         regime = np.repeat(np.arange(len(target_sets)), [len(log[targets]) for targets in target_sets])
         words = f"{name}{given} changes with what was set, so an edge or a confounder may be missing"
-        yield _independence(strata, own, regime), words
+        yield _Test(_independence(strata, own, regime), words, (name,))
 
 
 def _independence(strata: Ints, first: Any, second: Any) -> float:
@@ -79,9 +102,7 @@ def _independence(strata: Ints, first: Any, second: Any) -> float:
     return float(chdtrc(freedom, statistic)) if freedom else 1.0
 
 
-def _confounding_tests(
-    likelihood: Likelihood, log: Log, uses: dict[Factor, list[tuple[str, ...]]]
-) -> Iterator[tuple[float, str]]:
+def _confounding_tests(likelihood: Likelihood, log: Log, uses: dict[Factor, list[tuple[str, ...]]]) -> Iterator[_Test]:
     """Response types against free tables, which tests inequalities such as the instrumental one.
 
     The ratio is compared with a chi-squared on all the tables' parameters, which is conservative.
@@ -103,4 +124,4 @@ def _confounding_tests(
             gain += float(cells @ np.log(cells) - contexts @ np.log(contexts))
             freedom += len(contexts) * (likelihood.factorisation.entries(factor.free) - 1)
         words = f"no hidden cause of {', '.join(component.variables)} explains them, so an edge may be missing"
-        yield (float(chdtrc(freedom, 2 * max(gain, 0))) if freedom else 1.0), words
+        yield _Test(float(chdtrc(freedom, 2 * max(gain, 0))) if freedom else 1.0, words, component.variables)

@@ -1,65 +1,106 @@
 """Estimates with intervals, a line for each design or intervention."""
 
+from __future__ import annotations
+
 import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from causal_gym.graphs.designs import Design
-from causal_gym.models.discrete.problem import Intervention, arm_label
+from causal_gym.models.discrete.problem import arm_label
 
-_SHOWN = 40
-_BEST, _OPEN, _OUT = "#1b7f5c", "#2b6cb0", "#9aa3ad"
+if TYPE_CHECKING:
+    from causal_gym.studies.selection import Selection
+    from causal_gym.studies.suggestion import Suggestion
+
+_SHOWN, _WARNINGS = 40, 6
+_WIDE = 30  # values that differ by more than this factor are drawn on a log scale
+_BEST, _OPEN, _OUT, _WARNING = "#1b7f5c", "#2b6cb0", "#9aa3ad", "#a33a16"
 
 
-def selection_figure(designs: pd.DataFrame, level: float) -> Figure:
-    shown = designs.head(_SHOWN)
+def selection_figure(selection: Selection) -> Figure:
+    shown = selection.designs.head(_SHOWN)
     labels = [str(Design(kind, names)) for kind, names in zip(shown["kind"], shown["covariates"])]
     colours = [_BEST] + [_OUT if out else _OPEN for out in shown["ruled_out"].iloc[1:]]
-    figure, panels = _forest(labels, len(designs), 2, {"best": _BEST, "not ruled out": _OPEN, "ruled out": _OUT})
+    key = {"best": _BEST, "not ruled out": _OPEN, "ruled out": _OUT}
+    marks = [Line2D([], [], color=colour, marker="o", label=label) for label, colour in key.items()]
+    if shown["poor_overlap"].any():
+        marks.append(Line2D([], [], color=_OPEN, linestyle=":", label="poor overlap"))
+    figure, panels = _forest(labels, len(selection.designs), 2, marks, selection.warnings)
+    styles = [":" if poor else "-" for poor in shown["poor_overlap"]]
     for axes, column, title in zip(panels, ("cost_variance", "effect"), ("cost times variance", "effect")):
-        _intervals(axes, shown[column], shown[f"{column}_low"], shown[f"{column}_high"], colours)
-        axes.set_xlabel(f"{title}, with {level:.0%} interval")
-    panels[0].set_xlim(left=0)
+        _intervals(axes, shown[column], shown[f"{column}_low"], shown[f"{column}_high"], colours, styles)
+        axes.set_xlabel(f"{title}, with {100 * selection.level:g}% interval")
+    least = shown["cost_variance"].min()
+    if shown["cost_variance_high"].max() > _WIDE * least > 0:
+        panels[0].set(xscale="log", xlim=(least / 3, None))
+    else:
+        panels[0].set_xlim(left=0)
     return figure
 
 
-def suggestion_figure(
-    candidates: pd.DataFrame, best: Intervention | None, upcoming: Sequence[Intervention], level: float
-) -> Figure:
-    shown = candidates.head(_SHOWN)
-    arms = list(shown["intervention"])
-    labels = [
-        f"{'next: ' * (arm in upcoming)}{arm_label(arm)}  [{trials:,}]" for arm, trials in zip(arms, shown["trials"])
-    ]
-    key = {"best so far": _BEST, "could be best": _OPEN, "clearly worse": _OUT}
-    floor = candidates["low"].max()
-    colours = [_BEST if arm == best else _OUT if high < floor else _OPEN for arm, high in zip(arms, shown["high"])]
-    figure, (axes,) = _forest(labels, len(candidates), 1, key)
-    _intervals(axes, shown["estimate"], shown["low"], shown["high"], colours)
-    axes.set(xlabel=f"mean reward, with {level:.0%} interval", ylabel="intervention [trials]", xlim=(-0.02, 1.02))
+def suggestion_figure(suggestion: Suggestion) -> Figure:
+    shown = suggestion.candidates.head(_SHOWN)
+    arms, known = list(shown["intervention"]), shown[shown["identified"]]
+    upcoming = () if suggestion.stop else suggestion.next
+    labels = [f"{'next: ' * (arm in upcoming)}{arm_label(arm)}  [{n:,}]" for arm, n in zip(arms, shown["trials"])]
+    is_above, is_below = shown["low"] > known["high"].min(), shown["high"] < known["low"].max()
+    is_worse = is_above if suggestion.minimise else is_below
+    colours = [_BEST if arm == suggestion.best else _OUT if worse else _OPEN for arm, worse in zip(arms, is_worse)]
+    key = {"use this" if suggestion.stop else "best so far": _BEST, "could be best": _OPEN, "clearly worse": _OUT}
+    marks = [Line2D([], [], color=colour, marker="o", label=label) for label, colour in key.items()]
+    marks.append(Line2D([], [], color="black", marker="|", linestyle="", label="observed"))
+    if len(known) < len(shown):
+        marks.append(Line2D([], [], color=_OPEN, linestyle=":", label="not identified"))
+    remarks = [*suggestion.warnings, *(() if suggestion.trusts_graph else ["the graph is not used for the estimates"])]
+    figure, (axes,) = _forest(labels, len(suggestion.candidates), 1, marks, remarks)
+    left, right = _span(known[["estimate", "low", "high", "observed"]] if len(known) else shown[["low", "high"]])
+    styles = ["-" if identified else ":" for identified in shown["identified"]]
+    lows, highs = (shown[end].clip(left, right) for end in ("low", "high"))
+    _intervals(axes, shown["estimate"].where(shown["identified"]), lows, highs, colours, styles)
+    axes.scatter(shown["observed"], range(len(shown)), c="black", marker="|", s=70, linewidths=1, zorder=4)
+    name = suggestion.reward if not suggestion.pays else "reward"
+    lower = ": lower is better" * suggestion.minimise
+    axes.set_xlabel(f"mean {name}, with {100 * suggestion.level:g}% interval{lower}", parse_math=False)
+    axes.set(ylabel="intervention [trials]", xlim=(left, right))
     return figure
 
 
-def _forest(labels: Sequence[str], total: int, columns: int, key: dict[str, str]) -> tuple[Figure, Any]:
+def _span(values: pd.DataFrame) -> tuple[float, float]:
+    """A little wider than the finite values."""
+    finite = values.to_numpy(float)[np.isfinite(values.to_numpy(float))]
+    low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 1.0)
+    margin = 0.04 * (high - low) or abs(low) / 2 or 1
+    return low - margin, high + margin
+
+
+def _forest(
+    labels: Sequence[str], total: int, columns: int, marks: Sequence[Line2D], warnings: Sequence[str]
+) -> tuple[Figure, Any]:
     labels = [textwrap.shorten(label, 80, placeholder=" ...") for label in labels]
-    width = 0.068 * max(map(len, labels)) + 3.6 * columns + 1.2
-    figure = Figure(figsize=(width, 0.27 * len(labels) + 1.5), layout="constrained")
+    width = max(0.068 * max(map(len, labels)) + 3.6 * columns + 1.2, 7.2)
+    letters = int(15 * width)
+    lines = [line for text in warnings[:_WARNINGS] for line in textwrap.wrap(f"Warning: {text}", letters, max_lines=4)]
+    lines += [f"There are {len(warnings) - _WARNINGS} more warnings."] * (len(warnings) > _WARNINGS)
+    figure = Figure(figsize=(width, 0.27 * len(labels) + 0.15 * len(lines) + 1.6), layout="constrained")
     panels = figure.subplots(1, columns, sharey=True, squeeze=False)[0]
     panels[0].set_yticks(range(len(labels)), labels, fontsize=9, parse_math=False)
     panels[0].set_ylim(len(labels) - 0.4, -0.6)
     if total > len(labels):
-        figure.suptitle(f"the best {len(labels)} of {total:,}", fontsize=10)
-    marks = [Line2D([], [], color=colour, marker="o") for colour in key.values()]
-    figure.legend(marks, key, loc="outside lower center", ncols=len(key), frameon=False)
+        panels[0].set_title(f"the best {len(labels)} of {total:,}", fontsize=10)
+    if lines:
+        figure.suptitle("\n".join(lines), x=0.01, ha="left", fontsize=8, color=_WARNING, parse_math=False)
+    figure.legend(handles=marks, loc="outside lower center", ncols=len(marks), frameon=False, fontsize=9)
     return figure, panels
 
 
-def _intervals(axes: Any, estimates: Any, lows: Any, highs: Any, colours: Sequence[str]) -> None:
-    axes.hlines(range(len(colours)), lows, highs, colors=colours)
+def _intervals(axes: Any, estimates: Any, lows: Any, highs: Any, colours: Sequence[str], styles: Any = "-") -> None:
+    axes.hlines(range(len(colours)), lows, highs, colors=colours, linestyles=styles)
     axes.scatter(estimates, range(len(colours)), c=colours, s=22, zorder=3)
     axes.spines[["top", "right"]].set_visible(False)
     axes.locator_params(axis="x", nbins=5)

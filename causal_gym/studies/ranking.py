@@ -4,31 +4,38 @@ import functools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from causal_gym._common import Floats, Ints
 from causal_gym.estimators.choice import adjustment_estimator
 from causal_gym.estimators.learners import Learners
-from causal_gym.estimators.nuisances import FrontDoor, Rows, Scores, cross_fit
+from causal_gym.estimators.nuisances import Estimator, FrontDoor, OnTreated, Rows, Scores, cross_fit
 from causal_gym.estimators.pairs import paired_differences
+from causal_gym.estimators.scores import centred_on_treated
 from causal_gym.graphs.designs import Design
 from causal_gym.tables.pilot import Variable
 
 _MANY_ROWS = 20_000  # from here on, two folds train as well as five
 _EXTREME, _EXTREME_SHARE = 0.05, 0.05
+_HEAVY = 3  # times the usual weight of its group. A lighter row that dominates the variance does so by its outcome
 _DISAGREEMENT_LEVEL = 0.01
+_MORE_SPLITS, _MOST_RESPLIT = 6, 8  # of the rows into folds; the designs that get them
 
 
 @dataclass(frozen=True)
 class Pilot:
-    """The complete rows of a pilot study."""
+    """The complete rows of a pilot study. `clusters` are numbered from 0, and `labels` name the rows."""
 
     treatment: Ints
     outcome: Floats
     variables: Mapping[str, Variable]
+    labels: Any
+    estimand: str = "ate"
+    clusters: Ints | None = None
 
     def rows(self, design: Design) -> Rows:
         variables = [self.variables[name] for name in design.covariates]
@@ -46,12 +53,32 @@ class Pilot:
             return int(self.rows(design).covariates.max()) + 1
         return 1 + sum(max(len(self.variables[name].categories) - 1, 1) for name in design.covariates)
 
-    def scores(self, design: Design, learner: str | Learners, seed: int) -> Scores:
-        folds = 2 if len(self.outcome) >= _MANY_ROWS else 5
-        rows = self.rows(design)
+    def estimator(self, design: Design, learner: str | Learners) -> Estimator:
         if design.kind == "front-door":
-            return cross_fit(functools.partial(FrontDoor, levels=self.width(design)), rows, folds, seed)
-        return cross_fit(adjustment_estimator(learner, rows), rows, folds, seed)
+            return functools.partial(FrontDoor, levels=self.width(design))
+        estimator = adjustment_estimator(learner, self.rows(design))
+        if self.estimand == "att":
+            return functools.partial(OnTreated, estimator=estimator, share=float(self.treatment.mean()))
+        return estimator
+
+    def scores(self, design: Design, estimator: Estimator, seed: int) -> Scores:
+        folds = 2 if len(self.outcome) >= _MANY_ROWS else 5
+        scores = cross_fit(estimator, self.rows(design), folds, seed, self.clusters)
+        return scores._replace(psi=centred_on_treated(scores.psi, self.treatment)) if self.estimand == "att" else scores
+
+    def by_unit(self, values: Floats) -> Floats:
+        """Sums over the independent units, which are the rows or the clusters."""
+        return values if self.clusters is None else np.bincount(self.clusters, values).astype(float)
+
+
+class _Judged(NamedTuple):
+    """By independent unit: `psi` has the effect as its mean, and `terms` the variance of a row."""
+
+    psi: Floats
+    terms: Floats
+    poor_overlap: bool
+    outlier: tuple[float, int] | None  # its share of the variance, and the row
+    learner: str
 
 
 def rank_designs(
@@ -64,40 +91,73 @@ def rank_designs(
     seed: int,
 ) -> tuple[pd.DataFrame, list[str]]:
     """The designs' table, best first, and warnings about it."""
-    count = len(pilot.outcome)
+    count = len(pilot.by_unit(pilot.outcome))
     psi, terms = np.empty((2, len(designs), count))
-    poor_overlap, picked = [], []
-    for position, design in enumerate(designs):
-        scores = pilot.scores(design, learner, seed)
-        picked.append(scores.learner)
-        psi[position], squares = scores.psi, (scores.psi - scores.psi.mean()) ** 2
-        # The correction is a first-order one. When it is this large the propensities are too wild for it.
-        unstable = abs(scores.correction.mean()) > 0.5 * squares.mean()
-        terms[position] = squares if unstable else squares + scores.correction
-        # Odds against those of the whole sample: a rare treatment is not in itself poor overlap.
-        share = pilot.treatment.mean()
-        treated, control = scores.propensity / share, (1 - scores.propensity) / (1 - share)
-        extreme = np.minimum(treated, control) < _EXTREME * (treated + control)
-        dominant = squares.max() > max(0.1, 50 / count) * squares.sum()
-        poor_overlap.append(bool(extreme.mean() > _EXTREME_SHARE or unstable or dominant))
+    estimators, findings = [pilot.estimator(design, learner) for design in designs], []
+    for position, (design, estimator) in enumerate(zip(designs, estimators)):
+        psi[position], terms[position], *found = _judged(pilot, pilot.scores(design, estimator, seed))
+        findings.append(found)
+    poor_overlap, outliers, picked = zip(*findings)
 
-    z, prices = ndtri((1 + level) / 2), np.array(costs)
+    def quantile(chance: float) -> float:
+        return float(ndtri(chance) if pilot.clusters is None else stdtrit(count - 1, chance))
+
+    def interval(values: Floats) -> Floats:
+        width = quantile((1 + level) / 2) * values.std(axis=-1, ddof=pilot.clusters is not None) / math.sqrt(count)
+        return np.array([values.mean(axis=-1) + side * width for side in (0, -1, 1)])
+
+    prices = np.array(costs)
     table = pd.DataFrame(
         {"kind": [d.kind for d in designs], "covariates": [d.covariates for d in designs], "cost": costs}
     )
-    for name, values, scale in (("effect", psi, 1.0), ("variance", terms, 1.0), ("cost_variance", terms, prices)):
-        mean, width = scale * values.mean(axis=1), scale * z * values.std(axis=1) / math.sqrt(count)
-        table[name], table[f"{name}_low"], table[f"{name}_high"] = mean, mean - width, mean + width
-    table[["variance_low", "cost_variance_low"]] = table[["variance_low", "cost_variance_low"]].clip(lower=0)
+    variances = interval(terms).clip(min=0)
+    for name, ends in (("effect", interval(psi)), ("variance", variances), ("cost_variance", prices * variances)):
+        table[name], table[f"{name}_low"], table[f"{name}_high"] = ends
 
     terms *= prices[:, None]
     gaps, errors = _gaps_and_errors(terms)
-    table["ruled_out"] = (gaps > ndtri(1 - (1 - level) / max(len(designs) - 1, 1)) * errors).any(axis=1)
+    table["ruled_out"] = (gaps > quantile(1 - (1 - level) / max(len(designs) - 1, 1)) * errors).any(axis=1)
     table["rows_needed"] = [math.ceil(variance / target_se**2) for variance in table["variance"]]
     table["cost_needed"] = table["rows_needed"] * prices
     table["poor_overlap"], table["learner"] = poor_overlap, picked
-    warnings = _overlap_warning(designs, poor_overlap) + _disagreement_warning(designs, psi)
+
+    # Under poor overlap the variance also turns on how the rows fall into folds, which its interval does not show.
+    least, most = variances[1].copy(), variances[2].copy()
+    for position in [p for p in np.argsort(table["cost_variance"].to_numpy()) if poor_overlap[p]][:_MOST_RESPLIT]:
+        for split in range(seed + 1, seed + 1 + _MORE_SPLITS):
+            _, low, high = interval(_judged(pilot, pilot.scores(designs[position], estimators[position], split)).terms)
+            least[position], most[position] = min(least[position], low), max(most[position], high)
+    for name, ends in (("rows_needed_low", least), ("rows_needed_high", most)):
+        table[name] = [max(math.ceil(variance / target_se**2), 1) for variance in ends]
+    table["outlier"] = [outlier is not None for outlier in outliers]
+    warnings = _overlap_warning(designs, poor_overlap) + _outlier_warning(pilot, outliers)
+    warnings += _disagreement_warning(designs, psi)
     return table.sort_values("cost_variance", kind="stable", ignore_index=True), warnings
+
+
+def _judged(pilot: Pilot, scores: Scores) -> _Judged:
+    effect, share = scores.psi.mean(), pilot.treatment.mean()
+    sums, squares = pilot.by_unit(scores.psi - effect), (scores.psi - effect) ** 2
+    units_per_row = len(sums) / len(squares)
+    # The correction is a first-order one. When it is this large the propensities are too wild for it.
+    unstable = abs(scores.correction.mean()) > 0.5 * squares.mean()
+    is_corrected = not unstable and pilot.clusters is None  # it is derived for independent rows
+    terms = units_per_row * sums**2 + is_corrected * pilot.by_unit(scores.correction)
+
+    # Odds against those of the whole sample: a rare treatment is not in itself poor overlap.
+    treated, control = scores.propensity / share, (1 - scores.propensity) / (1 - share)
+    if pilot.estimand == "att":  # only the treated need their like among the controls
+        is_extreme = (control < _EXTREME * (treated + control)) & (scores.propensity > 1 - _EXTREME)
+        is_extreme = is_extreme[pilot.treatment == 1]
+    else:
+        is_extreme = np.minimum(treated, control) < _EXTREME * (treated + control)
+    row = int(squares.argmax())
+    dominates = squares[row] > max(0.1, 50 / len(squares)) * squares.sum()
+    target = 1 if pilot.estimand == "ate" else treated[row]  # a row's weight is this over its own group's odds
+    is_outlier = dominates and target < _HEAVY * (treated if pilot.treatment[row] else control)[row]
+    poor_overlap = bool(is_extreme.mean() > _EXTREME_SHARE or unstable or (dominates and not is_outlier))
+    outlier = (float(squares[row] / squares.sum()), row) if is_outlier else None
+    return _Judged(effect + units_per_row * sums, terms, poor_overlap, outlier, scores.learner)
 
 
 def _gaps_and_errors(values: Floats) -> tuple[Floats, Floats]:
@@ -112,7 +172,17 @@ def _overlap_warning(designs: Sequence[Design], flags: Sequence[bool]) -> list[s
         return []
     return [
         f"poor overlap in {len(flagged)} of {len(designs)} designs, such as '{flagged[0]}': some rows are almost sure "
-        "of their treatment, or one row dominates the variance. Those variances and their intervals are unreliable"
+        "of their treatment. Those variances and their intervals are unreliable"
+    ]
+
+
+def _outlier_warning(pilot: Pilot, outliers: Sequence[tuple[float, int] | None]) -> list[str]:
+    if not any(outliers):
+        return []
+    share, row = max(filter(None, outliers))
+    return [
+        f"row {pilot.labels[row]} is an outlier: its outcome of {pilot.outcome[row]:,.6g} makes up to {share:.0%} of "
+        "a design's variance, which is then uncertain. Check it for a typing error"
     ]
 
 

@@ -1,6 +1,10 @@
 """Which covariates a study should pay for, from a pilot table."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import contextlib
+import functools
+import itertools
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,22 +13,25 @@ import pandas as pd
 
 from causal_gym._common import FilePath, real_number, whole_number
 from causal_gym._output import write_figure
-from causal_gym.errors import DataError, LimitError, UsageError, nearest
+from causal_gym.errors import DataError, GraphError, LimitError, UsageError, nearest, unknown
 from causal_gym.estimators.choice import check_learner
 from causal_gym.estimators.learners import Learners
-from causal_gym.graphs.designs import DEFAULT_DESIGNS, Design, find_designs
+from causal_gym.graphs.designs import DEFAULT_DESIGNS, Design, DesignList, find_designs
 from causal_gym.graphs.sources import load_graph
 from causal_gym.models.discrete.problem import split_reward
 from causal_gym.studies.plots import selection_figure
 from causal_gym.studies.ranking import Pilot, rank_designs
+from causal_gym.studies.screening import screened
 from causal_gym.tables.experiments import variable_named
-from causal_gym.tables.pilot import Variable, read_costs, read_outcome, read_treatment, read_variable
+from causal_gym.tables.pilot import Variable, read_clusters, read_costs, read_outcome, read_treatment, read_variable
 from causal_gym.tables.reader import read_table
-from causal_gym.tables.table import Table, fold
+from causal_gym.tables.table import Table, alike
 
 MAX_SCORES = 50_000_000  # rows times designs
 LEAST_PER_GROUP, LEAST_PER_COLUMN = 20, 3
+ESTIMANDS = ("ate", "att")
 _RARE = 3
+_LEAST_CLUSTERS, _ENOUGH_CLUSTERS = 5, 20  # in each group
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +40,16 @@ class Selection:
 
     Attributes:
         designs: a row each: `kind`, `covariates`, `cost` per row; `effect`, `variance` and `cost_variance`, each
-            with `_low` and `_high`; `ruled_out`; `rows_needed` and `cost_needed` for `target_se`; `poor_overlap`;
-            and `learner`, where `spline/linear` is one for the outcome and one for the propensity.
+            with `_low` and `_high`; `ruled_out`; `rows_needed`, with its `_low` and `_high`, and `cost_needed` for
+            `target_se`; `poor_overlap`; `outlier`, if one row's outcome dominates the variance; and `learner`, where
+            `spline/linear` is one for the outcome and one for the propensity.
         skipped: valid designs that could not be estimated, each with its reason.
         warnings: what to check before trusting the ranking.
         rows_used: the complete rows that every design was judged on.
         rows_missing: the rows left out because a needed cell was missing.
+        estimand: `"ate"` or `"att"`. `question` says it in words, with the `treated` and `control` values.
+        rows_other: the rows left out because their treatment was neither of those.
+        clusters: how many there are, if the rows come in clusters.
     """
 
     designs: pd.DataFrame
@@ -48,6 +59,12 @@ class Selection:
     rows_missing: int
     level: float
     target_se: float
+    estimand: str = "ate"
+    question: str = ""
+    treated: str = ""
+    control: str = ""
+    rows_other: int = 0
+    clusters: int | None = None
 
     @property
     def best(self) -> Design:
@@ -60,7 +77,7 @@ class Selection:
         return vars(self) | {"designs": designs, "best": designs[0], "skipped": skipped, "warnings": [*self.warnings]}
 
     def plot(self, path: FilePath) -> None:
-        write_figure(selection_figure(self.designs, self.level), path)
+        write_figure(selection_figure(self), path)
 
 
 def select(
@@ -76,13 +93,16 @@ def select(
     learner: str | Learners = "auto",
     max_designs: int = DEFAULT_DESIGNS,
     seed: int = 0,
+    estimand: str = "ate",
+    cluster: str | int | None = None,
+    control: Any = None,
 ) -> Selection:
     """Rank the designs that the graph makes valid by their cost per row times their variance.
 
     Args:
-        table: the pilot's independent rows: a CSV, TSV or xlsx file, or a data frame.
-        graph: a graph file, its text, or a `CausalGraph`.
-        treatment: a binary variable. `"X=drug"` says which value is the treated one.
+        table: the pilot's rows: a text or xlsx file, or a data frame.
+        graph: a graph file, its text, a `CausalGraph` or a networkx graph.
+        treatment: a variable with two values, unless `control` is given. `"X=drug"` names the treated value.
         outcome: a numeric variable.
         costs: each variable's cost per row: a mapping, or a table with the columns `variable` and `cost`.
         row_cost: what each row costs besides its variables.
@@ -91,64 +111,138 @@ def select(
         learner: `"auto"`, `"linear"`, `"products"`, `"spline"`, `"boosting"`, or your own `Learners`.
         max_designs: the cap on the number of designs.
         seed: for the cross-fitting folds.
+        estimand: `"ate"`, the average effect, or `"att"`, the average effect on the treated.
+        cluster: a column that says which rows belong together, such as a school. Otherwise rows are independent.
+        control: the value to compare the treated one with. Rows with any other are left out.
     """
     row_cost, level = real_number("row_cost", row_cost, 0), real_number("level", level, 0.5, 1, strict=True)
     if target_se is not None:
         real_number("target_se", target_se, 1e-100, strict=True)
     check_learner(learner)
     seed = whole_number("seed", seed, 0)
-    graph, states, adjusted = load_graph(graph)
+    if estimand not in ESTIMANDS:
+        raise UsageError(unknown("estimand", estimand, ESTIMANDS))
+    drawn = load_graph(graph)
+    graph, states = drawn.graph, drawn.states
     treatment, treated = split_reward(str(treatment), graph.variables)
     treatment, outcome = variable_named(graph, treatment, "treatment"), variable_named(graph, outcome, "outcome")
-    listed = find_designs(graph, treatment, outcome, max_designs=max_designs, adjusted=adjusted)
+    search = functools.partial(
+        find_designs, graph, treatment, outcome, max_designs=max_designs, adjusted=drawn.adjusted
+    )
+    listed = search()
 
     data = read_table(table, graph.variables)
-    x, y = read_treatment(data, treatment, states.get(treatment, ()), treated), read_outcome(data, outcome)
-    needed = graph.ordered(name for design in listed.designs for name in design.covariates)
-    variables = {name: read_variable(data, name, states.get(name, ())) for name in needed}
-    finite = [name for name, variable in variables.items() if variable.is_finite]
-    if any(design.kind == "front-door" and not set(design.covariates) <= set(finite) for design in listed.designs):
-        listed = find_designs(graph, treatment, outcome, finite=finite, max_designs=max_designs, adjusted=adjusted)
-        needed = graph.ordered(name for design in listed.designs for name in design.covariates)
-        variables = {name: variables.get(name) or read_variable(data, name, states.get(name, ())) for name in needed}
-    if len(data) * len(listed.designs) > MAX_SCORES:
+    x = read_treatment(data, treatment, states.get(treatment, ()), treated, control)
+    is_other = np.isnan(x) & ~data.missing(treatment, states.get(treatment, ()))
+    data, x = data.take(~is_other), x[~is_other]
+    y, prices = read_outcome(data, outcome), _Prices(costs, row_cost, always=(treatment, outcome))
+    read = functools.cache(lambda name: read_variable(data, name, states.get(name, ())))
+    mediators = {name for design in listed.designs if design.kind == "front-door" for name in design.covariates}
+    if endless := {name for name in mediators if not read(name).is_finite}:
+        search = functools.partial(search, finite=mediators - endless)
+        listed = search()
+    if listed.is_capped:
+        offered = _readable(graph.variables, read, prices)
+        listed = screened(listed, search(predictors=False), drawn, (treatment, outcome), x, y, offered, prices.of)
+    designs, skipped = _for_estimand(listed, estimand)
+    variables = {name: read(name) for name in graph.ordered(name for each in designs for name in each.covariates)}
+    if len(data) * len(designs) > MAX_SCORES:
         raise LimitError(f"rows times designs may be at most {MAX_SCORES:,}: lower max_designs, or use fewer rows")
-    prices = _design_costs(listed.designs, costs, row_cost, always=(treatment, outcome))
+    design_costs = prices.of_designs(designs)
 
     columns = {treatment: x, outcome: y} | {name: variable.values for name, variable in variables.items()}
-    complete, warnings = _complete_rows(data, columns)
+    groups = None if cluster is None else read_clusters(data, str(cluster))
+    complete, warnings = _complete_rows(data, columns if groups is None else {str(cluster): groups} | columns)
     kept = {name: Variable(values[complete], categories) for name, (values, categories) in variables.items()}
-    pilot = Pilot(x[complete].astype(np.int64), y[complete], kept)
-    _check_enough(data, pilot, listed.designs, (treatment, outcome), warnings)
+    clusters = None if groups is None else np.unique(groups[complete], return_inverse=True)[1]
+    pilot = Pilot(x[complete].astype(np.int64), y[complete], kept, data.rows[complete], estimand, clusters)
+    _check_enough(data, pilot, designs, (treatment, outcome), warnings)
+    warnings += _few_clusters(data, pilot, str(cluster))
     target_se = float(f"{pilot.outcome.std() / 20:.2g}") if target_se is None else target_se
-    ranked, doubts = rank_designs(pilot, listed.designs, prices, learner, level, target_se, seed)
-    notes = (*warnings, *_rare_categories(data, variables), *listed.notes, *doubts)
-    return Selection(ranked, listed.skipped, notes, int(complete.sum()), int((~complete).sum()), level, target_se)
+    ranked, doubts = rank_designs(pilot, designs, design_costs, learner, level, target_se, seed)
+    treated, control = (re.sub(r"^(\d+)\.0$", r"\1", data.column(treatment).text_at(x == side)) for side in (1, 0))
+    among = "the treated" if estimand == "att" else "the rows that had either" if is_other.any() else "all rows"
+    return Selection(
+        designs=ranked,
+        skipped=skipped,
+        warnings=(*warnings, *_rare_categories(data, variables), *listed.notes, *doubts),
+        rows_used=int(complete.sum()),
+        rows_missing=int((~complete).sum()),
+        level=level,
+        target_se=target_se,
+        estimand=estimand,
+        question=f"the average effect on {outcome} of {treatment}={treated} against {control}, among {among}",
+        treated=treated,
+        control=control,
+        rows_other=int(is_other.sum()),
+        clusters=None if clusters is None else int(clusters.max()) + 1,
+    )
 
 
-def _design_costs(designs: Sequence[Design], source: Any, row_cost: float, always: Sequence[str]) -> list[float]:
-    where, given = read_costs(source)
+class _Prices:
+    """What a row costs. The variables in `always` are in every row, and are free unless they are listed."""
 
-    def cost(name: str) -> float:
-        matches = [name] if name in given else [other for other in given if fold(other) == fold(name)]
-        if len(matches) > 1:
-            raise DataError(f"{where}, column variable: {name} is listed twice")
-        if not matches and name not in always:
-            hint = f" (the nearest is {close!r})" if (close := nearest(name, given.keys() - used)) else ""
+    def __init__(self, source: Any, row_cost: float, always: Sequence[str]) -> None:
+        self._where, self._given = read_costs(source)
+        self._cost = functools.cache(self._look_up)
+        self._base = row_cost + sum(self._cost(name) or 0 for name in always)
+
+    def has(self, name: str) -> bool:
+        return self._cost(name) is not None
+
+    def of(self, names: Iterable[str]) -> float:
+        return self._base + sum(self._cost(name) or 0 for name in names)
+
+    def of_designs(self, designs: Sequence[Design]) -> list[float]:
+        used = dict.fromkeys(name for design in designs for name in design.covariates)
+        for name in itertools.filterfalse(self.has, used):
+            hint = f" (the nearest is {close!r})" if (close := nearest(name, self._given.keys() - used)) else ""
             raise DataError(
-                f"{where}, column variable: {name} has no cost{hint}. "
+                f"{self._where}, column variable: {name} has no cost{hint}. "
                 f"Add one, or mark it '{name} [latent]' in the graph if you will not measure it"
             )
-        return given[matches[0]] if matches else 0.0
+        prices = [self.of(design.covariates) for design in designs]
+        if 0 in prices:
+            raise UsageError(
+                f"the design '{designs[prices.index(0)]}' would cost nothing, so it would win whatever its variance. "
+                "Give the cost of one row with --row-cost (row_cost= in Python)"
+            )
+        return prices
 
-    used = {name for design in designs for name in design.covariates}
-    prices = [row_cost + sum(map(cost, (*always, *design.covariates))) for design in designs]
-    if 0 in prices:
-        raise UsageError(
-            f"the design '{designs[prices.index(0)]}' would cost nothing, so it would win whatever its variance. "
-            "Give the cost of one row with --row-cost (row_cost= in Python)"
-        )
-    return prices
+    def _look_up(self, name: str) -> float | None:
+        matches = alike(name, self._given)
+        if len(matches) > 1:
+            raise DataError(f"{self._where}, column variable: {name} is listed twice")
+        return self._given[matches[0]] if matches else None
+
+
+def _readable(names: Iterable[str], read: Callable[[str], Variable], prices: _Prices) -> dict[str, Variable]:
+    """A graph may have variables that no design needs, and that the table or the costs lack."""
+    variables = {}
+    for name in filter(prices.has, names):
+        with contextlib.suppress(DataError):
+            variables[name] = read(name)
+    return variables
+
+
+def _for_estimand(listed: DesignList, estimand: str) -> tuple[Sequence[Design], tuple[tuple[Design, str], ...]]:
+    if estimand == "ate":
+        return listed.designs, listed.skipped
+    reason = "the effect on the treated is estimated by adjustment alone"
+    designs = [design for design in listed.designs if design.kind == "adjustment"]
+    if not designs:
+        raise GraphError(f"{reason}, and the graph has no adjustment set. Its front door gives --estimand ate")
+    return designs, (*listed.skipped, *((design, reason) for design in listed.designs if design not in designs))
+
+
+def _few_clusters(data: Table, pilot: Pilot, name: str) -> list[str]:
+    if pilot.clusters is None:
+        return []
+    controls, treated = (len(np.unique(pilot.clusters[pilot.treatment == side])) for side in (0, 1))
+    counts = f"the treated rows come from {treated:,} clusters and the controls from {controls:,}"
+    if min(controls, treated) < _LEAST_CLUSTERS:
+        raise DataError(f"{data.name}, column {name}: {counts}, and each needs at least {_LEAST_CLUSTERS}")
+    return [f"{counts}. With so few, the variances are rough"] * (min(controls, treated) < _ENOUGH_CLUSTERS)
 
 
 def _complete_rows(data: Table, columns: Mapping[str, Any]) -> tuple[Any, list[str]]:

@@ -10,7 +10,7 @@ from causal_gym.models.discrete.problem import State, split_reward
 from causal_gym.tables.logs import DO, check_columns, read_domain
 from causal_gym.tables.reader import read_table
 from causal_gym.tables.rewards import RewardValues, reward_pay
-from causal_gym.tables.table import Table, fold
+from causal_gym.tables.table import Table, alike
 
 OneOrMore = Iterable[str | int] | int
 
@@ -50,7 +50,7 @@ def as_names(given: OneOrMore) -> list[str]:
 def variable_named(graph: CausalGraph, name: str | int, role: str) -> str:
     """The graph's spelling of a name that a user typed. A data frame's columns may be named by integers."""
     name = str(name)
-    matches = [name] if name in graph.variables else [known for known in graph.variables if fold(known) == fold(name)]
+    matches = alike(name, graph.variables)
     if len(matches) != 1:
         raise GraphError(
             f"the {role} must be an observed variable of the graph: {unknown('name', name, graph.variables)}"

@@ -1,19 +1,21 @@
 """Experiment logs: a column for each variable, and a column `do` that names the variables set in each row."""
 
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from causal_gym._common import Log
+from causal_gym._common import Bools, Ints, Log
 from causal_gym.errors import unknown
 from causal_gym.models import Problem
 from causal_gym.models.discrete.problem import State
 from causal_gym.tables.reader import read_table
-from causal_gym.tables.states import encode_states, find_state, plain_state, shown_states
-from causal_gym.tables.table import Table, fold, is_spreadsheet_error
+from causal_gym.tables.states import encode_states, find_state, number_of, plain_state, shown_states
+from causal_gym.tables.table import Table, fold, is_spreadsheet_error, loose
 
 DO = "do"
+_ROW_NAMES = re.compile(r"|rownames|unnamed: 0")
 _ANSWERS = (("no", "yes"), ("n", "y"), ("false", "true"))
 
 
@@ -25,15 +27,42 @@ class Domain(NamedTuple):
     ordered: bool = False
 
 
+class Regimes(NamedTuple):
+    """What each row set: a position in `targets`, which holds sets of variables."""
+
+    targets: list[tuple[str, ...]]
+    codes: Ints
+
+    def rows_that_set(self, name: str) -> Bools:
+        return np.array([name in targets for targets in self.targets], bool)[self.codes]
+
+    def take(self, rows: Bools) -> "Regimes":
+        return Regimes(self.targets, self.codes[rows])
+
+    def groups(self) -> Iterator[tuple[tuple[str, ...], Ints]]:
+        """Each set that has rows, with their positions."""
+        ends = np.bincount(self.codes, minlength=len(self.targets)).cumsum()
+        for targets, rows in zip(self.targets, np.split(np.argsort(self.codes, kind="stable"), ends[:-1])):
+            if len(rows):
+                yield targets, rows
+
+
 def check_columns(table: Table, variables: Sequence[str], ignore: Collection[str] = ()) -> None:
     """A column that belongs to no variable is more often a misspelling than a note, so it must be named."""
-    known = set(map(fold, [*variables, DO, *ignore, ""]))
-    for title in table.header:
-        if fold(title) not in known:
+    known = {position for name in (*variables, DO, *ignore) for position in table.positions(name)}
+    for position, title in enumerate(table.header):
+        if title and position not in known:
             complaint = unknown("column", title, [*variables, DO])
             raise table.header_error(f"{complaint}. Rename it, remove it, or name it in ignore= (--ignore for suggest)")
-    if DO in map(fold, variables):
-        raise table.header_error(f"a variable cannot be called {DO!r}: that column names what was set")
+    check_no_variable_is(table, variables, DO)
+
+
+def check_no_variable_is(table: Table, variables: Sequence[str], do_column: str) -> None:
+    if fold(do_column) in map(fold, variables):
+        raise table.header_error(
+            f"a variable cannot be called {do_column!r}: that column names what was set. "
+            f"If every row set that variable, give --do {do_column}"
+        )
 
 
 def read_domain(table: Table, name: str, declared: Sequence[str] = (), *, amounts: bool = False) -> Domain:
@@ -69,40 +98,73 @@ def encode_log(table: Table, domains: Mapping[str, Sequence[State]], reward: str
     """Without a `do` column, every row is a plain observation. No row may set `reward`."""
     if not len(table):
         return {}
-    groups = _rows_by_targets(table, list(domains), reward) if table.positions(DO) else {(): np.arange(len(table))}
-    values = np.empty((len(table), len(domains)), np.int16)
-    for position, (name, states) in enumerate(domains.items()):
+    plain = Regimes([()], np.zeros(len(table), np.int64))
+    regimes = read_regimes(table, list(domains), reward) if table.positions(DO) else plain
+    for name, states in domains.items():
         if (missing := table.missing(name, states)).any():
-            was_set = any(name in targets and missing.argmax() in rows for targets, rows in groups.items())
+            was_set = regimes.rows_that_set(name)[missing.argmax()]
             complaint = f"{DO} says that {name} was set, but it has no value" if was_set else "the cell is missing"
             if text := table.column(name).text_at(missing):
                 complaint += f" (it holds {text})"
             raise table.cell_error(name, missing, f"{complaint}. Fill it in, or remove the row")
-        values[:, position] = encode_states(table, name, states, ~missing)
-    return {targets: values[rows] for targets, rows in groups.items()}
+    values = encode_rows(table, domains)
+    return {targets: values[rows] for targets, rows in regimes.groups()}
 
 
-def _rows_by_targets(table: Table, variables: Sequence[str], reward: str | None) -> dict[tuple[str, ...], Any]:
-    column = table.column(DO)
-    texts = column.texts
+def encode_rows(table: Table, domains: Mapping[str, Sequence[State]], skipped: Collection[str] = ()) -> Any:
+    """By row and variable, the position of the state. The columns of `skipped` variables hold 0."""
+    values = np.zeros((len(table), len(domains)), np.int16)
+    for position, (name, states) in enumerate(domains.items()):
+        if name not in skipped:
+            values[:, position] = encode_states(table, name, states, np.ones(len(table), bool))
+    return values
+
+
+def read_regimes(
+    table: Table,
+    variables: Sequence[str],
+    reward: str | None = None,
+    *,
+    column: str = DO,
+    numbered: dict[int, str] | None = None,
+) -> Regimes:
+    """With `numbered`, a cell may hold the number of a column, or 0 for none. Those that do are recorded there."""
+    cells = table.column(column)
+    texts = cells.texts
     # A failed formula does not say that nothing was set.
-    blank = table.missing(DO, [*variables, *filter(is_spreadsheet_error, texts)])
-    spelling = {fold(name): name for name in variables} | {name: name for name in variables}
-    order = np.argsort(column.codes, kind="stable")
-    groups: dict[tuple[str, ...], list[Any]] = {}
-    for rows in np.split(order, np.flatnonzero(np.diff(column.codes[order])) + 1):
-        text, names = "" if blank[rows[0]] else texts[column.codes[rows[0]]], set()
+    blank = cells.gaps([*variables, *filter(is_spreadsheet_error, texts)])
+    spelling = {form(name): name for form in (loose, fold, str) for name in variables}
+    sets: dict[tuple[str, ...], int] = {}
+    codes = np.zeros(len(texts), np.int64)
+    for code in cells.used(np.ones(len(table), bool)):
+        text, names = "" if blank[code] else texts[code], set()
         for part in filter(None, map(str.strip, [text] if fold(text) in spelling else text.split("+"))):
-            name = spelling.get(part, spelling.get(fold(part)))
+            name = spelling.get(part) or spelling.get(fold(part)) or spelling.get(loose(part))
             if name is None and (position := find_state(part, variables)) is not None:
                 name = variables[position]  # pandas turns the name 2 into 2.0 in a column with blanks
+            if name is None and numbered is not None and (number := number_of(part)).is_integer():
+                if number == 0:
+                    continue
+                name = numbered[int(number)] = _numbered(table, int(number), variables, column, cells.codes == code)
             if name is None or name == reward:
                 complaint = f"{unknown('variable', part, variables)}. List the variables that were set, as in A+B"
-                here = column.codes == column.codes[rows[0]]
-                raise table.cell_error(DO, here, f"the reward {reward} cannot be set" if name else complaint)
+                here = cells.codes == code
+                raise table.cell_error(column, here, f"the reward {reward} cannot be set" if name else complaint)
             names.add(name)
-        groups.setdefault(tuple(name for name in variables if name in names), []).append(rows)
-    return {targets: np.sort(np.concatenate(rows)) for targets, rows in groups.items()}
+        codes[code] = sets.setdefault(tuple(name for name in variables if name in names), len(sets))
+    return Regimes(list(sets), codes[cells.codes])
+
+
+def _numbered(table: Table, number: int, variables: Sequence[str], column: str, rows: Bools) -> str:
+    """Columns count from 1, without those of row names, which R and pandas write first."""
+    titled = [position for position, title in enumerate(table.header) if not _ROW_NAMES.fullmatch(fold(title))]
+    if not 1 <= number <= len(titled):
+        raise table.cell_error(column, rows, f"there is no column {number}: the log has {len(titled)}")
+    for name in variables:
+        if titled[number - 1] in table.positions(name):
+            return name
+    title = table.header[titled[number - 1]]
+    raise table.cell_error(column, rows, f"it set column {number}, {title}, which the graph lacks. Add it there")
 
 
 def read_log(source: Any, problem: Problem) -> Log:

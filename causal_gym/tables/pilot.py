@@ -1,5 +1,6 @@
 """A pilot study's table and costs, as numbers."""
 
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from causal_gym._common import Bools, Floats, real_number
-from causal_gym.errors import DataError
+from causal_gym.errors import DataError, UsageError, unknown
 from causal_gym.tables.reader import read_table
 from causal_gym.tables.states import check_spellings, encode_states, find_state, natural_order, number_of
 from causal_gym.tables.table import TRUTH, Table, fold
@@ -50,8 +51,11 @@ def _is_mostly_numbers(table: Table, name: str, rows: Bools) -> bool:
     return bool(is_number.sum() * 2 >= len(is_number))
 
 
-def read_treatment(table: Table, name: str, states: Sequence[str], treated: str | None) -> Floats:
-    """1 for the treated and 0 for the controls: by `treated`, by words such as yes, or the last declared state."""
+def read_treatment(table: Table, name: str, states: Sequence[str], treated: str | None, control: Any = None) -> Floats:
+    """1 for the treated, 0 for the controls, and NaN for any other row.
+
+    They go by `treated` and `control`, by words such as yes, or with the last declared state as the treated.
+    """
     values, categories = read_variable(table, name, states)
     if not categories:
         check_spellings(table, name)
@@ -59,14 +63,32 @@ def read_treatment(table: Table, name: str, states: Sequence[str], treated: str 
     levels, counts = np.unique(values[present], return_counts=True)
     labels = [categories[int(level)] if categories else f"{level:.15g}" for level in levels]
     truths = np.array([TRUTH.get(fold(label), number_of(label)) for label in labels])
-    if treated is None and set(truths) == {0, 1}:
-        return np.where(present, np.isin(values, levels[truths == 1]), np.nan)
+
+    def groups(is_treated: Bools, is_control: Bools) -> Floats:
+        return np.select([np.isin(values, levels[is_treated]), np.isin(values, levels[is_control])], [1.0, 0.0], np.nan)
+
+    def named(label: Any) -> Bools:
+        if (position := find_state(label, labels)) is None:
+            raise DataError(f"{table.name}, column {name}: {unknown('value', label, labels)}")
+        is_named: Bools = np.arange(len(levels)) == position
+        return is_named
+
+    if treated is None and control is None and set(truths) == {0, 1}:
+        return groups(truths == 1, truths == 0)
     if len(levels) < 2:
         raise DataError(f"{table.name}, column {name}: the treatment never varies")
-    if len(levels) > 2:
+    if len(levels) > 2 and (treated is None or control is None):
         rarest = int(counts.argmin())
-        complaint = f"the treatment must be binary, but {labels[rarest]!r} is one of {len(levels)} values"
+        complaint = (
+            f"the treatment must be binary, but {labels[rarest]!r} is one of {len(levels)} values. "
+            f"Name the two to compare, as in --treatment '{name}={labels[-1]}' --control '{labels[0]}'"
+        )
         raise table.cell_error(name, values == levels[rarest], complaint)
+    if control is not None:
+        is_treated = ~named(control) if treated is None else named(treated)
+        if (is_treated & named(control)).any():
+            raise UsageError(f"the treated value and the control are both {control!r}")
+        return groups(is_treated, named(control))
     if treated is None and states:
         treated = labels[1]
         warnings.warn(
@@ -74,13 +96,19 @@ def read_treatment(table: Table, name: str, states: Sequence[str], treated: str 
             f"Give the treatment as '{name}=...' to choose",
             stacklevel=3,
         )
-    position = None if treated is None else find_state(treated, labels)
-    if position is None:
+    if treated is None or find_state(treated, labels) is None:
         raise DataError(
             f"{table.name}, column {name}: say which of {labels[0]!r} and {labels[1]!r} is the treated one, "
             f"by giving the treatment as '{name}={labels[1]}'"
         )
-    return np.where(present, values == levels[position], np.nan)
+    return groups(named(treated), ~named(treated))
+
+
+def read_clusters(table: Table, name: str) -> Floats:
+    """A number for each cluster, and NaN where the cell is missing. Cells are labels, so 1.1 is not 1.10."""
+    column = table.column(name)
+    labels = [re.sub(r"^(\d+)\.0+$", r"\1", fold(text)) for text in column.texts]
+    return np.where(table.missing(name), np.nan, np.unique(labels, return_inverse=True)[1][column.codes])
 
 
 def read_outcome(table: Table, name: str) -> Floats:

@@ -1,12 +1,14 @@
-"""Finding the table in a CSV, TSV or xlsx file."""
+"""Finding the table in a text file, which may be gzipped, or in an xlsx file."""
 
 import csv
+import gzip
 import io
 import itertools
 import os
 import re
 import warnings
 import zipfile
+import zlib
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,7 @@ import pandas as pd
 
 from causal_gym.errors import DataError, LimitError, UsageError
 from causal_gym.tables.records import Record, records
-from causal_gym.tables.table import Table, fold
+from causal_gym.tables.table import Table, loose
 from causal_gym.tables.workbooks import read_sheets
 
 MAX_BYTES = 500_000_000
@@ -38,8 +40,8 @@ def read_table(source: Any, expected: Collection[str]) -> Table:
         if path.suffix.lower() in (".xls", ".ods", ".numbers"):
             raise DataError(f"{path}: this format is not supported; save it as xlsx or CSV")
         return (_read_workbook if path.suffix.lower() in (".xlsx", ".xlsm") else _read_text)(path, expected)
-    except OSError as error:
-        raise DataError(f"cannot read {path}: {error.strerror or error}") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise DataError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
     except UnicodeError:
         raise DataError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8' or as xlsx") from None
 
@@ -50,11 +52,15 @@ def _check_size(path: Path, size: int) -> None:
 
 
 def _matches(cells: Sequence[str], expected: Collection[str]) -> tuple[int, bool]:
-    return len(set(map(fold, cells)) & set(map(fold, expected))), any(cell.strip() for cell in cells)
+    return len(set(map(loose, cells)) & set(map(loose, expected))), any(cell.strip() for cell in cells)
 
 
 def _read_text(path: Path, expected: Collection[str]) -> Table:
-    with open(path, encoding="utf-8-sig") as file:
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    if opener is gzip.open:
+        with gzip.open(path) as packed:
+            _check_size(path, packed.seek(MAX_BYTES + 1))
+    with opener(path, "rt", encoding="utf-8-sig") as file:
         start = file.read(_HEADER_SEARCH_CHARACTERS)
         if "\0" in start:
             raise DataError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8' or as xlsx")
@@ -82,13 +88,20 @@ def _read_text(path: Path, expected: Collection[str]) -> Table:
 
 
 def _find_header(path: Path, lines: Sequence[str], expected: Collection[str]) -> Record:
-    options: list[Record] = []
+    def first_records(separators: str) -> list[Record]:
+        return [each for mark in separators for each in itertools.islice(records(lines, mark), _HEADER_SEARCH_ROWS)]
+
+    def spaced_fit(record: Record) -> tuple[int, int]:
+        return _matches(record.cells, expected)[0], -len(list(filter(None, record.cells)))
+
     try:
-        for separator in _SEPARATORS:
-            options += itertools.islice(records(lines, separator), _HEADER_SEARCH_ROWS)
+        header = max(first_records(_SEPARATORS), key=lambda record: (_matches(record.cells, expected), -record.line))
+        # A title also has spaces between words, so they separate cells only where nothing else does.
+        if not _matches(header.cells, expected)[0]:
+            spaced = max(first_records(" "), key=spaced_fit)
+            header = spaced if spaced_fit(spaced)[0] > 1 else header
     except csv.Error as error:
         raise DataError(f"{path} is not a table: {error}") from None
-    header = max(options, key=lambda record: (_matches(record.cells, expected), -record.line))
     if header.torn:
         raise DataError(f"{path}, row {header.row}: look for an unclosed quote in the header or above it")
     if len(header.cells) > MAX_COLUMNS:

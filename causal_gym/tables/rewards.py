@@ -39,6 +39,15 @@ def reward_pay(
     return _for_state(name, domain, paying)
 
 
+def pay_in_own_units(table: Table, name: str, declared: Sequence[str]) -> Pay:
+    """`reward_pay` by the states' meaning, where more than two declared numbers may lie outside [0, 1]."""
+    domain = read_domain(table, name, declared, amounts=True)
+    numbers = [number_of(state) for state in domain.states]
+    if domain.declared and not any(map(math.isnan, numbers)) and not (domain.ordered and len(numbers) == 2):
+        return Pay(domain.states, numbers, declared=True)
+    return _by_meaning(name, domain)
+
+
 def _for_state(name: str, domain: Domain, paying: str) -> Pay:
     """1 for the state `paying`, and 0 for the others."""
     states = domain.states

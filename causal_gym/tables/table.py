@@ -1,8 +1,10 @@
 """A table's columns by name, as labels or as numbers, with messages that point at a cell."""
 
+import copy
+import itertools
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,6 +19,7 @@ MISSING = frozenset({"", "na", "n/a", "nan", "null", "<na>", ".", "?", "-", "#n/
 TRUTH = dict.fromkeys(("no", "n", "false", "f", "control", "untreated"), 0) | dict.fromkeys(
     ("yes", "y", "true", "t", "treated", "treatment"), 1
 )
+_JOINER = re.compile(r"(?<=[^\W_])[_.-](?=[^\W_])")
 _SPREADSHEET_ERROR = re.compile(r"#[¡¿]?[^\W\d][\w/]*[!?]|#(?:ERROR|GETTING_DATA)|Err:5\d\d")
 
 
@@ -25,9 +28,26 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", narrow(text)).casefold().split())
 
 
+def loose(text: str) -> str:
+    """`fold`, with a space for whatever joins two words, so that `Zip Code` is `zip_code` and R's `zip.code`."""
+    return _JOINER.sub(" ", fold(text))
+
+
+def alike(name: str, known: Iterable[str]) -> list[str]:
+    """The closest spellings of a name: its own, or else those that `fold` joins, or else those that `loose` does."""
+    known = list(known)
+    for form in (str, fold, loose):
+        meant = form(name)
+        if found := [other for other in known if form(other) == meant]:
+            break
+    return found
+
+
 def is_spreadsheet_error(cell: object) -> bool:
     """Whether a formula failed: #DIV/0!, #REF!, #NAME? and their like, in any language."""
-    text = cell.strip() if isinstance(cell, str) else ""
+    if not isinstance(cell, str) or ("#" not in cell and ":" not in cell):
+        return False
+    text = cell.strip()
     return bool(_SPREADSHEET_ERROR.fullmatch(text)) and (text.isupper() or text.startswith("Err:"))
 
 
@@ -85,6 +105,9 @@ class Table:
         self.header = [" ".join(title.split()) for title in header]
         self._header_place = f"{name}, row {header_row}" if header_row else name
         self._separator = separator
+        # By name. A column of measurements has a million distinct cells.
+        self._numbers: dict[str, Floats] = {}
+        self._gaps: dict[str, Any] = {}
         columns = [_distinct(cells.iloc[:, position], typed) for position in range(cells.shape[1])]
         filled = [
             np.array([str(cell).strip() != "" for cell in column.cells], bool)[column.codes] for column in columns
@@ -103,8 +126,17 @@ class Table:
         return len(self.rows)
 
     def positions(self, name: str) -> list[int]:
-        exact = [position for position, title in enumerate(self.header) if title == name]
-        return exact or [position for position, title in enumerate(self.header) if fold(title) == fold(name)]
+        titles = [name] if name in self.header else alike(name, self.header)
+        return [position for position, title in enumerate(self.header) if title in titles]
+
+    def take(self, rows: Bools) -> "Table":
+        """The rows that the mask selects, under their old numbers."""
+        if rows.all():
+            return self
+        taken = copy.copy(self)
+        taken.rows = self.rows[rows]
+        taken._columns = [column._replace(codes=column.codes[rows]) for column in self._columns]
+        return taken
 
     def column(self, name: str) -> Column:
         positions = self.positions(name)
@@ -127,17 +159,23 @@ class Table:
     def missing(self, name: str, states: Sequence[object] = ()) -> Any:
         """A mask of the rows that have no value."""
         column = self.column(name)
-        return column.gaps(states)[column.codes]
+        if name not in self._gaps:
+            self._gaps[name] = column.gaps()
+        gaps = self._gaps[name].copy()
+        gaps[gaps] = column._replace(cells=list(itertools.compress(column.cells, gaps))).gaps(states)
+        return gaps[column.codes]
 
     def distinct_numbers(self, name: str) -> Floats:
         """The value of each distinct cell, or NaN where it is not a number."""
+        if name in self._numbers:
+            return self._numbers[name]
         column = self.column(name)
         point, comma = readings(column.cells)
         style = decimal_style(point, comma)
         torn = np.isfinite(point + comma) & (point != comma)
         if style is None and torn.any():
             style = self._borrowed_style(name, column, torn)
-        return comma if style == "comma" else point
+        return self._numbers.setdefault(name, comma if style == "comma" else point)
 
     def numbers(self, name: str) -> Floats:
         """The column as numbers, with NaN where a cell is missing. Any other text is an error."""

@@ -1,0 +1,129 @@
+"""What `suggest` names best, when it stops trusting the graph, and when it says to stop."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import cli, draw_log, task
+
+from causal_gym.envs.replay import _sachs_rows
+from causal_gym.envs_registry import FOLDER
+from causal_gym.errors import CausalGymError
+from causal_gym.studies import suggest
+
+TASK1 = task("Task1").unwrapped
+
+
+def row_of(answer, **arm):
+    return next(row for row in answer.candidates.itertuples() if row.intervention == arm)
+
+
+@pytest.mark.parametrize("goal", ["earn", "find"])
+def test_on_sachs_what_was_observed_overrules_the_graph(goal):
+    answer = suggest(_sachs_rows(), FOLDER / "sachs-graph.txt", "Erk=1", arms="atomic", goal=goal)
+    mek = row_of(answer, Mek=1)
+    assert answer.best == answer.candidates["intervention"][0] == {"Mek": 1} and not answer.stop
+    assert (mek.observed, mek.model) == pytest.approx((0.707, 0.295), abs=5e-4) and mek.low < 0.707 < mek.high
+    assert row_of(answer, PKA=1).observed == 1 and not row_of(answer, Raf=1).identified
+    assert all("Erk" in warning for warning in answer.warnings[:3])
+    assert f"3 of {len(answer.contradictions)} contradictions" in answer.warnings[3]
+
+
+def test_a_contradiction_that_cannot_reach_the_reward_leaves_the_graph_in_use():
+    log = draw_log(TASK1.model, TASK1.problem.arms, 100, 0).assign(A=np.arange(400) % 2, B=np.arange(400) % 2)
+    answer = suggest(log, f"{TASK1.problem.graph}; A; B", "V3")
+    assert answer.trusts_graph and "B and A are associated" in answer.warnings[0]
+
+
+def test_tried_arms_stay_and_an_unidentified_mean_is_never_best():
+    rng = np.random.default_rng(0)
+    mail = rng.integers(2, size=20_000)
+    visit = (rng.random(20_000) < 0.1 + 0.1 * mail).astype(int)
+    log = pd.DataFrame({"mail": mail, "visit": visit, "buy": visit * (rng.random(20_000) < 0.1)})
+    answer = suggest(log, "mail -> visit -> buy; visit <-> buy", "buy", do="mail", arms="pomis")
+    assert answer.best == {"mail": 1} and not row_of(answer, visit=1).identified and row_of(answer, visit=1).high > 0.7
+    answer = suggest(log, "mail -> visit -> buy", "buy", do="mail")
+    assert answer.best == {"visit": 1} and row_of(answer, mail=1).observed == log["buy"][mail == 1].mean()
+    answer = suggest(log, "mail -> visit -> buy", "buy", do="mail", arms=[{"mail": 0}])
+    assert answer.best == {"mail": 0} and not row_of(answer, mail=1).eligible
+
+
+def follow(draw, graph, reward, **settings):
+    """The log and the answer once the verdict is to stop, and each guess of the rows to go."""
+    log, guesses = pd.DataFrame(), {}
+    for _ in range(100):
+        answer = suggest(log, graph, reward, goal="find", batch=max(10, len(log) // 4), **settings)
+        if answer.stop:
+            return log, answer, guesses
+        guesses[len(log)] = answer.rows_to_go
+        log = pd.concat([log, draw(answer.next)], ignore_index=True)
+    raise AssertionError("it never stopped")
+
+
+def test_finding_a_numeric_best_spends_its_rows_on_the_contenders():
+    rng, means = np.random.default_rng(0), np.array([0, 0, 0, 2, 2.4])
+
+    def draw(arms):
+        chosen = [arm["X"] for arm in arms]
+        return pd.DataFrame({"X": chosen, "Y": rng.normal(means[chosen]), "do": "X"})
+
+    log, answer, guesses = follow(draw, "X -> Y; X: 0, 1, 2, 3, 4", "Y", epsilon=0.1)
+    assert answer.best == {"X": 4} and (log["X"] >= 3).mean() > 0.6 and guesses[0] is None
+    assert answer.rows_to_go == 0 and answer.epsilon == 0.1
+
+
+def test_finding_a_discrete_best():
+    seeds = iter(range(1000))
+    _, answer, _ = follow(lambda arms: draw_log(TASK1.model, arms, 1, next(seeds)), TASK1.problem.graph, "V3")
+    assert answer.best == {"V1": 0} and answer.epsilon == pytest.approx(0.05 * 0.47, abs=0.002)
+
+
+def two_arms(rows, gap):
+    wobble = np.resize([-1.0, 1.0], rows)
+    return pd.DataFrame({"X": np.repeat([0, 1], rows), "Y": np.r_[wobble, wobble + gap], "do": "X"})
+
+
+def test_the_stop_and_the_rows_to_go_follow_the_closed_form():
+    """With unit variance and n rows an arm, the evidence is n (gap + epsilon)^2 / 4."""
+    needed = next(n for n in range(1, 10_000) if n * 0.1**2 / 4 > np.log((1 + np.log(2 * n)) / 0.05))
+
+    def run(share):
+        return suggest(two_arms(2 * int(share * needed / 2), 0.06), "X -> Y", "Y", goal="find", epsilon=0.04)
+
+    assert run(1.02).stop and not run(0.98).stop and run(0.5).rows_to_go == pytest.approx(needed, rel=0.05)
+
+
+@pytest.mark.parametrize("numeric", [True, False])
+def test_costs_turn_it_to_observing(numeric):
+    log = pd.DataFrame({"X": [0, 0, 1, 1] * 20, "Y": [0, 1 + numeric, 0, 1] * 20, "do": ""})
+    free, dear = (suggest(log, "X -> Y", "Y", goal="find", batch=9, costs={"x": cost}) for cost in (0, 50))
+    assert set(map(str, dear.next)) == {"{}"} and any(free.next)
+
+
+def test_an_epsilon_in_large_units_stops_nothing_while_only_zeros_were_seen():
+    for rows in (0, 40):
+        log = pd.DataFrame({"X": [0, 1] * rows, "Y": 0, "do": "X"})
+        assert not suggest(log, "X -> Y", "Y", goal="find", epsilon=5).stop
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"goal": "fnid"}, "did you mean 'find'"),
+        ({"goal": "find", "costs": {"Z": 1}}, "unknown variable 'Z'"),
+        ({"goal": "find", "costs": {"X": -1}}, "at least 0"),
+        ({"goal": "find", "delta": 1}, "delta must be"),
+        ({"goal": "find", "epsilon": -1}, "epsilon must be"),
+    ],
+)
+def test_bad_settings(settings, cause):
+    with pytest.raises(CausalGymError, match=cause):
+        suggest(two_arms(4, 1), "X -> Y", "Y", **settings)
+
+
+def test_the_table_fits_a_hundred_columns(tmp_path):
+    long = "a variable with a very long name " * 3
+    two_arms(40, 1e5).rename(columns={"X": long}).drop(columns="do").to_csv(tmp_path / "log.csv", index=False)
+    (tmp_path / "graph.txt").write_text(f"{long} -> Y")
+    options = ["--graph", "graph.txt", "--reward", "Y", "--do", long, "--goal", "find", "--minimize"]
+    shown = cli("suggest", "log.csv", *options, cwd=tmp_path).stdout
+    assert max(map(len, shown.splitlines())) <= 100 and "100,000.00" in shown and "Stop, and use" in shown
