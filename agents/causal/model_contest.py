@@ -124,11 +124,12 @@ class ModelContest:
     def _share_of_way(self, means: Floats, arms: Ints, leads: Floats) -> Floats:
         """How far towards these leads an arm must go to be epsilon ahead. The loss goes with its square."""
         gaps = means[self._leader] - means[arms]
-        return np.maximum(gaps + self._epsilon + _ROUNDING, 0) / np.maximum(gaps + leads, _ROUNDING)
+        shares: Floats = np.maximum(gaps + self._epsilon + _ROUNDING, 0) / np.maximum(gaps + leads, _ROUNDING)
+        return shares
 
     def _kept(self, added: Floats) -> Floats:
         """Evidence from one context levels off, as the challenger's model moves to others."""
-        return np.asarray(self._exposed / (self._exposed + added))
+        return np.divide(self._exposed, self._exposed + added)
 
     def _prepare(self) -> None:
         fitted = np.maximum(self._chances, 1e-12)
