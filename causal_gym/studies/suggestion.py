@@ -285,6 +285,6 @@ def _first_of(found: Sequence[Contradiction]) -> Iterable[str]:
     if len(found) > _SHOWN_CONTRADICTIONS:
         bearing = sum(each.bears_on_reward for each in found)
         yield (
-            f"those are {_SHOWN_CONTRADICTIONS} of {len(found):,} contradictions, and {bearing:,} of them all bear on "
-            "the reward. --json lists every one"
+            f"those are {_SHOWN_CONTRADICTIONS} of {len(found):,} contradictions, of which {bearing:,} bear on the "
+            "reward. --json lists them all"
         )

@@ -13,6 +13,7 @@ _NUMBER = (
 )
 _WITH_POINT = re.compile(_NUMBER.format(point=r"\.", group=","), re.ASCII)
 _WITH_COMMA = re.compile(_NUMBER.format(point=",", group="."), re.ASCII)
+_ONLY_WITH_POINT = re.compile(r"-?\d++\.(?:\d{4,}+|\d\d?)", re.ASCII)  # most measurements, so it is tried first
 _GROUPING = "' \u00a0\u202f"
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 
@@ -28,6 +29,9 @@ def readings(cells: Sequence[Any]) -> tuple[Floats, Floats]:
     comma_to_point = str.maketrans(",", ".", "." + _GROUPING)
     point, comma = np.full((2, len(cells)), np.nan)
     for position, cell in enumerate(cells):
+        if isinstance(cell, str) and _ONLY_WITH_POINT.fullmatch(cell):
+            point[position] = float(cell)
+            continue
         if isinstance(cell, int | float):
             point[position] = comma[position] = cell
             continue

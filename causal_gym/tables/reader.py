@@ -24,6 +24,7 @@ MAX_BYTES = 500_000_000
 MAX_COLUMNS = 2000
 _HEADER_SEARCH_ROWS = 50
 _HEADER_SEARCH_CHARACTERS = 2_000_000
+_SAMPLE_ROWS = 2000
 _SEPARATORS = ",;\t"
 _SPARE_COLUMNS = 4  # room for stray separators at the ends of rows
 
@@ -67,20 +68,19 @@ def _read_text(path: Path, expected: Collection[str]) -> Table:
         if not start.strip(f"{_SEPARATORS} \n"):
             return Table(str(path), [], pd.DataFrame())
         header = _find_header(path, io.StringIO(start).readlines(), expected)
-        file.seek(0)
-        for _ in range(header.line):
-            file.readline()
+
+        def read(dtype: Any, rows: int | None = None) -> pd.DataFrame:
+            file.seek(0)
+            for _ in range(header.line):
+                file.readline()
+            names = range(len(header.cells) + _SPARE_COLUMNS)
+            settings = {"na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
+            return pd.read_csv(file, sep=header.separator, names=names, dtype=dtype, nrows=rows, **settings)
+
         try:
-            # As categories, a million repeated cells cost one string each, and are cleaned once.
-            cells = pd.read_csv(
-                file,
-                sep=header.separator,
-                names=range(len(header.cells) + _SPARE_COLUMNS),
-                dtype="category",
-                na_filter=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-            )
+            # As categories, a million repeated cells take a byte each. But pandas sorts them, which is slow for many.
+            kinds = read(object, _SAMPLE_ROWS).nunique()
+            cells = read({name: "category" if count < _SAMPLE_ROWS / 4 else object for name, count in kinds.items()})
         except pd.errors.ParserError as error:
             raise _parser_error(path, str(error), header.row) from None
     cells.index += header.row

@@ -19,6 +19,7 @@ MISSING = frozenset({"", "na", "n/a", "nan", "null", "<na>", ".", "?", "-", "#n/
 TRUTH = dict.fromkeys(("no", "n", "false", "f", "control", "untreated"), 0) | dict.fromkeys(
     ("yes", "y", "true", "t", "treated", "treatment"), 1
 )
+_NUMPY_WHOLE = (np.bool_, np.integer)
 _JOINER = re.compile(r"(?<=[^\W_])[_.-](?=[^\W_])")
 _SPREADSHEET_ERROR = re.compile(r"#[¡¿]?[^\W\d][\w/]*[!?]|#(?:ERROR|GETTING_DATA)|Err:5\d\d")
 
@@ -45,7 +46,7 @@ def alike(name: str, known: Iterable[str]) -> list[str]:
 
 def is_spreadsheet_error(cell: object) -> bool:
     """Whether a formula failed: #DIV/0!, #REF!, #NAME? and their like, in any language."""
-    if not isinstance(cell, str) or ("#" not in cell and ":" not in cell):
+    if not (isinstance(cell, str) and ("#" in cell or ":" in cell)):
         return False
     text = cell.strip()
     return bool(_SPREADSHEET_ERROR.fullmatch(text)) and (text.isupper() or text.startswith("Err:"))
@@ -77,10 +78,9 @@ class Column(NamedTuple):
     def gaps(self, states: Sequence[object] = ()) -> Any:
         """A mask of the cells that are blank, NA or a spreadsheet's error, unless that is one of the `states`."""
         spared = {fold(str(state)) for state in states}
-        words = [str(cell).strip().casefold() for cell in self.cells]
         gaps = [
-            (word in MISSING or is_spreadsheet_error(cell)) and word not in spared
-            for cell, word in zip(self.cells, words)
+            ((word := str(cell).strip().casefold()) in MISSING or is_spreadsheet_error(cell)) and word not in spared
+            for cell in self.cells
         ]
         return np.array(gaps, bool)
 
@@ -214,7 +214,7 @@ def _distinct(series: pd.Series, typed: bool) -> Column:
     categorical = typed and isinstance(series.dtype, pd.CategoricalDtype)
     codes, cells = (series.cat.codes.to_numpy(), series.cat.categories) if categorical else pd.factorize(series)
     codes = codes.astype(np.int32)
-    listed = [cell.item() if isinstance(cell, np.bool_ | np.integer) else cell for cell in cells.tolist()]
+    listed = [cell.item() if isinstance(cell, _NUMPY_WHOLE) else cell for cell in cells.tolist()]
     if (codes < 0).any():
         codes[codes < 0] = len(listed)
         listed.append("")
