@@ -37,7 +37,8 @@ def test_model_tutorial(tmp_path):
 
 def test_experiment_tutorial(tmp_path):
     output = run_page(ROOT / "docs" / "tutorial-experiment.md", tmp_path)
-    assert "Best so far: unknown" in output and "Best so far: do(flour=strong, proof=long)" in output
+    assert "Best so far: unknown" in output and "roughly 42 more rows" in output and "42 rows." in output
+    assert "Stop, and use do(spray=C): it is within 3 of the best candidate, with 95% confidence." in output
 
 
 def test_nhefs_example_finds_the_textbook_effect(tmp_path):

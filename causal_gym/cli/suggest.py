@@ -98,6 +98,8 @@ def _show(suggestion: "Suggestion") -> None:
 
     pays = ", ".join(f"{value:g} for {suggestion.reward}={state}" for state, value in suggestion.pays.items())
     reward = pays or f"{suggestion.reward}, in its own units"
+    if not suggestion.rows and suggestion.reward in suggestion.assumed:
+        reward = f"taken to be {reward}, until the log shows other values"
     show_wrapped(f"{suggestion.rows:,} rows. The reward is {reward}.{' Lower is better.' * suggestion.minimise}")
     if suggestion.assumed:
         show("States assumed (declare them in the graph, as in 'dose: low, high', if there are others):")

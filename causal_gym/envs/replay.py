@@ -20,8 +20,8 @@ class ReplayEnv(CausalBanditEnv):
     any row if the log has none.
 
     ## Arguments
-    - `log`: a file or a data frame, as `suggest` reads them. By default, the protein measurements of Sachs et al.
-      (Science, 2005), in three levels each, as the bnlearn repository (Scutari) publishes them.
+    - `log`: a file or a data frame, with a filled column for each variable, and `do`. By default, the protein
+      measurements of Sachs et al. (Science, 2005), in three levels each, as bnlearn (Scutari) publishes them.
     - `graph`: what agents are told. Your own log needs one. The default log's is bnlearn's network.
     - `reward`: `"Y"` or `"Y=state"`. Your own log needs one. The default log's is `"P38=1"`.
     - `min_rows`: the arms are the interventions that have at least this many rows and do not set the reward.
