@@ -68,13 +68,13 @@ def coverage():
             ("mostly zero", (10, 30, 70, 200)),
         ):
             for spreads in SPREADS:
-                cells, widest, when_full = [], 0, []
+                cells, ratios, when_full = [], [], []
                 for size in sizes:
                     jobs = (joblib.delayed(intervals)(trial, shape, spreads, size, seed) for seed in range(400))
                     inside, widths, paying = np.array([r for part in joblib.Parallel(-1)(jobs) for r in part]).T
                     is_full = (paying >= 10) & (size >= 30)
                     cells.append(f"{inside.mean():.1%}")
-                    widest = max(widest, widths[is_full].max(initial=0))
+                    ratios += widths[is_full].tolist()
                     when_full += inside[is_full].tolist()
                 name = trial.__name__.removesuffix("_trial")
                 rows.append(
@@ -85,10 +85,13 @@ def coverage():
                         ", ".join(map(str, sizes)),
                         *cells,
                         f"{np.mean(when_full):.1%}",
-                        f"{widest:.2f}",
+                        f"{np.median(ratios):.2f}, {max(ratios):.2f}",
                     ]
                 )
-    table(["trial", "outcome", "spreads", "rows an arm", *[""] * 4, "with enough rows", "widest"], rows)
+    table(
+        ["trial", "outcome", "spreads", "rows an arm", *[""] * 4, "with enough rows", "width over t: median, most"],
+        rows,
+    )
 
 
 class NumericWorld:

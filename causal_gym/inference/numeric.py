@@ -103,8 +103,7 @@ class NumericRows:
         except LimitError:
             return tallied
         is_safer = (tallied.unusual >= WELL_FILLED) & (thin > _THIN_SHARE)
-        is_tighter = tallied.half_widths(0.95) < modelled.half_widths(0.95) / 1.2
-        return _either(np.isnan(modelled.means) | is_safer | is_tighter, tallied, modelled)
+        return _either(np.isnan(modelled.means) | is_safer, tallied, modelled)
 
     def _tallied(self, matched: list[tuple[str, ...]], counts_for: dict[tuple[str, ...], list[bool]]) -> NumericMeans:
         """For each set of variables that arms set: what a row must match, and whether a regime's rows count."""
