@@ -27,6 +27,8 @@ if TYPE_CHECKING:  # only for editors and type checkers, to which an agent that 
     from causal_gym.agents.causal.thompson import ThompsonSampling as ThompsonSampling
     from causal_gym.agents.causal.top_two import TopTwo as TopTwo
     from causal_gym.agents.causal.ucb import UCB as UCB
+    from causal_gym.agents.linear.gaussian_ts import GaussianTS as GaussianTS
+    from causal_gym.agents.linear.linsem_ts import LinSEMTS as LinSEMTS
     from causal_gym.agents.variance.base import VarianceAgent
     from causal_gym.agents.variance.cs_lucb import CSLUCB as CSLUCB
     from causal_gym.agents.variance.cs_se import CSSE as CSSE

@@ -1,5 +1,6 @@
 """What all agents for structural causal bandits share: checked updates and each arm's tally."""
 
+import copy
 import functools
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -8,12 +9,15 @@ from typing import Any, ClassVar
 import numpy as np
 
 from causal_gym._common import Floats, action_index, refill
+from causal_gym._signatures import takes_argument
 from causal_gym.agents.base import Agent, State
-from causal_gym.errors import UsageError
-from causal_gym.models import Problem
+from causal_gym.errors import LimitError, UsageError
+from causal_gym.models import LinearProblem, Problem
 
 EPSILON, DELTA = 0.02, 0.05  # how far from the best a certified arm may be, and the chance that it is further
 _LUCK = 1.5  # standard errors
+_TALLIES = ("pulls", "reward_sums", "pending", "rounds", "_awaited")
+_UNSEEN = -1
 
 
 class BanditAgent(Agent):
@@ -21,22 +25,36 @@ class BanditAgent(Agent):
 
     `update` takes any arm, whether or not `act` chose it, and several `act` calls may precede their results.
 
+    Where the problem has a context, `act` and `recommend` take it. The attributes below are then those of the context
+    at hand, so an agent that goes by them learns each context apart.
+
+    Args:
+        use_context: if false, it treats all contexts as one.
+
     Attributes:
         pulls: by arm, how many results have arrived.
         reward_sums: by arm, what they paid in all.
         pending: by arm, how many results of `act` are still awaited.
         rounds: all results so far, plus those awaited.
+        context_number: where the context at hand stands in `problem.contexts`.
+        per_context: further attributes of which each context has its own copy.
     """
 
     problem: Problem
-    problem_class: ClassVar[type] = Problem  # any class that keeps `BanditProblem`
+    problem_class: ClassVar[Any] = Problem  # any class that keeps `BanditProblem`, or a tuple of them
+    per_context: ClassVar[tuple[str, ...]] = ()
+    _first_position = 0  # of the context's arms in the tallies, for an agent that keeps all contexts in one
+    use_context, context_number, _has_contexts = True, 0, False  # also for pickles of earlier versions
 
-    def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
+    def __init__(self, problem: Any, *, seed: int | None = None, use_context: bool = True) -> None:
         if not isinstance(problem, self.problem_class):
-            raise UsageError(
-                f"{type(self).__name__} is for causal bandits: give it `env.unwrapped.problem` of a CausalBandit id"
-            )
+            raise UsageError(_wrong_kind(type(self), problem))
+        if not isinstance(use_context, bool | np.bool_):
+            raise UsageError(f"use_context must be true or false, not {use_context!r}")
         super().__init__(problem, seed=seed)
+        self.use_context = bool(use_context)
+        self._has_contexts = self.use_context and bool(getattr(problem, "context", ())) and takes_argument(self.act)
+        self._shelved: dict[int, State] = {}  # the other contexts' attributes, and under _UNSEEN their first values
         self.pulls = np.zeros(len(problem.arms))
         self.reward_sums = np.zeros(len(problem.arms))
         self.pending = np.zeros(len(problem.arms))
@@ -50,16 +68,21 @@ class BanditAgent(Agent):
     def learn(self, arm: int, values: list[int], reward: float) -> None:
         """Called with each checked result, before the tallies count it."""
 
-    def act(self) -> int:
-        arm = self.choose()
-        self.pending[arm] += 1
+    def act(self, context: Any = None) -> int:
+        if self._has_contexts:
+            self._turn_to(context)
+        position = self.choose()
+        self.pending[position] += 1
         self._awaited += 1
         self.rounds += 1
-        return arm
+        return position - self._first_position
 
     def update(self, action: Any, observation: Any, reward: float) -> None:
-        arm = action_index(action, len(self.pulls))
+        arm = action_index(action, len(self.problem.arms))
         values, reward = self.problem.checked(arm, observation), self.problem.checked_reward(reward)
+        if self._has_contexts:
+            self._turn_to(tuple([values[column] for column in self.problem.context_columns]))
+            arm += self._first_position
         self.learn(arm, values, reward)
         self.pulls[arm] += 1
         self.reward_sums[arm] += reward
@@ -70,22 +93,72 @@ class BanditAgent(Agent):
         else:
             self.rounds += 1
 
-    def recommend(self) -> int:
-        """The arm that it would name now. Asking changes nothing.
+    def recommend(self, context: Any = None) -> int:
+        """The arm that it would name now, in this context. Asking changes nothing."""
+        if not self._has_contexts:
+            return self._favourite()
+        at_hand = self.context_number
+        self._turn_to(context)
+        arm = self._favourite() - self._first_position
+        self._enter_context(at_hand)
+        return arm
 
-        By default it has the best mean of its own rewards, less an allowance for luck.
-        """
-        return self.named_by(cautious_means(self.reward_sums, self.pulls))
+    def _favourite(self) -> int:
+        """For `recommend`. By default, the best mean of its own rewards, less an allowance for luck."""
+        if isinstance(self.problem, Problem):
+            return self.named_by(cautious_means(self.reward_sums, self.pulls))
+        return self.named_by(np.where(self.pulls > 0, self.reward_sums / np.maximum(self.pulls, 1), -np.inf))
+
+    def _enter_context(self, number: int) -> None:
+        """Make it the context at hand."""
+        own = {name: getattr(self, name) for name in (*_TALLIES, *self.per_context)}
+        if _UNSEEN not in self._shelved:
+            self._shelved[_UNSEEN] = copy.deepcopy(own)
+        self._shelved[self.context_number], self.context_number = own, number
+        is_new = number not in self._shelved
+        vars(self).update(copy.deepcopy(self._shelved[_UNSEEN]) if is_new else self._shelved.pop(number))
+
+    def _other_contexts(self, name: str) -> list[Any]:
+        """That attribute in each other context that it has been in."""
+        return [own[name] for number, own in self._shelved.items() if number != _UNSEEN] if self._has_contexts else []
+
+    def saved_settings(self) -> dict[str, Any]:
+        settings = super().saved_settings()
+        return {name: value for name, value in settings.items() if name != "use_context" or not value}
 
     def saved_state(self) -> State:
-        tallies = {"pulls": self.pulls, "reward_sums": self.reward_sums, "pending": self.pending}
-        return super().saved_state() | tallies | {"rounds": np.array(self.rounds), "awaited": np.array(self._awaited)}
+        state = super().saved_state() | {name: getattr(self, name) for name in _TALLIES[:3]}
+        state |= {"rounds": np.array(self.rounds), "awaited": np.array(self._awaited)}
+        return state | ({"context": self.context_number, "shelved": self._shelved} if self._has_contexts else {})
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
         super().restore_state(state)
-        for name in ("pulls", "reward_sums", "pending"):
-            refill(getattr(self, name), state[name])
+        if self._has_contexts:
+            self._enter_context(range(len(self.problem.contexts))[state["context"]])
+            if any(own.keys() != {*_TALLIES, *self.per_context} for own in state["shelved"].values()):
+                raise ValueError("its contexts do not fit the agent")
+            self._shelved = copy.deepcopy(state["shelved"])
+        for name in _TALLIES[:3]:
+            refill(
+                getattr(self, name), state[name], signed=name == "reward_sums" and not isinstance(self.problem, Problem)
+            )
         self.rounds, self._awaited = int(state["rounds"]), int(state["awaited"])
+
+    def _refuse_context(self) -> None:
+        """For the constructor of an agent that cannot use one. A benchmark then skips it, unless it was named."""
+        if self.problem.context:
+            raise LimitError(
+                f"{type(self).__name__} cannot use a context. Use scm-hedge or top-two, or make the environment "
+                "with context=[]"
+            )
+
+    def _turn_to(self, context: Any) -> None:
+        if context is None:
+            raise UsageError(
+                f"this problem has the context {', '.join(self.problem.context)}. Give it, as in "
+                "act(problem.next_context(observation)), or build the agent with use_context=False"
+            )
+        self._enter_context(self.problem.context_number(context))
 
     def best_of(self, scores: Floats, tolerance: float = 0.0) -> int:
         """The arm with the largest score. Ties are broken at random."""
@@ -107,6 +180,18 @@ class BanditAgent(Agent):
         if self.pulls[self.pulls.argmin()]:
             return None
         return self.best_of(np.where(self.pulls == 0, -self.pending, -np.inf))
+
+
+def _wrong_kind(agent_class: type[BanditAgent], problem: object) -> str:
+    name = agent_class.__name__
+    if isinstance(problem, LinearProblem):
+        return f"{name} is for causal bandits with discrete variables. For a linear model, use LinSEMTS or GaussianTS"
+    if agent_class.problem_class is LinearProblem:
+        return (
+            f"{name} is for linear bandits: give it `env.unwrapped.problem` of CausalBandit-LinearSEM-v0. "
+            "For discrete variables, use SCMHedge"
+        )
+    return f"{name} is for causal bandits: give it `env.unwrapped.problem` of a CausalBandit id"
 
 
 def cautious_means(sums: Floats, rows: Floats) -> Floats:

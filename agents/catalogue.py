@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 class Listing(NamedTuple):
     path: str  # under causal_gym.agents
-    kind: str
+    kind: str  # or several, joined by "and"
     description: str
 
     @property
@@ -44,10 +44,12 @@ AGENTS = {
     "c-ucb": Listing("causal.c_ucb.CUCB", "causal", "causal UCB (Lu et al.); told part of the truth"),
     "c-ts": Listing("causal.c_ts.CTS", "causal", "causal Thompson sampling (Lu et al.); told the same"),
     "hac-ucb": Listing("causal.hac_ucb.HACUCB", "causal", "c-ucb until a test fails (Bilodeau et al.); told the same"),
-    "random": Listing("causal.random_agent.RandomAgent", "causal", "uniformly random play"),
-    "ppo": Listing("sb3.PPO", "causal", "stable-baselines3's PPO (the sb3 extra)"),
-    "a2c": Listing("sb3.A2C", "causal", "stable-baselines3's A2C (the sb3 extra)"),
-    "dqn": Listing("sb3.DQN", "causal", "stable-baselines3's DQN (the sb3 extra)"),
+    "linsem-ts": Listing("linear.linsem_ts.LinSEMTS", "linear", "Thompson sampling of the weights (Varici et al.)"),
+    "gaussian-ts": Listing("linear.gaussian_ts.GaussianTS", "linear", "Thompson sampling; ignores the graph"),
+    "random": Listing("causal.random_agent.RandomAgent", "causal and linear", "uniformly random play"),
+    "ppo": Listing("sb3.PPO", "causal and linear", "stable-baselines3's PPO (the sb3 extra)"),
+    "a2c": Listing("sb3.A2C", "causal and linear", "stable-baselines3's A2C (the sb3 extra)"),
+    "dqn": Listing("sb3.DQN", "causal and linear", "stable-baselines3's DQN (the sb3 extra)"),
     "paired-se": Listing("variance.paired_se.PairedSE", "variance", "elimination on paired rows; the one to pick"),
     "cs-se": Listing("variance.cs_se.CSSE", "variance", "successive elimination (Malek and Chiappa)"),
     "cs-lucb": Listing("variance.cs_lucb.CSLUCB", "variance", "leader and challenger (Malek and Chiappa)"),

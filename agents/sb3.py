@@ -1,8 +1,10 @@
 """stable-baselines3's PPO, A2C and DQN behind the agent interface. They need the `sb3` extra.
 
 Each makes the calls that its `learn` loop would, one pull at a time. The setup suits bandits: gamma is 0,
-rollouts are short, and the networks are linear in a constant input, because the last draw says nothing of the
-next. Other keyword settings go to stable-baselines3. Those that follow the progress of a run, such as a
+rollouts are short, and the networks are linear in a one-hot input of the context, which is constant if there is
+none, because the last draw says nothing else of the next.
+
+Other keyword settings go to stable-baselines3. Those that follow the progress of a run, such as a
 schedule for the learning rate, need `horizon`, which stands for the `total_timesteps` of `learn`.
 """
 
@@ -18,7 +20,7 @@ from causal_gym._common import real_number, whole_number
 from causal_gym.agents.bandit import BanditAgent
 from causal_gym.agents.base import State
 from causal_gym.errors import UsageError
-from causal_gym.models import Problem
+from causal_gym.models import LinearProblem, Problem
 
 try:
     import stable_baselines3 as sb3
@@ -29,25 +31,31 @@ except ImportError:
 
 __all__ = ["A2C", "DQN", "PPO"]
 
-_CONSTANT = np.ones((1, 1), np.float32)
 _NOT_DONE = np.zeros(1, bool)
 _SCHEDULES = ("learning_rate", "clip_range", "clip_range_vf")
 
 
 class _Spaces(gym.Env[Any, Any]):
-    def __init__(self, arms: int) -> None:
-        self.action_space, self.observation_space = gym.spaces.Discrete(arms), gym.spaces.Box(0, 1, (1,))
+    def __init__(self, arms: int, contexts: int) -> None:
+        self.action_space, self.observation_space = gym.spaces.Discrete(arms), gym.spaces.Box(0, 1, (contexts,))
 
 
 class _Adapter(BanditAgent):
+    problem_class = (Problem, LinearProblem)
     defaults: ClassVar[dict[str, Any]]
     passes_settings_to: ClassVar[Any]
     _rebuilt = ("model", "_streams", "_replay_log")
 
     def __init__(
-        self, problem: Problem, *, seed: int | None = None, horizon: int | None = None, **settings: Any
+        self,
+        problem: Any,
+        *,
+        seed: int | None = None,
+        horizon: int | None = None,
+        use_context: bool = True,
+        **settings: Any,
     ) -> None:
-        super().__init__(problem, seed=seed)
+        super().__init__(problem, seed=seed, use_context=use_context)
         self.horizon = None if horizon is None else whole_number("horizon", horizon, 1)
         for name, value in settings.items():
             if name == "tensorboard_log" and value is not None:
@@ -55,8 +63,8 @@ class _Adapter(BanditAgent):
             if horizon is None and (name == "exploration_fraction" or (name in _SCHEDULES and callable(value))):
                 raise UsageError(f"{name} follows the progress of a run: give its length too, as in horizon=800")
         self._results = 0
-        # Each `act` as an arm of -1, and each result. Replaying them rebuilds the networks and their optimisers.
-        self._replay_log: list[tuple[int, float]] = []
+        # Each `act` as an arm of -1, and each result, with any context. Replaying them rebuilds the networks.
+        self._replay_log: list[tuple[float, ...]] = []
         self.settings = {"gamma": 0.0, "policy_kwargs": {"net_arch": []}, **self.defaults, **settings}
         self.model_seed = int(self.rng.integers(2**31))
         self._streams = _global_streams()
@@ -64,7 +72,7 @@ class _Adapter(BanditAgent):
         try:
             with self._own_streams():
                 algorithm = self.passes_settings_to
-                spaces = _Spaces(len(problem.arms))
+                spaces = _Spaces(len(problem.arms), self._input().shape[1])
                 self.model = algorithm("MlpPolicy", spaces, seed=self.model_seed, device="cpu", **self.settings)
         except (TypeError, ValueError, AssertionError) as error:
             raise UsageError(f"stable-baselines3 refuses these settings: {error}") from None
@@ -72,24 +80,27 @@ class _Adapter(BanditAgent):
             random.setstate(python_stream)
         self.model.set_logger(Logger(None, []))
 
-    def act(self) -> int:
-        self._replay_log.append((-1, 0.0))
-        return super().act()
+    def act(self, context: Any = None) -> int:
+        arm = super().act(context)
+        self._record(-1, 0.0)
+        return arm
 
     def behaviour_version(self) -> int:
         """Version 1 ignored schedules."""
         return 2 if any(callable(self.settings.get(name)) for name in _SCHEDULES) else 1
 
     def saved_settings(self) -> dict[str, Any]:
-        return self.settings | {"horizon": self.horizon}
+        return self.settings | {"horizon": self.horizon} | ({} if self.use_context else {"use_context": False})
 
     def saved_state(self) -> State:
-        return super().saved_state() | {"history": np.array(self._replay_log).reshape(-1, 2)}
+        return super().saved_state() | {"history": np.array(self._replay_log).reshape(-1, 2 + self._has_contexts)}
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
-        for arm, reward in state["history"].tolist():
+        for arm, reward, *context in state["history"].tolist():
+            self.context_number = int(sum(context))
             if arm < 0:
-                self.act()
+                self.choose()
+                self._record(-1, 0.0)
             else:
                 self.learn(int(arm), [], reward)
         super().restore_state(state)
@@ -99,8 +110,15 @@ class _Adapter(BanditAgent):
         lacking: dict[str, Any] = {"horizon": None, "_results": 0, "_replay_log": [], "_start": 1.0}
         vars(self).update(state if "_entropy" in state else lacking | state)
 
+    def _input(self) -> Any:
+        contexts = len(self.problem.contexts) if self._has_contexts else 1
+        return np.eye(1, contexts, self.context_number, np.float32)
+
+    def _record(self, arm: int, reward: float) -> None:
+        self._replay_log.append((arm, reward, self.context_number)[: 2 + self._has_contexts])
+
     def _count_result(self, arm: int, reward: float) -> None:
-        self._replay_log.append((arm, reward))
+        self._record(arm, reward)
         self._results += 1
         if self.horizon:
             self.model._current_progress_remaining = max(1 - self._results / self.horizon, 0.0)
@@ -129,14 +147,16 @@ def _set_global_streams(streams: tuple[Any, Any]) -> None:
 class _OnPolicy(_Adapter):
     def choose(self) -> int:
         with self._own_streams(), torch.no_grad():
-            return int(self.model.policy.get_distribution(torch.as_tensor(_CONSTANT)).sample())
+            return int(self.model.policy.get_distribution(torch.as_tensor(self._input())).sample())
 
     def learn(self, arm: int, values: list[int], reward: float) -> None:
         self._count_result(arm, reward)
         rollout = self.model.rollout_buffer
         with torch.no_grad():
-            value, log_chance, _ = self.model.policy.evaluate_actions(torch.as_tensor(_CONSTANT), torch.tensor([arm]))
-        rollout.add(_CONSTANT, np.array([arm]), np.array([reward]), _NOT_DONE, value, log_chance)
+            value, log_chance, _ = self.model.policy.evaluate_actions(
+                torch.as_tensor(self._input()), torch.tensor([arm])
+            )
+        rollout.add(self._input(), np.array([arm]), np.array([reward]), _NOT_DONE, value, log_chance)
         if rollout.full:
             rollout.compute_returns_and_advantage(value, _NOT_DONE)
             with self._own_streams():
@@ -175,7 +195,7 @@ class DQN(_Adapter):
     }
 
     def __init__(
-        self, problem: Problem, *, seed: int | None = None, exploration_rounds: int | None = None, **settings: Any
+        self, problem: Any, *, seed: int | None = None, exploration_rounds: int | None = None, **settings: Any
     ) -> None:
         super().__init__(problem, seed=seed, **settings)
         self.exploration_rounds: float = 100
@@ -208,11 +228,11 @@ class DQN(_Adapter):
         progress = min(self._results / self.exploration_rounds, 1)
         self.model.exploration_rate = self._start + (self._floor - self._start) * progress
         with self._own_streams():
-            return int(self.model.predict(_CONSTANT)[0][0])
+            return int(self.model.predict(self._input())[0][0])
 
     def learn(self, arm: int, values: list[int], reward: float) -> None:
         self._count_result(arm, reward)
-        self.model.replay_buffer.add(_CONSTANT, _CONSTANT, np.array([arm]), np.array([reward]), _NOT_DONE, [{}])
+        self.model.replay_buffer.add(self._input(), self._input(), np.array([arm]), np.array([reward]), _NOT_DONE, [{}])
         self.model._on_step()  # updates the target network
         frequency = self.model.train_freq.frequency
         steps = frequency if self.model.gradient_steps == -1 else self.model.gradient_steps

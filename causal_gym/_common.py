@@ -80,8 +80,8 @@ def read_text(path: FilePath, max_characters: int, opener: Any = open) -> str:
     return text
 
 
-def refill(tally: NDArray[Any], stored: Any) -> None:
-    """Restore an array of counts or weights from a file, which may be damaged."""
-    if np.shape(stored) != tally.shape or not np.all(np.isfinite(stored) & (stored >= 0)):
+def refill(tally: NDArray[Any], stored: Any, *, signed: bool = False) -> None:
+    """Restore an array from a file, which may be damaged. Unless it is `signed`, it holds counts or weights."""
+    if np.shape(stored) != tally.shape or not np.all(np.isfinite(stored) & (signed | (stored >= 0))):
         raise ValueError("an array does not fit the agent")
     tally[...] = stored

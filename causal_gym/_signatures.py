@@ -34,3 +34,12 @@ def _declared(function: Callable[..., Any]) -> Settings:
     parameters = inspect.signature(function).parameters.values()
     defaults = {each.name: each.default for each in parameters if each.kind is not each.VAR_KEYWORD}
     return Settings(defaults, len(defaults) < len(parameters))
+
+
+def takes_argument(method: Callable[..., Any]) -> bool:
+    """Whether a bound method can be called with one positional argument."""
+    try:
+        inspect.signature(method).bind(None)
+    except (TypeError, ValueError):
+        return False
+    return True

@@ -1,18 +1,22 @@
 """The table of environment ids. A new built-in task takes a model file in this folder and a row here."""
 
+import contextlib
 import os
 import re
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 
+from causal_gym._common import read_text
 from causal_gym.errors import UsageError
 
 FOLDER = Path(__file__).parent
 HORIZON = 800
 BENIGN_HORIZON = 3000
+CUSTOM_ID, LINEAR_ID = "CausalBandit-Custom-v0", "CausalBandit-LinearSEM-v0"
 
 # Name in the id: (model file, description).
 TASKS = {
@@ -22,7 +26,11 @@ TASKS = {
     "Task3Code": ("task3_code.toml", "Task 3's graph with the model that the authors' code runs"),
     "Markovian": ("markovian.toml", "Lee and Bareinboim: no hidden confounders"),
     "XYZWST": ("xyzwst.toml", "Lee and Bareinboim: one large component, and two best arms"),
+    "GreedyCasino": ("greedy_casino.toml", "Bareinboim et al.: the best arm opposes one's own intent"),
+    "Switching": ("switching.toml", "Bareinboim et al.: paradoxical switching, also with an intent"),
 }
+_MAX_CHARACTERS = 2_000_000
+_HORIZONS = {"GreedyCasino": 1000, "Switching": 1000}
 
 
 class Listing(NamedTuple):
@@ -35,19 +43,17 @@ class Listing(NamedTuple):
     settings: Mapping[str, Any] = {}
 
 
-_CUSTOM = Listing(
-    "sources:CustomEnv", "your own model; by default, a made-up crop trial", "vector:CustomVectorEnv", HORIZON
-)
-
 # A variance bandit has no horizon, because its budget truncates it.
 ENVIRONMENTS = {
     **{
         f"CausalBandit-{name}-v0": Listing(
-            "sources:TaskEnv", description, "vector:TaskVectorEnv", HORIZON, {"task": name}
+            "sources:TaskEnv", description, "vector:TaskVectorEnv", _HORIZONS.get(name, HORIZON), {"task": name}
         )
         for name, (_, description) in TASKS.items()
     },
-    "CausalBandit-Custom-v0": _CUSTOM,
+    CUSTOM_ID: Listing(
+        "sources:CustomEnv", "your own model; by default, a made-up crop trial", "vector:CustomVectorEnv", HORIZON
+    ),
     "CausalBandit-Random-v0": Listing(
         "sources:RandomEnv", "a seeded random graph and mechanisms", "vector:RandomVectorEnv", HORIZON
     ),
@@ -65,6 +71,12 @@ ENVIRONMENTS = {
     ),
     "CausalBandit-Replay-v0": Listing(
         "replay:ReplayEnv", "an experiment log; by default, the data of Sachs et al.", "vector:ReplayVectorEnv", HORIZON
+    ),
+    LINEAR_ID: Listing(
+        "linear_sem:LinearSEMEnv",
+        "Varici et al.: a linear model with soft interventions, or your own",
+        "vector:LinearSEMVectorEnv",
+        5000,
     ),
     "VarianceBandit-Linear-v0": Listing("variance_sources:LinearEnv", "the linear reference instance, with 9 designs"),
     "VarianceBandit-FrontDoor-v0": Listing("variance_sources:FrontDoorEnv", "the same with a cheap mediator"),
@@ -84,18 +96,29 @@ def register_builtins() -> None:
 def register_model(env_id: str, model: Any, **settings: Any) -> None:
     """Give your own model an id, for `gym.make` and `run_benchmark`. It replaces an earlier model of yours.
 
-    `model` and the settings are those of `CausalBandit-Custom-v0`, and are checked now.
+    `model` and the settings are those of `CausalBandit-Custom-v0`, or for a linear model those of
+    `CausalBandit-LinearSEM-v0`. They are checked now.
     """
-    taken = env_id in gym.registry and (env_id in ENVIRONMENTS or "CustomEnv" not in str(gym.spec(env_id).entry_point))
+    ours = [f"causal_gym.envs.{ENVIRONMENTS[each].env}" for each in (CUSTOM_ID, LINEAR_ID)]
+    taken = env_id in gym.registry and (env_id in ENVIRONMENTS or gym.spec(env_id).entry_point not in ours)
     if taken or not re.fullmatch(r"([\w-]+/)?[\w.-]+", env_id):
         raise UsageError(f"the id {env_id!r} is {'taken' if taken else 'malformed'}; choose one like 'MyTrial-v0'")
     settings["model"] = os.path.abspath(model) if isinstance(model, str | os.PathLike) else model
     if isinstance(graph := settings.get("graph"), str | os.PathLike) and os.path.isfile(graph):
         settings["graph"] = os.path.abspath(graph)
-    horizon = settings.pop("max_episode_steps", HORIZON)
-    gym.make("CausalBandit-Custom-v0", **settings)
+    listing = ENVIRONMENTS[base_id := id_for_model(model)]
+    horizon = settings.pop("max_episode_steps", listing.horizon)
+    gym.make(base_id, **settings)
     gym.registry.pop(env_id, None)
-    _register(env_id, _CUSTOM._replace(horizon=horizon, settings=settings))
+    _register(env_id, listing._replace(horizon=horizon, settings=settings))
+
+
+def id_for_model(model: Any) -> str:
+    """The id that takes this model. A file that cannot be read is left for that id to explain."""
+    if isinstance(model, str | os.PathLike) and str(model).lower().endswith(".toml"):
+        with contextlib.suppress(ValueError, RecursionError):
+            return LINEAR_ID if "linear" in tomllib.loads(read_text(model, _MAX_CHARACTERS)) else CUSTOM_ID
+    return CUSTOM_ID
 
 
 def _register(env_id: str, listing: Listing) -> None:

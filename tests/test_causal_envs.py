@@ -56,7 +56,7 @@ def test_gymnasium_checker(env_id):
     assert env_id in gym.make(env_id).spec.to_json()
 
 
-@pytest.mark.parametrize("env_id", IDS)
+@pytest.mark.parametrize("env_id", [env_id for env_id in IDS if "Linear" not in env_id])
 def test_sampled_means_match_after_resets(env_id):
     env = gym.make(env_id)
     env.reset(seed=1)

@@ -133,3 +133,19 @@ def test_saved_adapter_continues(tmp_path, agent_class):
     play(env, agent, 50, seed=0)
     save_agent(agent, tmp_path / "agent")
     assert play(env, load_agent(tmp_path / "agent"), 100, seed=1) == play(env, agent, 100, seed=1)
+
+
+@pytest.mark.parametrize("agent_class", [PPO, A2C, DQN])
+def test_agents_take_contexts_and_linear_models(agent_class, tmp_path):
+    check_agent(agent_class, "CausalBandit-LinearSEM-v0:layers=1", rounds=6)
+    env = task("GreedyCasino").unwrapped
+    agent, (observation, _), regrets = agent_class(env.problem, seed=0), env.reset(seed=0), []
+    for _ in range(600):
+        action = agent.act(env.problem.next_context(observation))
+        observation, reward, _, _, info = env.step(action)
+        agent.update(action, observation, reward)
+        regrets.append(info["regret"])
+    assert np.mean(regrets[300:]) < 0.1  # ignoring the context loses 0.15
+    save_agent(agent, tmp_path / "agent.npz")
+    twin = load_agent(tmp_path / "agent.npz")
+    assert [twin.act((t % 2,)) for t in range(40)] == [agent.act((t % 2,)) for t in range(40)]

@@ -35,7 +35,7 @@ class CausalAgent(ObservingAgent):
         """The graph's confounded components, and the form that models each."""
         return self.inference.components
 
-    def recommend(self) -> int:
+    def _favourite(self) -> int:
         """The best arm by the graph, which may never have been pulled."""
         return self.named_by(cautious_model_means(self.inference))
 

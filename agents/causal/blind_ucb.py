@@ -18,9 +18,15 @@ class BlindUCB(BanditAgent):
     """
 
     def __init__(
-        self, problem: Problem, *, seed: int | None = None, prior: float = PRIOR, patience: float = PATIENCE
+        self,
+        problem: Problem,
+        *,
+        seed: int | None = None,
+        prior: float = PRIOR,
+        patience: float = PATIENCE,
+        use_context: bool = True,
     ) -> None:
-        super().__init__(problem, seed=seed)
+        super().__init__(problem, seed=seed, use_context=use_context)
         self.prior = real_number("prior", prior, 0, strict=True)
         self.patience = real_number("patience", patience, 0, strict=True)
 

@@ -28,5 +28,5 @@ class CTS(ToldParentsAgent):
     def learn(self, arm: int, values: list[int], reward: float) -> None:
         super().learn(arm, values, float(reward == 1 or (reward > 0 and self.rng.random() < reward)))
 
-    def recommend(self) -> int:
+    def _favourite(self) -> int:
         return self.named_by(self.parent_distributions @ ((self.visit_sums + 1) / (self.visits + 2)))

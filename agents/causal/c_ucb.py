@@ -37,7 +37,7 @@ class CUCB(ToldParentsAgent):
     def choose(self) -> int:
         return self.named_by(self.causal_indices())
 
-    def recommend(self) -> int:
+    def _favourite(self) -> int:
         return self.named_by(self.parent_distributions @ (self.visit_sums / np.maximum(self.visits, 1)))
 
     def causal_indices(self) -> Floats:

@@ -32,8 +32,8 @@ class HACUCB(CUCB):
         # Ties drawn afresh would spread the pulls over like arms, and leave each too few for the test.
         return self.named_by(causal if self.trusts_graph else own)
 
-    def recommend(self) -> int:
-        return super().recommend() if self.trusts_graph else BanditAgent.recommend(self)
+    def _favourite(self) -> int:
+        return super()._favourite() if self.trusts_graph else BanditAgent.recommend(self)
 
     def run_diagnostics(self) -> dict[str, Any]:
         reason = "" if self.trusts_graph else "an arm's UCB and C-UCB indices disagreed"

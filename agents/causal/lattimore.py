@@ -29,6 +29,7 @@ class Lattimore(BanditAgent):
 
     def __init__(self, problem: Problem, *, seed: int | None = None, horizon: int = HORIZON) -> None:
         super().__init__(problem, seed=seed)
+        self._refuse_context()
         self.horizon = whole_number("horizon", horizon, 1)
         if () not in problem.arms_by_targets or max(map(len, problem.arms)) != 1:
             raise UsageError("lattimore needs do() and arms that set one variable each: give arms=atomic")
@@ -57,7 +58,7 @@ class Lattimore(BanditAgent):
             self._matches += matching
             self._matched_sums += matching * reward
 
-    def recommend(self) -> int:
+    def _favourite(self) -> int:
         observed = self._matched_sums / np.maximum(self._matches, 1)
         own = self.reward_sums / np.maximum(self.pulls, 1)
         return self.named_by(np.where(self._rare_arms() & (self.pulls > 0), own, observed))

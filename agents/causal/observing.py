@@ -2,15 +2,51 @@
 
 from typing import Any
 
-from causal_gym._common import FilePath, Ints, tally
+import numpy as np
+
+from causal_gym._common import FilePath, Floats, Ints, Log, tally
 from causal_gym.agents.bandit import BanditAgent
 from causal_gym.errors import DataError
+from causal_gym.models import Problem
 
 
 class ObservingAgent(BanditAgent):
-    """A subclass extends `learn` for one pull, and `observe_rows` for the rows of a log."""
+    """A subclass extends `learn` for one pull, and `observe_rows` for the rows of a log.
+
+    It shares between contexts by learning `problem.by_context`. Its tallies, and what `choose` and `learn` call an
+    arm, then run over every arm in every context.
+    """
 
     _compiles = True
+
+    def __init__(self, problem: Problem, *, seed: int | None = None, use_context: bool = True) -> None:
+        super().__init__(problem, seed=seed, use_context=use_context)
+        self.pulls, self.reward_sums, self.pending = np.zeros((3, len(self._learnt().arms)))
+
+    def _learnt(self) -> Problem:
+        return self.problem.by_context if self._has_contexts else self.problem
+
+    def _in_play(self) -> slice:
+        """The arms of the context at hand."""
+        return slice(self._first_position, self._first_position + len(self.problem.arms))
+
+    def _enter_context(self, number: int) -> None:
+        self.context_number, self._first_position = number, number * len(self.problem.arms)
+
+    def _round_numbers(self) -> float | Floats:
+        """The coming round's number. With contexts it is by arm, as if all were as common as that arm's context."""
+        if not self._has_contexts:
+            return self.rounds + 1
+        visits = (self.pulls + self.pending).reshape(len(self.problem.contexts), -1).sum(axis=1)
+        return np.repeat(len(visits) * (visits + 1), len(self.problem.arms))
+
+    def best_of(self, scores: Floats, tolerance: float = 0.0) -> int:
+        if not self._has_contexts:
+            return super().best_of(scores, tolerance)
+        return self._first_position + super().best_of(scores[self._in_play()], tolerance)
+
+    def named_by(self, scores: Floats) -> int:
+        return self._first_position + super().named_by(scores[self._in_play()])
 
     def learn(self, arm: int, values: list[int], reward: float) -> None:
         paid = self.problem.reward_values[int(values[self.problem.reward_column])]
@@ -27,14 +63,25 @@ class ObservingAgent(BanditAgent):
         """
         from causal_gym.tables.logs import read_log  # pandas is slow to import
 
+        found: Log = {}
         for targets, values in read_log(data, self.problem).items():
+            if self._has_contexts:
+                targets = self._with_context(targets)
+            found[targets] = values
+        for targets, values in found.items():
             self.observe_rows(targets, values)
 
     def observe_rows(self, targets: tuple[str, ...], values: Ints) -> None:
         """`observe` for checked rows of domain positions, in all of which `targets` were set."""
-        problem = self.problem
+        problem = self._learnt()
         columns, arms = list(map(problem.variables.index, targets)), problem.arms_by_targets.get(targets, [])
         pulls, sums = tally(problem.arm_values[arms][:, columns], values[:, columns], problem.rewards(values))
         self.pulls[arms] += pulls
         self.reward_sums[arms] += sums
         self.rounds += int(pulls.sum())
+
+    def _with_context(self, targets: tuple[str, ...]) -> tuple[str, ...]:
+        graph = self.problem.graph
+        for name in graph.ancestors(self.problem.context).intersection(targets):
+            raise DataError(f"the log has rows that set {name}, which no arm may, since it affects the context")
+        return graph.ordered([*targets, *self.problem.context])

@@ -7,6 +7,7 @@ import numpy as np
 
 from causal_gym._common import Floats, Ints, refill
 from causal_gym.agents.bandit import BanditAgent
+from causal_gym.agents.causal.observing import ObservingAgent
 from causal_gym.inference import Inference
 from causal_gym.inference.optimism import Optimist
 from causal_gym.inference.reach import imagined_rows
@@ -16,7 +17,7 @@ _SWEEP_GROWTH = 1.25  # all indices are refreshed each time the data have grown 
 _TRUST = 0.05  # the top index is refreshed once the data since then exceed this share of its arm's pulls
 
 
-def radii(tried: Floats, t: float, patience: float, least: float = LEAST_RADIUS) -> Floats:
+def radii(tried: Floats, t: float | Floats, patience: float, least: float = LEAST_RADIUS) -> Floats:
     """By arm, the log-likelihood that optimism may give up in round t."""
     return least + np.log1p(t / (patience * len(tried) * np.maximum(tried, 1)))
 
@@ -53,7 +54,7 @@ class ModelIndices:
         self._refreshed = np.zeros(len(self.values))
         self.fitted_at, self._next_sweep = -1.0, 0.0
 
-    def best(self, agent: BanditAgent, band: tuple[Floats, Floats] | None = None) -> int:
+    def best(self, agent: ObservingAgent, band: tuple[Floats, Floats] | None = None) -> int:
         """The arm with the largest index, once the indices are clipped to `band`. That one is never stale."""
         now = _now(agent)
         if self.sweep_is_due(agent):
@@ -65,7 +66,7 @@ class ModelIndices:
                 return arm
             self._refresh(agent, np.array([arm]), now)
 
-    def sweep_is_due(self, agent: BanditAgent) -> bool:
+    def sweep_is_due(self, agent: ObservingAgent) -> bool:
         """Whether `best` will refresh every index."""
         return _now(agent) >= self._next_sweep
 
@@ -88,17 +89,17 @@ class ModelIndices:
         search = {"types": self._optimist.fitter.best.types, "multipliers": self._optimist.multipliers}
         return search | {"indices": self.values, "refreshed": self._refreshed}
 
-    def _refresh(self, agent: BanditAgent, arms: Ints, now: float) -> None:
+    def _refresh(self, agent: ObservingAgent, arms: Ints, now: float) -> None:
         if self.fitted_at != now:
             # Awaited results count as they are expected to turn out, which spreads a batch over the arms.
             weights = self._inference.counts + self._prior * self._inference.likelihood.uniform
             self._optimist.refit(weights, agent.pending if agent._awaited else None)
             self.fitted_at = now
-        own = radii(agent.pulls + agent.pending, agent.rounds + 1, self._patience, self._least_radius)[arms]
+        own = radii(agent.pulls + agent.pending, agent._round_numbers(), self._patience, self._least_radius)[arms]
         self.values[arms] = self._optimist.quick(arms, own)
         self._refreshed[arms] = now
 
 
-def _now(agent: BanditAgent) -> float:
+def _now(agent: ObservingAgent) -> float:
     """A round is news twice: when its arm is chosen, and when its result arrives."""
     return agent.rounds - agent._awaited / 2

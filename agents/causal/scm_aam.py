@@ -48,6 +48,7 @@ class SCMAAM(CausalAgent):
         solver: str = "auto",
     ) -> None:
         super().__init__(problem, seed=seed)
+        self._refuse_context()
         arms = len(problem.arms)
         self.gamma = real_number("gamma", gamma, 0)
         self.epsilon = 1 / (4 * arms) if epsilon is None else real_number("epsilon", epsilon, 0, 1 / arms)

@@ -59,21 +59,22 @@ class SCMHedge(SharingAgent):
         radius: float = 1.75,
         patience: float = 32.0,
         max_types: int = DEFAULT_TYPES,
+        use_context: bool = True,
     ) -> None:
-        super().__init__(problem, seed=seed)
+        super().__init__(problem, seed=seed, use_context=use_context)
         self.margin = real_number("margin", margin, 0, 10)
         self.prior = real_number("prior", prior, 0, strict=True)
         self.radius = real_number("radius", radius, 0, strict=True)
         self.patience = real_number("patience", patience, 0, strict=True)
         self.max_types = whole_number("max_types", max_types, 1, MAX_TYPES)
-        self.share_by(inference_in_reach(problem, self.max_types))
+        self.share_by(inference_in_reach(self._learnt(), self.max_types))
         self._indices = None
         if self.inference is not None:
             prior = imagined_rows(self.inference.likelihood, self.prior)
             self._indices = ModelIndices(self.inference, prior, self.patience, self.radius)
         self._doubt, self._has_warned = Doubt(), False
         self._has_new_log = False
-        self._means = np.full(len(problem.arms), np.mean(problem.reward_values))  # by the graph
+        self._means = np.full(len(self.pulls), np.mean(problem.reward_values))  # by the graph
         self._top = max(problem.reward_values)
 
     @property
@@ -85,7 +86,7 @@ class SCMHedge(SharingAgent):
     def distrust_reason(self) -> str | None:
         """While it does not trust the graph, the arm whose rewards contradict it most."""
         doubt = self._latest_doubt()
-        return None if doubt.trust > 0 else doubt.reason(self.problem)
+        return None if doubt.trust > 0 else doubt.reason(self._learnt())
 
     def choose(self) -> int:
         self._has_new_log = False
@@ -100,10 +101,10 @@ class SCMHedge(SharingAgent):
             warnings.warn(message, GraphWarning, stacklevel=3)
         return arm
 
-    def recommend(self) -> int:
+    def _favourite(self) -> int:
         """By the graph while it is trusted, and otherwise by each arm's own rewards."""
         if not self.trusts_graph:
-            return super().recommend()
+            return super()._favourite()
         if self.inference is not None and self.uses_likelihood:
             return self.named_by(cautious_model_means(self.inference))
         assert self.pool is not None
@@ -143,11 +144,11 @@ class SCMHedge(SharingAgent):
     def _band(self, graph_indices: Floats, values: Floats) -> tuple[Floats, Floats]:
         """`values` are what the graph expects of each arm."""
         sums, pulls = tempered(self, self.reward_sums, self.pulls, PRIOR)
-        own, trust = radii(self.pulls + self.pending, self.rounds + 1, PATIENCE), self._doubt.trust
+        own, trust = radii(self.pulls + self.pending, self._round_numbers(), PATIENCE), self._doubt.trust
         high = kl_bounds(sums, pulls, own + trust * self.margin)
         # A pull is a cheap check where the graph says that it forgoes little, and a wrong graph could hide much.
-        forgone = np.maximum(np.minimum(graph_indices, high).max() - values, 0)
-        stakes = (forgone + _SLIGHT) / (self._top - self._means.max() + _SLIGHT)
+        forgone = np.maximum(np.minimum(graph_indices, high)[self._in_play()].max() - values, 0)
+        stakes = (forgone + _SLIGHT) / (self._top - self._means[self._in_play()].max() + _SLIGHT)
         below = np.minimum(np.maximum(self.margin + np.log(stakes), 0), _WIDEST * self.margin)
         return kl_bounds(sums, pulls, own - trust * below), high
 

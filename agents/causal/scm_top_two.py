@@ -69,6 +69,7 @@ class SCMTopTwo(SharingAgent):
         max_types: int = DEFAULT_TYPES,
     ) -> None:
         super().__init__(problem, seed=seed)
+        self._refuse_context()
         self.epsilon = real_number("epsilon", epsilon, 0, 1)
         self.delta = real_number("delta", delta, 0, 1, strict=True)
         self.prior = real_number("prior", prior, 0, strict=True)
@@ -102,7 +103,7 @@ class SCMTopTwo(SharingAgent):
         self._catch_up()
         return self._doubt.reason(self.problem) if self._doubt.evidence >= CONVINCING else self._contradiction or None
 
-    def recommend(self) -> int:
+    def _favourite(self) -> int:
         """The leader once it has won. Until then, a mean that the data leave open counts for little."""
         if not self.trusts_graph:
             return self.named_by(self._own_contest().means)

@@ -19,12 +19,18 @@ class SCMTS(CausalAgent):
     """
 
     def __init__(
-        self, problem: Problem, *, seed: int | None = None, prior: float = 2.0, max_types: int = DEFAULT_TYPES
+        self,
+        problem: Problem,
+        *,
+        seed: int | None = None,
+        prior: float = 2.0,
+        max_types: int = DEFAULT_TYPES,
+        use_context: bool = True,
     ) -> None:
-        super().__init__(problem, seed=seed)
+        super().__init__(problem, seed=seed, use_context=use_context)
         self.prior = real_number("prior", prior, 0, strict=True)
         self.max_types = whole_number("max_types", max_types, 1, MAX_TYPES)
-        self.inference = Inference(problem, max_types=self.max_types)
+        self.inference = Inference(self._learnt(), max_types=self.max_types)
         self._warn_of_large_tables()
 
     def choose(self) -> int:

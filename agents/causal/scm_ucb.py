@@ -32,12 +32,13 @@ class SCMUCB(CausalAgent):
         prior: float = PRIOR,
         patience: float = PATIENCE,
         max_types: int = DEFAULT_TYPES,
+        use_context: bool = True,
     ) -> None:
-        super().__init__(problem, seed=seed)
+        super().__init__(problem, seed=seed, use_context=use_context)
         self.prior = real_number("prior", prior, 0)
         self.patience = real_number("patience", patience, 0, strict=True)
         self.max_types = whole_number("max_types", max_types, 1, MAX_TYPES)
-        self.inference = Inference(problem, max_types=self.max_types)
+        self.inference = Inference(self._learnt(), max_types=self.max_types)
         self._warn_of_large_tables()
         self._indices = ModelIndices(self.inference, self.prior, self.patience)
 

@@ -24,8 +24,8 @@ class SharingAgent(ObservingAgent):
     def share_by(self, inference: Inference | None) -> None:
         self.inference = inference
         self._rows, self._rows_needed = 0, np.inf if inference is None else rows_to_fill(inference)
-        self.pool = Pool(self.problem) if self._rows_needed else None
-        self._plain = self.problem.arms_by_targets.get((), [None])[0]
+        self.pool = Pool(self._learnt()) if self._rows_needed else None
+        self._plain = self._learnt().arms_by_targets.get((), [None])[0]
 
     @property
     def uses_likelihood(self) -> bool:

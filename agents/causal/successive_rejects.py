@@ -20,13 +20,19 @@ class SuccessiveRejects(BanditAgent):
     The last survivor gets any rounds that remain.
 
     Args:
-        horizon: the budget. Where arms have costs, T is the number of pulls of the dearest that it buys.
+        horizon: the budget. Where arms have costs, T is the number of pulls of the dearest that it buys. Each
+            context has an equal share.
     """
 
-    def __init__(self, problem: Problem, *, seed: int | None = None, horizon: int = HORIZON) -> None:
-        super().__init__(problem, seed=seed)
+    per_context = ("_alive",)
+
+    def __init__(
+        self, problem: Problem, *, seed: int | None = None, horizon: int = HORIZON, use_context: bool = True
+    ) -> None:
+        super().__init__(problem, seed=seed, use_context=use_context)
         self.horizon = whole_number("horizon", horizon, 1)
         arms, rounds = len(problem.arms), int(self.horizon // problem.arm_costs.max())
+        rounds //= len(problem.contexts) if self.use_context else 1
         if rounds <= arms > 1:
             raise LimitError(
                 f"Successive Rejects needs more pulls than its {arms:,} arms, and the budget is sure to buy only "
@@ -42,7 +48,7 @@ class SuccessiveRejects(BanditAgent):
             self._alive[self.best_of(self._among_survivors(-self._means()))] = 0
         return self.best_of(self._among_survivors(-self.pulls - self.pending))
 
-    def recommend(self) -> int:
+    def _favourite(self) -> int:
         """The survivor with the best mean."""
         return self.named_by(self._among_survivors(self._means()))
 

@@ -17,8 +17,10 @@ class ThompsonSampling(BanditAgent):
     A reward r between 0 and 1 counts as a win with probability r.
     """
 
-    def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
-        super().__init__(problem, seed=seed)
+    per_context = ("_posterior",)
+
+    def __init__(self, problem: Problem, *, seed: int | None = None, use_context: bool = True) -> None:
+        super().__init__(problem, seed=seed, use_context=use_context)
         self._posterior = np.ones((2, len(problem.arms)))  # wins and losses, with the prior's
 
     def choose(self) -> int:

@@ -24,10 +24,18 @@ class TopTwo(BanditAgent):
         delta: the chance that it may certify an arm which is further.
     """
 
+    per_context = ("_counts",)
+
     def __init__(
-        self, problem: Problem, *, seed: int | None = None, epsilon: float = EPSILON, delta: float = DELTA
+        self,
+        problem: Problem,
+        *,
+        seed: int | None = None,
+        epsilon: float = EPSILON,
+        delta: float = DELTA,
+        use_context: bool = True,
     ) -> None:
-        super().__init__(problem, seed=seed)
+        super().__init__(problem, seed=seed, use_context=use_context)
         self.epsilon = real_number("epsilon", epsilon, 0, 1)
         self.delta = real_number("delta", delta, 0, 1, strict=True)
         self._values = np.unique(problem.reward_values)
@@ -35,11 +43,17 @@ class TopTwo(BanditAgent):
 
     @property
     def certified(self) -> bool:
-        """Whether the evidence against every challenger of `recommend()` has passed ln((1 + ln t) / delta)."""
-        contest = self._contest()
-        return contest.is_won_by(self.named_by(contest.means), threshold(self.pulls.sum(), self.delta))
+        """Whether the evidence against every challenger of `recommend()` has passed ln((1 + ln t) / delta).
 
-    def recommend(self) -> int:
+        With contexts it must have in each one, and they share `delta`. One that has never come up is not waited for.
+        """
+        others, sharers = self._other_contexts("_counts"), len(self.problem.contexts) if self._has_contexts else 1
+        needed = threshold(sum(counts.sum() for counts in (self._counts, *others)), self.delta / sharers)
+        seen = [counts for counts in (self._counts, *others) if counts.any()] or [self._counts]
+        contests = (TallyContest(counts, self._values, self.epsilon) for counts in seen)
+        return all(contest.is_won_by(self.named_by(contest.means), needed) for contest in contests)
+
+    def _favourite(self) -> int:
         return self.named_by(self._contest().means)
 
     def choose(self) -> int:

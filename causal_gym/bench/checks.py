@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from causal_gym._digest import is_local
@@ -16,9 +17,9 @@ from causal_gym.bench.contract import added_wrappers, own_horizon
 from causal_gym.bench.kinds import kind_of
 from causal_gym.bench.naming import Naming
 from causal_gym.bench.players import Player
-from causal_gym.bench.scoring.base import Env
 from causal_gym.bench.shipping import copier
 from causal_gym.bench.tasks import resolve_task
+from causal_gym.bench.turns import actor
 from causal_gym.errors import AgentError, UsageError
 
 _Start = Callable[[], tuple[Any, Any]]
@@ -48,7 +49,7 @@ def check_agent(agent_class: type, env: Any = "CausalBandit-Task2-v0", *, rounds
 
     def start() -> tuple[Any, Any]:
         bandit = new_env()
-        bandit = bandit if added_wrappers(bandit) else bandit.unwrapped
+        bandit = _Remembering(bandit if added_wrappers(bandit) else bandit.unwrapped)
         bandit.reset(seed=0)
         return bandit, player.build(bandit, 0)
 
@@ -75,14 +76,26 @@ def _account(error: Exception) -> str:
     return f"{type(error).__name__} at {frame.f_code.co_filename}, line {line}, in {frame.f_code.co_qualname}: {error}"
 
 
-def _act(env: Env, agent: Playable) -> Any:
-    action = agent.act()
+class _Remembering(gym.Wrapper[Any, Any, Any, Any]):
+    """It keeps the latest observation, which may hold the next context."""
+
+    def reset(self, **settings: Any) -> Any:
+        self.latest, info = self.env.reset(**settings)
+        return self.latest, info
+
+    def step(self, action: Any) -> Any:
+        self.latest, *rest = self.env.step(action)
+        return self.latest, *rest
+
+
+def _act(env: _Remembering, agent: Playable) -> Any:
+    action = actor(env, agent)(env.latest)
     if action not in env.action_space:
         raise AgentError(f"{action!r} is not in {env.action_space}")
     return action
 
 
-def _play(env: Env, agent: Playable, rounds: int) -> list[Any]:
+def _play(env: _Remembering, agent: Playable, rounds: int) -> list[Any]:
     actions = []
     for _ in range(rounds):
         observation, reward, terminated, truncated, _ = env.step(action := _act(env, agent))

@@ -63,6 +63,8 @@ def make_plan(
     first = _first_of(tasks, sweep)
     kind = made.kind(first)
     score = kind.score(score_name)
+    if agents is None and not kind.scores[score]:
+        raise UsageError(_who_serves(kind, score))
     players = resolve_players(kind.scores[score] if agents is None else agents)
     tasks, players, swept = apply_sweep(sweep, tasks, players, runs)
     _check_kinds(kind, [made.kind(task) for task in tasks], players, first.label)
@@ -127,7 +129,7 @@ def _check_kinds(kind: Kind, others: Sequence[Kind], players: Sequence[Player], 
                 f"{kind.name} bandits and {other.name} bandits are scored differently: benchmark them separately"
             )
     for player in players:
-        if player.kind not in (None, kind.name):
+        if not player.serves(kind.name):
             raise UsageError(
                 f"{player.label} is for {player.kind} bandits, and {env} is a {kind.name} bandit. "
                 f"Use one of {', '.join(kind.scores[kind.score()])}"
@@ -203,5 +205,11 @@ def _check_serves(agent: object, label: str, kind: Kind, score: Score) -> None:
     if missing := [name for name in score.needs_of_agents if not hasattr(agent, name)]:
         raise UsageError(
             f"{label} cannot serve the score {score.name}, since it has no {' and no '.join(missing)} attribute. "
-            f"Use one of {', '.join(kind.scores[score])}"
+            f"{_who_serves(kind, score)}"
         )
+
+
+def _who_serves(kind: Kind, score: Score) -> str:
+    if kind.scores[score]:
+        return f"Use one of {', '.join(kind.scores[score])}"
+    return f"No built-in agent serves {score.name} on {kind.name} bandits: name your own, or choose another --score"

@@ -45,6 +45,9 @@ class Player:
         name = name_of(self.agent_class)
         return AGENTS[name].kind if name else None
 
+    def serves(self, kind: str) -> bool:
+        return self.kind is None or kind in self.kind.split(" and ")
+
     def setting_names(self) -> list[str]:
         return [name for name in settings_of(self.agent_class).defaults if name not in _RESERVED]
 
@@ -74,6 +77,8 @@ class Player:
                 raise UsageError(f"it asks to be told {name}, and the environment has no method of that name")
             keywords[name] = method()
         agent: Playable = self.agent_class(attribute_of(env, "problem"), seed=seed, **keywords)
+        if attribute_of(env, "observations") and hasattr(agent, "observe"):
+            agent.observe(attribute_of(env, "earlier_observations")(seed))
         return agent
 
 

@@ -17,15 +17,13 @@ from causal_gym.bench.importing import import_from_here
 from causal_gym.bench.naming import Naming, check_settings, entries_of, spelled
 from causal_gym.bench.scoring.base import Env
 from causal_gym.bench.settings import split_settings
-from causal_gym.envs.sources import CustomEnv
-from causal_gym.envs_registry import DESCRIPTIONS
+from causal_gym.envs_registry import DESCRIPTIONS, id_for_model
 from causal_gym.envs_registry.suites import LABELS, SUITES
 from causal_gym.errors import UsageError, unknown
 from causal_gym.models import CausalModel
 from causal_gym.models.discrete.sources import SUFFIXES
 
 DEFAULT_ENVS = ("CausalBandit-Task1-v0", "CausalBandit-Task2-v0", "CausalBandit-Task3-v0")
-_CUSTOM = "CausalBandit-Custom-v0"
 _RESERVED = ("task", "render_mode")
 
 
@@ -132,20 +130,24 @@ def _named(text: str) -> Task:
     spec = gym.spec(name)
     if str(spec.entry_point).startswith("gymnasium."):
         raise UsageError(f"{name} is not one of this package's bandits; `causal-gym list` shows them")
-    creator: Any = spec.entry_point
-    taken = settings_of(gym.envs.registration.load_env_creator(creator) if isinstance(creator, str) else creator)
-    return Task(Naming(name), name, taken).with_settings(settings)
+    return Task(Naming(name), name, _settings_of_id(name)).with_settings(settings)
+
+
+def _settings_of_id(env_id: str) -> Settings:
+    creator: Any = gym.spec(env_id).entry_point
+    return settings_of(gym.envs.registration.load_env_creator(creator) if isinstance(creator, str) else creator)
 
 
 def _of_model(name: str, model: Any) -> Task:
-    return Task(Naming(name), _CUSTOM, settings_of(CustomEnv), model)
+    env_id = id_for_model(model)
+    return Task(Naming(name), env_id, _settings_of_id(env_id), model)
 
 
 def _model_digest(model: Any) -> str:
     if not isinstance(model, CausalModel):
         return digest([(table.variables, table.values.tolist()) for table in model.get_cpds()])
     tables = [(name, each.states, each.inputs, each.table.astype("<f4")) for name, each in model.mechanisms.items()]
-    return digest([tables, model.reward, model.reward_values, model.hidden, model.non_manipulable])
+    return digest([tables, model.reward, model.reward_values, model.hidden, model.non_manipulable, *model.context])
 
 
 def _name_of(env: Env) -> str:

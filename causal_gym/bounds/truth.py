@@ -28,7 +28,9 @@ class Truth(NamedTuple):
 def problem_and_gaps(env: Any) -> tuple[Problem, Floats]:
     bandit = env.unwrapped
     if not isinstance(getattr(bandit, "problem", None), Problem):
-        raise UsageError("regret bounds are for causal bandit environments")
+        raise UsageError("regret bounds are for causal bandit environments with discrete variables")
+    if bandit.problem.context:
+        raise UsageError("regret bounds are for causal bandits with no context: make the environment with context=[]")
     return bandit.problem, bandit.arm_gaps
 
 

@@ -31,6 +31,9 @@ def suggest(
     epsilon: Annotated[
         float | None, typer.Option(help="For find: a loss that does not matter. Default: the reward's sd / 20.")
     ] = None,
+    context: Annotated[
+        list[str] | None, typer.Option(help="Variables seen before acting, with commas: advice for each segment.")
+    ] = None,
     batch: Annotated[int, typer.Option(help="How many interventions to propose.")] = 1,
     agent: Annotated[str, typer.Option(help="For earn: scm-hedge, scm-ucb, scm-ts or scm-aam.")] = "scm-hedge",
     arms: options.Arms = None,
@@ -65,6 +68,7 @@ def suggest(
         costs=costs,
         delta=delta,
         epsilon=epsilon,
+        context=options.names(context),
     )
     if plot is not None:
         suggestion.plot(plot)
@@ -72,7 +76,7 @@ def suggest(
         print_json(suggestion.to_dict())
     else:
         _show(suggestion)
-    print_warnings(suggestion.warnings)
+    print_warnings(suggestion.all_warnings())
 
 
 def _reward_values(text: str) -> list[Any] | dict[str, Any]:
@@ -105,6 +109,28 @@ def _show(suggestion: "Suggestion") -> None:
         show("States assumed (declare them in the graph, as in 'dose: low, high', if there are others):")
         for name in suggestion.assumed:
             show_wrapped(f"  {name}: {', '.join(map(str, suggestion.states[name]))}")
+    if not suggestion.segments:
+        return _show_advice(suggestion)
+    for note in suggestion.notes:
+        show_wrapped(f"Note: {note}.")
+    for segment in suggestion.segments:
+        show()
+        show_wrapped(f"== {segment.segment}: {segment.rows:,} rows")
+        _show_advice(segment)
+    show()
+    show_wrapped(f"== One choice for all: {'unknown' if suggestion.best is None else arm_label(suggestion.best)}")
+    if suggestion.gain is None:
+        show("What acting by segment gains over it is not known yet.")
+    elif all(segment.best == suggestion.best for segment in suggestion.segments):
+        show("It is also the best so far in every segment, so acting by segment gains nothing yet.")
+    else:
+        gain, low, high = (f"{suggestion.gain[key]:.3g}" for key in ("estimate", "low", "high"))
+        show_wrapped(f"Acting by segment gains {gain} a row ({100 * suggestion.level:g}% interval: {low} to {high}).")
+
+
+def _show_advice(suggestion: "Suggestion") -> None:
+    from causal_gym.models.discrete.problem import arm_label
+
     for note in suggestion.notes:
         show_wrapped(f"Note: {note}.")
     show()
@@ -159,7 +185,7 @@ def _verdict(suggestion: "Suggestion") -> str:
 
     claim = f"within {suggestion.epsilon:.3g} of the best candidate"
     if suggestion.stop and suggestion.best is not None and suggestion.delta is not None:
-        sure = f"{100 * (1 - suggestion.delta):g}%"
+        sure = f"{100 * (1 - suggestion.delta):.4g}%"
         return f"Stop, and use {arm_label(suggestion.best)}: it is {claim}, with {sure} confidence."
     if suggestion.rows_to_go is None:
         return "Go on. It is too early to say for how long."

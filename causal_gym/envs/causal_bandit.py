@@ -1,22 +1,26 @@
 """The structural causal bandit as a Gymnasium environment."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from causal_gym._common import Floats
-from causal_gym._output import rendering
+from causal_gym._common import Floats, Ints, whole_number
 from causal_gym._terminal import printable
-from causal_gym.envs.bandit import BanditEnv
-from causal_gym.errors import LimitError, UsageError, unknown
+from causal_gym.envs.bandit import BanditEnv, gaps_of, graph_picture
+from causal_gym.errors import LimitError, UsageError
 from causal_gym.graphs.sources import GraphSource
 from causal_gym.models import CausalModel, Problem
+from causal_gym.models.discrete.contexts import ContextSampler
 from causal_gym.models.discrete.problem import Arms, Costs, Intervention, arm_label
 from causal_gym.models.discrete.replay import ReplayModel
+from causal_gym.models.frozen import FrozenDict
 
+MAX_OBSERVATIONS = 1_000_000
 _MAX_TOLD = 2**22  # chances
+_EARLIER_STREAM = 0x0B5
 
 
 class CausalBanditEnv(BanditEnv):
@@ -28,12 +32,13 @@ class CausalBanditEnv(BanditEnv):
     ## Observation space
     `MultiDiscrete`, from 0: each variable's value as a position in its domain, in the order of
     `problem.variables`. Every step is an independent draw, so the last observation says nothing of the next.
+    With a context, it ends with the positions of `problem.context` in the next round.
 
     ## Rewards
     `problem.reward_values` at the reward variable's value: a float in [0, 1].
 
     ## Info
-    `regret`, a float: the best arm's exact mean less the pulled arm's. It is 0.0 after a reset.
+    `regret`, a float: the best arm's exact mean less the pulled arm's, in the round's context. It is 0.0 after a reset.
 
     ## Starting state
     A draw with no intervention. A reset never changes the model.
@@ -47,16 +52,19 @@ class CausalBanditEnv(BanditEnv):
       variables in any order. Arms, observations, means, regret and bounds stay the model's.
     - `costs`: as in `{"X": 20}`. A pull costs 1, plus this for each variable that it sets: `problem.arm_costs`. Costs
       change no reward and end no episode. The scores `simple-regret` and `best-arm` count them against a budget.
+    - `context`: variables that are seen before acting, in place of the model's own. No arm may set them or their
+      ancestors, and named sets of arms leave those alone.
+    - `observations`: how many plain draws a benchmark gives, free, to an agent that can `observe`.
     - `render_mode`: `"ansi"` or `"rgb_array"`.
 
     ## Attributes
     `problem` is all that an agent may know. `model`, `arm_means` and `arm_gaps` are the truth, for scoring only.
+    So are `context_chances`, and by context and arm, `context_means` and `context_gaps`.
 
     ## Version history
     - v0: first version.
     """
 
-    metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
     model: CausalModel | ReplayModel
     problem: Problem
 
@@ -67,17 +75,47 @@ class CausalBanditEnv(BanditEnv):
         arms: Arms = "pomis",
         graph: GraphSource | None = None,
         costs: Costs | None = None,
+        context: Iterable[str] | None = None,
+        observations: int = 0,
         render_mode: str | None = None,
     ) -> None:
-        if render_mode not in (None, *self.metadata["render_modes"]):
-            raise UsageError(unknown("render mode", render_mode, self.metadata["render_modes"]))
-        self.render_mode = render_mode
-        super().__init__(model, arms)
+        self.observations = whole_number("observations", observations, 0, MAX_OBSERVATIONS)
+        self._context = context
+        super().__init__(model, arms, render_mode)
         if graph is not None:
             self.problem = self.problem.with_graph(graph)
         if costs is not None:
             self.problem = self.problem.with_costs(costs)
-        self.observation_space = gym.spaces.MultiDiscrete(list(self.problem.sizes.values()))
+        sizes = self.problem.sizes
+        self.observation_space = gym.spaces.MultiDiscrete([sizes[name] for name in (*sizes, *self.problem.context)])
+        if self.observations and isinstance(model, ReplayModel) and FrozenDict({}) not in model.rows:
+            raise UsageError(
+                "observations= needs a log with plain observations, and every row of this one set something"
+            )
+        self.context_chances, self.context_means = np.ones(1), self.arm_means[None]
+        if self.problem.context:
+            sampler = ContextSampler(model, self.problem, self.sampler)
+            self.context_chances, self.context_means = sampler.chances, sampler.means
+            self.draw_by(sampler, gaps_of(sampler.means))
+        self.context_gaps = gaps_of(self.context_means)
+
+    def pose(self, model: CausalModel | ReplayModel, arms: Arms) -> Problem:
+        return model.problem(arms) if self._context is None else model.problem(arms, self._context)
+
+    def first_entries(self, observations: Ints) -> Ints:
+        problem = self.problem
+        if not problem.context:
+            return super().first_entries(observations)
+        return len(problem.arms) * problem.context_numbers(observations[:, len(problem.variables) :])
+
+    def earlier_observations(self, seed: int) -> Any:
+        """The `observations` plain draws, as a data frame for `observe`. They leave the steps' own draws alone."""
+        import pandas as pd  # slow to import
+
+        rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[_EARLIER_STREAM]))
+        rows = self.sampler.draw(np.full(self.observations, len(self.regrets) - 1), rng)
+        columns = zip(self.problem.domains.items(), rows.T)
+        return pd.DataFrame({name: np.array(states, object)[column] for (name, states), column in columns})
 
     def parent_distributions(self) -> Floats:
         """P(z | arm), by arm and z. It is part of the truth, for the published baselines that assume it known.
@@ -95,24 +133,13 @@ class CausalBanditEnv(BanditEnv):
             return np.ones((len(problem.arms), 1))
         return self.model.distributions(problem.arms, parents).reshape(len(problem.arms), -1)
 
-    def render(self) -> Any:
-        if self.render_mode is None or self.last_draw is None:
-            return None
-        arm, positions = self.last_draw
-        return render_draw(self.problem, self.menu[arm], positions, self.render_mode)
-
-
-def render_draw(problem: Problem, arm: Intervention, positions: list[int], mode: str) -> Any:
-    """One draw as a line of text, or as a picture of the graph."""
-    values = {name: problem.domains[name][i] for name, i in zip(problem.variables, positions)}
-    reward = problem.reward_values[positions[problem.variables.index(problem.reward)]]
-    if mode == "ansi":
-        seen = " ".join(f"{name}={state}" for name, state in values.items())
-        return printable(f"{arm_label(arm)}: {seen}  reward {reward:g}")
-    from causal_gym.graphs.drawing import graph_figure  # matplotlib is slow to import
-
-    title = f"{arm_label(arm)}    reward {reward:g}"
-    canvas: Any = graph_figure(problem.graph, problem.reward, title=title, marked=arm, values=values).canvas
-    with rendering():
-        canvas.draw()
-    return np.asarray(canvas.buffer_rgba())[:, :, :3].copy()
+    def picture(self, arm: Intervention, positions: list[int]) -> Any:
+        problem = self.problem
+        values = {name: problem.domains[name][i] for name, i in zip(problem.variables, positions)}
+        ending = f"reward {problem.reward_values[positions[problem.reward_column]]:g}"
+        if problem.context:
+            ending += f"  next: {problem.context_label(problem.context_number(problem.next_context(positions)))}"
+        if self.render_mode == "ansi":
+            seen = " ".join(f"{name}={state}" for name, state in values.items())
+            return printable(f"{arm_label(arm)}: {seen}  {ending}")
+        return graph_picture(problem, f"{arm_label(arm)}    {ending}", arm, values)

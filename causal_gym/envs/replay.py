@@ -1,6 +1,7 @@
 """An experiment log as an environment."""
 
 import warnings
+from collections.abc import Iterable
 from typing import Any
 
 from causal_gym._common import whole_number
@@ -26,6 +27,7 @@ class ReplayEnv(CausalBanditEnv):
     - `reward`: `"Y"` or `"Y=state"`. Your own log needs one. The default log's is `"P38=1"`.
     - `min_rows`: the arms are the interventions that have at least this many rows and do not set the reward.
     - `reward_values`, `ignore`: as for `suggest`.
+    - `context`: a pull then draws among the rows with the round's context. Rows that set it or its causes are left out.
     """
 
     def __init__(
@@ -38,6 +40,8 @@ class ReplayEnv(CausalBanditEnv):
         reward_values: Any = None,
         ignore: Any = (),
         costs: Costs | None = None,
+        context: Iterable[str] | None = None,
+        observations: int = 0,
         render_mode: str | None = None,
     ) -> None:
         min_rows = whole_number("min_rows", min_rows, 1)
@@ -48,7 +52,16 @@ class ReplayEnv(CausalBanditEnv):
             raise UsageError(f"to replay your own log, give its {'graph' if graph is None else 'reward'}= too")
         else:
             model, graph = _replayed(log, graph, reward, reward_values, ignore), None
-        super().__init__(model, arms=model.arms_with(min_rows), graph=graph, costs=costs, render_mode=render_mode)
+        model = model if context is None else model.without_effect_on(context)
+        super().__init__(
+            model,
+            arms=model.arms_with(min_rows),
+            graph=graph,
+            costs=costs,
+            context=context,
+            observations=observations,
+            render_mode=render_mode,
+        )
         if log is not None:
             _warn_of_short_interventions(model, min_rows)
 

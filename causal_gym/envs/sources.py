@@ -22,10 +22,18 @@ class TaskEnv(CausalBanditEnv):
         arms: Arms = "pomis",
         graph: GraphSource | None = None,
         costs: Costs | None = None,
+        context: Iterable[str] | None = None,
+        observations: int = 0,
         render_mode: str | None = None,
     ) -> None:
         super().__init__(
-            load_model(FOLDER / TASKS[task][0]), arms=arms, graph=graph, costs=costs, render_mode=render_mode
+            load_model(FOLDER / TASKS[task][0]),
+            arms=arms,
+            graph=graph,
+            costs=costs,
+            context=context,
+            observations=observations,
+            render_mode=render_mode,
         )
 
 
@@ -49,11 +57,21 @@ class CustomEnv(CausalBanditEnv):
         arms: Arms = "pomis",
         graph: GraphSource | None = None,
         costs: Costs | None = None,
+        context: Iterable[str] | None = None,
+        observations: int = 0,
         render_mode: str | None = None,
     ) -> None:
         loaded = load_model(FOLDER / "crops.toml" if model is None else model, reward=reward)
         configured = loaded.configured(hidden=hidden or (), non_manipulable=non_manipulable or ())
-        super().__init__(configured, arms=arms, graph=graph, costs=costs, render_mode=render_mode)
+        super().__init__(
+            configured,
+            arms=arms,
+            graph=graph,
+            costs=costs,
+            context=context,
+            observations=observations,
+            render_mode=render_mode,
+        )
 
 
 class RandomEnv(CausalBanditEnv):
@@ -78,12 +96,22 @@ class RandomEnv(CausalBanditEnv):
         arms: Arms = "pomis",
         graph: GraphSource | None = None,
         costs: Costs | None = None,
+        context: Iterable[str] | None = None,
+        observations: int = 0,
         render_mode: str | None = None,
     ) -> None:
         model = random_model(
             instance, variables=variables, density=density, confounding=confounding, domain_size=domain_size
         )
-        super().__init__(model, arms=arms, graph=graph, costs=costs, render_mode=render_mode)
+        super().__init__(
+            model,
+            arms=arms,
+            graph=graph,
+            costs=costs,
+            context=context,
+            observations=observations,
+            render_mode=render_mode,
+        )
 
 
 class ParallelEnv(CausalBanditEnv):
@@ -109,10 +137,18 @@ class ParallelEnv(CausalBanditEnv):
         arms: Arms = "atomic",
         graph: GraphSource | None = None,
         costs: Costs | None = None,
+        context: Iterable[str] | None = None,
+        observations: int = 0,
         render_mode: str | None = None,
     ) -> None:
         super().__init__(
-            parallel_model(instance, causes, rare, gap), arms=arms, graph=graph, costs=costs, render_mode=render_mode
+            parallel_model(instance, causes, rare, gap),
+            arms=arms,
+            graph=graph,
+            costs=costs,
+            context=context,
+            observations=observations,
+            render_mode=render_mode,
         )
 
 
@@ -129,9 +165,19 @@ class BenignEnv(CausalBanditEnv):
         arms: Arms = "pomis",
         graph: GraphSource | None = None,
         costs: Costs | None = None,
+        context: Iterable[str] | None = None,
+        observations: int = 0,
         render_mode: str | None = None,
     ) -> None:
-        super().__init__(benign_model(BENIGN_HORIZON), arms=arms, graph=graph, costs=costs, render_mode=render_mode)
+        super().__init__(
+            benign_model(BENIGN_HORIZON),
+            arms=arms,
+            graph=graph,
+            costs=costs,
+            context=context,
+            observations=observations,
+            render_mode=render_mode,
+        )
 
 
 class NonBenignEnv(CausalBanditEnv):
@@ -147,7 +193,17 @@ class NonBenignEnv(CausalBanditEnv):
         arms: Arms = "pomis",
         graph: GraphSource | None = None,
         costs: Costs | None = None,
+        context: Iterable[str] | None = None,
+        observations: int = 0,
         render_mode: str | None = None,
     ) -> None:
         graph = BENIGN_GRAPH if graph is None else graph
-        super().__init__(non_benign_model(), arms=arms, graph=graph, costs=costs, render_mode=render_mode)
+        super().__init__(
+            non_benign_model(),
+            arms=arms,
+            graph=graph,
+            costs=costs,
+            context=context,
+            observations=observations,
+            render_mode=render_mode,
+        )

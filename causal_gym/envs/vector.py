@@ -10,13 +10,13 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from causal_gym._common import Bools, Floats, Ints, whole_number
-from causal_gym.envs import replay, sources
-from causal_gym.envs.causal_bandit import CausalBanditEnv, render_draw
+from causal_gym.envs import linear_sem, replay, sources
+from causal_gym.envs.bandit import BanditEnv
 from causal_gym.errors import UsageError, unknown
 
 
 class CausalBanditVectorEnv(VectorEnv[Ints, Ints, Any]):
-    """What `gym.make_vec` gives for a causal bandit id. Each copy behaves as `CausalBanditEnv` specifies.
+    """What `gym.make_vec` gives for a causal bandit id. Each copy behaves as the id's own class specifies.
 
     The copies share one random stream, so they match a `SyncVectorEnv` in distribution, not draw for draw.
 
@@ -34,7 +34,7 @@ class CausalBanditVectorEnv(VectorEnv[Ints, Ints, Any]):
 
     def __init__(
         self,
-        source: Callable[..., CausalBanditEnv],
+        source: Callable[..., BanditEnv],
         num_envs: int = 1,
         *,
         max_episode_steps: int | None = None,
@@ -59,14 +59,14 @@ class CausalBanditVectorEnv(VectorEnv[Ints, Ints, Any]):
         self.action_space = batch_space(single.action_space, num_envs)
         self.observation_space = batch_space(single.observation_space, num_envs)
 
-        self._plain = len(self.arm_means)  # the menu's entry for a reset's draw
-        self._regrets = np.append(single.arm_gaps, 0.0)
+        self._arms, self._regrets = len(self.arm_means), single.regrets
+        self._plain = len(self._regrets) - 1  # the entry of a reset's draw
         self._everyone = np.ones(num_envs, bool)
         # Copies are tracked by the step at which each ends, so that most steps need no bookkeeping.
         self._clock, self._next_end = 0, -math.inf
         self._ends = np.full(num_envs, -math.inf)
-        self._last_arms = np.full(num_envs, self._plain)
-        self._last = np.zeros((num_envs, len(self.problem.variables)), np.int64)
+        self._last_entries = np.full(num_envs, self._plain)
+        self._last: Any = np.zeros(self.observation_space.shape or (), self.observation_space.dtype)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Ints, dict[str, Any]]:
         if isinstance(seed, list | tuple):
@@ -86,21 +86,23 @@ class CausalBanditVectorEnv(VectorEnv[Ints, Ints, Any]):
         whole = arms.dtype.kind in "iu" and arms.shape == self._everyone.shape
         # Seen as unsigned, a negative action is too large.
         unsigned = arms.astype(np.int64, copy=False).view(np.uint64) if whole else None
-        if unsigned is None or unsigned[unsigned.argmax()] >= self._plain:
-            raise UsageError(f"actions must be {self.num_envs} integers from 0 to {self._plain - 1}")
-        arms, resetting = unsigned.view(np.int64), None
+        if unsigned is None or unsigned[unsigned.argmax()] >= self._arms:
+            raise UsageError(f"actions must be {self.num_envs} integers from 0 to {self._arms - 1}")
+        entries, resetting = unsigned.view(np.int64), None
+        if self._plain > self._arms:
+            entries = entries + self._single.first_entries(self._last)
         if self._clock >= self._next_end:
             if self.autoreset_mode is not AutoresetMode.NEXT_STEP or self._next_end < 0:
                 raise UsageError("reset the copies that have not started, or were truncated, before the next step")
             resetting = self._ends <= self._clock
-            arms = np.where(resetting, self._plain, arms)
+            entries = np.where(resetting, self._plain, entries)
         self._clock += 1
 
-        observations = self._single.sampler.draw(arms, self.np_random)
+        observations = self._single.sampler.draw(entries, self.np_random)
         rewards = self.problem.rewards(observations)
-        info: dict[str, Any] = {"regret": self._regrets.take(arms, mode="clip"), "_regret": self._everyone.copy()}
+        info: dict[str, Any] = {"regret": self._regrets.take(entries, mode="clip"), "_regret": self._everyone.copy()}
         if self.render_mode:
-            self._last_arms[:] = arms
+            self._last_entries[:] = entries
         if resetting is not None:
             rewards[resetting] = 0.0
             self._start_episodes(resetting)
@@ -116,13 +118,13 @@ class CausalBanditVectorEnv(VectorEnv[Ints, Ints, Any]):
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        draws = zip(self._last_arms, self._last.tolist())
-        return tuple(render_draw(self.problem, self._single.menu[arm], row, self.render_mode) for arm, row in draws)
+        menu = np.where(self._last_entries == self._plain, self._arms, self._last_entries % self._arms)
+        return tuple(self._single.picture(self._single.menu[arm], row) for arm, row in zip(menu, self._last.tolist()))
 
     def _restart(self, mask: Bools) -> Ints:
         self._start_episodes(mask)
-        self._last_arms[mask] = self._plain
-        return self._single.sampler.draw(self._last_arms[mask], self.np_random)
+        self._last_entries[mask] = self._plain
+        return self._single.sampler.draw(self._last_entries[mask], self.np_random)
 
     def _start_episodes(self, mask: Bools) -> None:
         self._ends[mask] = self._clock + self._horizon
@@ -146,3 +148,4 @@ ParallelVectorEnv = functools.partial(CausalBanditVectorEnv, sources.ParallelEnv
 BenignVectorEnv = functools.partial(CausalBanditVectorEnv, sources.BenignEnv)
 NonBenignVectorEnv = functools.partial(CausalBanditVectorEnv, sources.NonBenignEnv)
 ReplayVectorEnv = functools.partial(CausalBanditVectorEnv, replay.ReplayEnv)
+LinearSEMVectorEnv = functools.partial(CausalBanditVectorEnv, linear_sem.LinearSEMEnv)

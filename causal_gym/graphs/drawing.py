@@ -24,12 +24,15 @@ def graph_figure(
     title: str = "",
     marked: Collection[str] = (),
     values: Mapping[str, object] | None = None,
+    cuts: bool = True,
 ) -> Figure:
     """One picture, whose size depends on the graph alone. `marked` variables are drawn as intervened on."""
     width, height = panel_inches(graph)
     figure = Figure(figsize=(width, height + 0.4), dpi=100)
     FigureCanvasAgg(figure)
-    draw_graph(figure.add_axes((0, 0, 1, height / (height + 0.4))), graph, reward, marked=marked, values=values)
+    draw_graph(
+        figure.add_axes((0, 0, 1, height / (height + 0.4))), graph, reward, marked=marked, values=values, cuts=cuts
+    )
     figure.suptitle(title, fontsize=10, parse_math=False)
     return figure
 
@@ -72,8 +75,9 @@ def draw_graph(
     *,
     marked: Collection[str] = (),
     values: Mapping[str, object] | None = None,
+    cuts: bool = True,
 ) -> None:
-    """Draw into axes of `panel_inches(graph)`. Edges that the `marked` variables cut are faint."""
+    """Draw into axes of `panel_inches(graph)`. If marking `cuts` the edges into a variable, they are faint."""
     places = _layout(graph)
     width, height = panel_inches(graph)
     axes.set(xlim=(-width / 2, width / 2), ylim=(-height / 2, height / 2))
@@ -98,7 +102,7 @@ def draw_graph(
             connectionstyle=f"arc3,rad={_bend(places, a, b, straight=not confounding)}",
             color=_CONFOUNDING if confounding else "#334",
             linestyle=(0, (3, 2)) if confounding else "solid",
-            alpha=0.15 if b in marked or (confounding and a in marked) else 0.9,
+            alpha=0.15 if cuts and (b in marked or (confounding and a in marked)) else 0.9,
             mutation_scale=11,
         )
         axes.add_patch(arrow)

@@ -6,6 +6,16 @@ from causal_gym.models.discrete.model import CausalModel
 from causal_gym.models.discrete.posing import make_problem
 from causal_gym.models.discrete.problem import Problem
 from causal_gym.models.discrete.sources import load_model
+from causal_gym.models.linear.problem import LinearProblem
 from causal_gym.models.variance.problem import VarianceProblem
 
-__all__ = ["CausalModel", "Problem", "VarianceProblem", "load_model", "make_model", "make_problem", "random_model"]
+__all__ = [
+    "CausalModel",
+    "LinearProblem",
+    "Problem",
+    "VarianceProblem",
+    "load_model",
+    "make_model",
+    "make_problem",
+    "random_model",
+]

@@ -11,8 +11,7 @@ from causal_gym._common import Bools, Floats, distinct_rows, tally
 from causal_gym.errors import LimitError
 from causal_gym.graphs.interventions import iter_mis, iter_pomis
 from causal_gym.models import Problem, make_problem
-from causal_gym.models.discrete.posing import MAX_ARMS
-from causal_gym.models.discrete.problem import Intervention, State
+from causal_gym.models.discrete.problem import MAX_ARMS, Intervention, State
 from causal_gym.models.frozen import FrozenDict
 from causal_gym.tables.states import find_state
 from causal_gym.tables.table import alike

@@ -15,8 +15,8 @@ from causal_gym.graphs.designs import Design
 from causal_gym.models.discrete.problem import arm_label
 
 if TYPE_CHECKING:
+    from causal_gym.studies.answer import Suggestion
     from causal_gym.studies.selection import Selection
-    from causal_gym.studies.suggestion import Suggestion
 
 _SHOWN, _WARNINGS = 40, 6
 _WIDE = 30  # values that differ by more than this factor are drawn on a log scale
@@ -45,20 +45,20 @@ def selection_figure(selection: Selection) -> Figure:
 
 
 def suggestion_figure(suggestion: Suggestion) -> Figure:
-    shown = suggestion.candidates.head(_SHOWN)
-    arms, known = list(shown["intervention"]), shown[shown["identified"]]
-    upcoming = () if suggestion.stop else suggestion.next
-    labels = [f"{'next: ' * (arm in upcoming)}{arm_label(arm)}  [{n:,}]" for arm, n in zip(arms, shown["trials"])]
-    is_above, is_below = shown["low"] > known["high"].min(), shown["high"] < known["low"].max()
-    is_worse = is_above if suggestion.minimise else is_below
-    colours = [_BEST if arm == suggestion.best else _OUT if worse else _OPEN for arm, worse in zip(arms, is_worse)]
+    parts = suggestion.segments or (suggestion,)
+    each = max(_SHOWN // len(parts), 2)
+    shown = pd.concat([_lines(part).head(each) for part in parts], ignore_index=True)
+    labels, colours, known = list(shown["label"]), list(shown["colour"]), shown[shown["identified"]]
     key = {"use this" if suggestion.stop else "best so far": _BEST, "could be best": _OPEN, "clearly worse": _OUT}
     marks = [Line2D([], [], color=colour, marker="o", label=label) for label, colour in key.items()]
     marks.append(Line2D([], [], color="black", marker="|", linestyle="", label="observed"))
     if len(known) < len(shown):
         marks.append(Line2D([], [], color=_OPEN, linestyle=":", label="not identified"))
-    remarks = [*suggestion.warnings, *(() if suggestion.trusts_graph else ["the graph is not used for the estimates"])]
-    figure, (axes,) = _forest(labels, len(suggestion.candidates), 1, marks, remarks)
+    remarks = [*suggestion.all_warnings()]
+    remarks += ["the graph is not used for the estimates"] * any(not part.trusts_graph for part in parts)
+    figure, (axes,) = _forest(labels, sum(len(part.candidates) for part in parts), 1, marks, remarks)
+    for end in np.cumsum([min(len(part.candidates), each) for part in parts])[:-1]:
+        axes.axhline(end - 0.5, color=_OUT, linewidth=0.6)
     left, right = _span(known[["estimate", "low", "high", "observed"]] if len(known) else shown[["low", "high"]])
     styles = ["-" if identified else ":" for identified in shown["identified"]]
     lows, highs = (shown[end].clip(left, right) for end in ("low", "high"))
@@ -69,6 +69,20 @@ def suggestion_figure(suggestion: Suggestion) -> Figure:
     axes.set_xlabel(f"mean {name}, with {100 * suggestion.level:g}% interval{lower}", parse_math=False)
     axes.set(ylabel="intervention [trials]", xlim=(left, right))
     return figure
+
+
+def _lines(suggestion: Suggestion) -> pd.DataFrame:
+    """The candidates, each with its label and colour."""
+    table = suggestion.candidates
+    arms, known = list(table["intervention"]), table[table["identified"]]
+    upcoming, segment = () if suggestion.stop else suggestion.next, f"{suggestion.segment}: " * bool(suggestion.context)
+    labels = [
+        f"{segment}{'next: ' * (arm in upcoming)}{arm_label(arm)}  [{n:,}]" for arm, n in zip(arms, table["trials"])
+    ]
+    is_above, is_below = table["low"] > known["high"].min(), table["high"] < known["low"].max()
+    is_worse = is_above if suggestion.minimise else is_below
+    colours = [_BEST if arm == suggestion.best else _OUT if worse else _OPEN for arm, worse in zip(arms, is_worse)]
+    return table.assign(label=labels, colour=colours)
 
 
 def _span(values: pd.DataFrame) -> tuple[float, float]:

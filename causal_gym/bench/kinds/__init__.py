@@ -2,12 +2,14 @@
 
 from causal_gym.bench.kinds.base import Kind, attribute_of
 from causal_gym.bench.kinds.causal import CausalKind
+from causal_gym.bench.kinds.linear import LinearKind
 from causal_gym.bench.kinds.variance import VarianceKind
 from causal_gym.bench.scoring.base import Env
 from causal_gym.errors import UsageError
 
 KINDS: dict[str, Kind] = {
     "causal": CausalKind(),
+    "linear": LinearKind(),
     "variance": VarianceKind(),
 }
 

@@ -72,6 +72,12 @@ def attribute_of(env: Env, name: str) -> Any:
         return None
 
 
+def check_discrete_actions(env: Env) -> None:
+    arms = len(attribute_of(env, "problem").arms)
+    if getattr(env.action_space, "n", None) != arms:
+        raise UsageError(f"its action space must be Discrete({arms}), a position in problem.arms")
+
+
 def fingerprint(names: Any, numbers: Iterable[Any]) -> str:
     """Numbers count in single precision, so that rounding on another machine does not matter."""
     digest = hashlib.sha256(json.dumps(names).encode())

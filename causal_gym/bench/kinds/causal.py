@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from matplotlib.figure import Figure
 
 from causal_gym._terminal import print_table, show
-from causal_gym.bench.kinds.base import Kind, attribute_of, fingerprint
+from causal_gym.bench.kinds.base import Kind, attribute_of, check_discrete_actions, fingerprint
 from causal_gym.bench.scoring.base import Env
 from causal_gym.bench.scoring.best_arm import BestArm
 from causal_gym.bench.scoring.regret import Regret
@@ -17,12 +17,12 @@ from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.drawing import sets_figure
 from causal_gym.graphs.interventions import iter_pomis
 from causal_gym.models import CausalModel, Problem
-from causal_gym.models.discrete.posing import MAX_ARMS
-from causal_gym.models.discrete.problem import arm_label
+from causal_gym.models.discrete.posing import search_space
+from causal_gym.models.discrete.problem import MAX_ARMS, arm_label
 from causal_gym.models.discrete.replay import ReplayModel
 
 _DESCRIBE_SECONDS, _PLOT_SECONDS = 30, 10
-_PLOT_ARMS = 16
+_PLOT_ARMS = _SHOWN_CONTEXTS = 16
 _FORMS = {
     "types": "response types",
     "table": "a probability table",
@@ -48,8 +48,7 @@ class CausalKind(Kind):
 
     def facts(self, env: Env) -> dict[str, Any]:
         problem, model = attribute_of(env, "problem"), attribute_of(env, "model")
-        if getattr(env.action_space, "n", None) != len(problem.arms):
-            raise UsageError(f"its action space must be Discrete({len(problem.arms)}), a position in problem.arms")
+        check_discrete_actions(env)
         mechanisms = model.mechanisms if isinstance(model, CausalModel) else {}
         names = [problem.variables, problem.arms, problem.reward, problem.reward_values]
         names += [(name, mechanism.inputs) for name, mechanism in mechanisms.items()]
@@ -60,6 +59,8 @@ class CausalKind(Kind):
             names.append(str(problem.graph))
         if problem.costs:
             names.append(problem.costs)
+        if problem.context or attribute_of(env, "observations"):
+            names.append([problem.context, attribute_of(env, "observations")])
         labels = [arm_label(arm) for arm in problem.arms]
         return {
             "fingerprint": fingerprint(names, tables),
@@ -68,10 +69,12 @@ class CausalKind(Kind):
             "arm_labels": labels,
         }
 
-    def references(self, env: Env) -> dict[str, Any]:
+    def references(self, env: Env) -> dict[str, Any] | None:
         """The lower bounds, where they are cheap enough to add to every benchmark."""
         from causal_gym.bounds import lai_robbins  # CasADi is slow to import
 
+        if attribute_of(env, "problem").context:
+            return None
         if len(attribute_of(env, "problem").arms) > _PLOT_ARMS:
             note = f"plots estimate it for at most {_PLOT_ARMS} arms; try `describe`"
             return {"lower_bound": None, "lai_robbins": lai_robbins(env), "note": note}
@@ -80,7 +83,8 @@ class CausalKind(Kind):
     def figure(self, env: Env) -> Figure:
         problem = attribute_of(env, "problem")
         told, problem = problem.graph, problem.with_graph(_true_graph(env) or problem.graph)
-        found = itertools.islice(iter_pomis(problem.graph, problem.reward, problem.non_manipulable), MAX_ARMS)
+        searched, fixed = search_space(problem.graph, problem.non_manipulable, problem.context)
+        found = itertools.islice(iter_pomis(searched, problem.reward, fixed), MAX_ARMS)
         sets = sorted(map(problem.graph.ordered, found), key=lambda names: (len(names), names))
         return sets_figure(
             problem.graph, problem.reward, sets, "POMIS", "the graph" if told == problem.graph else "the true graph"
@@ -92,7 +96,7 @@ class CausalKind(Kind):
         problem = attribute_of(env, "problem")
         if attribute_of(env, "arm_gaps") is None:
             raise UsageError("only an environment with a known model can be described")
-        components = Factorisation(problem, DEFAULT_TYPES, canonical=False).components
+        components = Factorisation(problem.by_context, DEFAULT_TYPES, canonical=False).components
         return {
             "graph": str(problem.graph),
             "true_graph": _true_graph(env) and str(_true_graph(env)),
@@ -104,7 +108,7 @@ class CausalKind(Kind):
             "means": attribute_of(env, "arm_means").tolist(),
             "best_arms": (attribute_of(env, "arm_gaps") == 0).nonzero()[0].tolist(),
             "components": [{"variables": part.variables, "form": part.form} for part in components],
-        } | (_all_bounds(env) if bounds else {})
+        } | (_by_context(env) if problem.context else _all_bounds(env) if bounds else {})
 
     def show(self, description: Mapping[str, Any]) -> None:
         if description["true_graph"] not in (None, description["graph"]):
@@ -112,7 +116,10 @@ class CausalKind(Kind):
         reward = description["reward"]
         pays = zip(description["domains"][reward], description["reward_values"])
         show(f"reward: {', '.join(f'{value:g} for {reward}={state}' for state, value in pays)}\n")
-        _show_arms(description)
+        if "context" in description:
+            _show_contexts(description)
+        else:
+            _show_arms(description)
         show("\nSCM-UCB and SCM-TS model, within their size limits,")
         for form, words in _FORMS.items():
             groups = [", ".join(part["variables"]) for part in description["components"] if part["form"] == form]
@@ -142,6 +149,32 @@ def _show_arms(description: Mapping[str, Any]) -> None:
     if allocation := description.get("allocation"):
         columns["pulls / ln T"] = ["the rest" if k in best else f"{allocation[k]:.2f}" for k in range(len(arms))]
     print_table(list(columns), list(zip(*columns.values())), text_columns=2)
+
+
+def _by_context(env: Env) -> dict[str, Any]:
+    problem, contexts = attribute_of(env, "problem"), []
+    truths = (attribute_of(env, f"context_{name}") for name in ("chances", "means", "gaps"))
+    for positions, chance, means, gaps in zip(problem.contexts, *truths):
+        if chance > 0:
+            shown = {name: problem.domains[name][i] for name, i in zip(problem.context, positions)}
+            best = (gaps == 0).nonzero()[0].tolist()
+            contexts.append({"context": shown, "chance": float(chance), "means": means.tolist(), "best_arms": best})
+    return {"context": problem.context, "contexts": contexts}
+
+
+def _show_contexts(description: Mapping[str, Any]) -> None:
+    contexts = description["contexts"]
+    for each in contexts[:_SHOWN_CONTEXTS]:
+        label = ", ".join(f"{name}={state}" for name, state in each["context"].items())
+        show(f"In the context {label}, which has the chance {each['chance']:.4g}")
+        _show_arms({**description, **each})
+        show()
+    if len(contexts) > _SHOWN_CONTEXTS:
+        show(f"Those are {_SHOWN_CONTEXTS} of {len(contexts):,} contexts. --json lists them all.")
+    best = sum(each["chance"] * max(each["means"]) for each in contexts)
+    show(
+        f"The best arm for each context pays {best:.6f}, and the best for all of them {max(description['means']):.6f}."
+    )
 
 
 def _all_bounds(env: Env) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from causal_gym.agents.base import Playable
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.plots import panels
 from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Tables, with_diagnostics
-from causal_gym.bench.scoring.budget import BudgetScore, Spending
+from causal_gym.bench.scoring.budget import BudgetScore, Spending, as_column
 from causal_gym.bench.scoring.distrust import distrust_summary
 from causal_gym.errors import AgentError
 
@@ -54,7 +54,7 @@ class BestArm(BudgetScore):
             "rounds": spending.pulls.sum(),
             "certified": certified,
             "wrong": certified and gap > (rules.epsilon or 0) + 1e-9,
-            "recommended": named,
+            "recommended": as_column(named),
             "gap": gap,
             "epsilon": rules.epsilon,
             "delta": rules.delta,

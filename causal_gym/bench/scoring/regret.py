@@ -19,6 +19,7 @@ from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.plots import draw_band, panels
 from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Score, Tables, with_diagnostics
 from causal_gym.bench.scoring.distrust import distrust_notes, distrust_summary
+from causal_gym.bench.turns import actor
 from causal_gym.envs_registry import HORIZON
 
 if TYPE_CHECKING:
@@ -62,10 +63,10 @@ class Regret(Score):
         latest_regrets = [0.0] * arms  # the best arm may change as a user's environment runs
         late = horizon - max(horizon // 10, 1)
         regret, optimal = 0.0, 0
-        act, step, update = agent.act, env.step, agent.update
-        env.reset(seed=seed)
+        act, step, update = actor(env, agent), env.step, agent.update
+        observation, _ = env.reset(seed=seed)
         for t in range(1, horizon + 1):
-            action = act()
+            action = act(observation)
             observation, reward, _, _, info = step(action)
             update(action, observation, reward)
             lost = info["regret"]

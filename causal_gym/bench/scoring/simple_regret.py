@@ -14,7 +14,7 @@ from causal_gym.agents.base import Playable
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.plots import draw_band, panels
 from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Tables, with_diagnostics
-from causal_gym.bench.scoring.budget import BudgetScore, Spending
+from causal_gym.bench.scoring.budget import BudgetScore, Policy, Spending, as_column
 from causal_gym.bench.scoring.distrust import distrust_summary
 from causal_gym.envs_registry import HORIZON
 
@@ -40,7 +40,7 @@ class SimpleRegret(BudgetScore):
     def play(self, env: Env, agent: Playable, rules: Rules, seed: int, run: int) -> dict[str, Any]:
         """The gap of the arm that it names as its spending reaches each checkpoint, and at the end."""
         marks = checkpoints(rules.horizon or HORIZON).tolist()
-        spending, named = Spending(env, agent, marks[-1], seed), list[int]()
+        spending, named = Spending(env, agent, marks[-1], seed), list[Policy]()
         while spending.pull():
             while len(named) < len(marks) - 1 and spending.cost >= marks[len(named)]:
                 named.append(spending.recommended())
@@ -49,7 +49,7 @@ class SimpleRegret(BudgetScore):
         measured = {
             "simple_regret": gaps[named[-1]],
             "names_best": gaps[named[-1]] == 0,
-            "recommended": named[-1],
+            "recommended": as_column(named[-1]),
             "cost": spending.cost,
             "gaps": np.array([gaps[arm] for arm in named]),
             "pulls": spending.pulls,

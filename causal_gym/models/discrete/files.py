@@ -21,16 +21,22 @@ MAX_MODEL_ENTRIES = 2**23
 ROUNDING = 1e-3  # how far from 1 a row of probabilities may sum, as 0.333 + 0.333 + 0.333 does
 
 
+def read_toml(path: FilePath) -> dict[str, Any]:
+    text = unicodedata.normalize("NFC", read_text(path, MAX_CHARACTERS))
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
+        raise ModelError(f"{path}: not valid TOML: {error}") from None
+    except RecursionError:
+        raise LimitError(f"{path}: its lists or tables are nested too deeply") from None
+
+
 def load_toml(path: FilePath, reward: str | None) -> CausalModel:
     """Read a TOML model file. `reward` takes the place of the file's."""
-    text = unicodedata.normalize("NFC", read_text(path, MAX_CHARACTERS))
+    content = read_toml(path)
     with blaming(str(path)):
-        try:
-            content = tomllib.loads(text)
-        except ValueError as error:
-            raise ModelError(f"not valid TOML: {error}") from None
-        except RecursionError:
-            raise LimitError("its lists or tables are nested too deeply") from None
+        if "linear" in content:
+            raise ModelError("it is a linear model: give it as the model= of CausalBandit-LinearSEM-v0")
         if reward is not None and reward != content.get("reward"):
             content |= {"reward": reward, "reward_values": None}
         keys = inspect.signature(make_model).parameters
@@ -55,6 +61,7 @@ def make_model(
     reward_values: Sequence[float] | None = None,
     hidden: Sequence[str] = (),
     non_manipulable: Sequence[str] = (),
+    context: Sequence[str] = (),
 ) -> CausalModel:
     """Build a model from the keys of a model file.
 
@@ -66,6 +73,7 @@ def make_model(
         reward_values: what each state of the reward pays, in [0, 1].
         hidden: variables that agents do not see.
         non_manipulable: variables that agents see but cannot set.
+        context: variables that agents see before they act.
     """
     equations, noise, states = (
         _section("equations", equations),
@@ -96,7 +104,8 @@ def make_model(
         if entries > MAX_MODEL_ENTRIES:
             raise LimitError(f"the model's tables hold more than the limit of {MAX_MODEL_ENTRIES:,} entries")
     unobserved = (*noise, *_names("hidden", hidden))
-    return CausalModel(mechanisms, reward, reward_values, unobserved, _names("non_manipulable", non_manipulable))
+    fixed, seen = _names("non_manipulable", non_manipulable), _names("context", context)
+    return CausalModel(mechanisms, reward, reward_values, unobserved, fixed, seen)
 
 
 def normalised(probabilities: Floats) -> Floats:

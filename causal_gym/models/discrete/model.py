@@ -12,7 +12,7 @@ from causal_gym.errors import LimitError, ModelError
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.graph import MAX_VARIABLES
 from causal_gym.models.discrete.elimination import MAX_TABLE_ENTRIES, Scope, contract, plan_elimination, slopes_of
-from causal_gym.models.discrete.posing import make_problem
+from causal_gym.models.discrete.posing import context_names, make_problem
 from causal_gym.models.discrete.problem import (
     FREE,
     Arms,
@@ -60,6 +60,7 @@ class CausalModel:
     reward_values: Sequence[float] | None = None
     hidden: tuple[str, ...] = ()
     non_manipulable: tuple[str, ...] = ()
+    context: tuple[str, ...] = ()
     graph: CausalGraph = field(init=False)
     full_graph: CausalGraph = field(init=False, repr=False)
 
@@ -82,6 +83,7 @@ class CausalModel:
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
+        object.__setattr__(self, "context", context_names(self.graph, self.context))
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -96,16 +98,18 @@ class CausalModel:
         self, *, reward: str | None = None, hidden: Iterable[str] = (), non_manipulable: Iterable[str] = ()
     ) -> CausalModel:
         """A copy with another reward, or with more variables hidden or non-manipulable."""
+        newly_hidden = self.full_graph.ordered(hidden)
         return replace(
             self,
             reward=self.reward if reward is None else reward,
             reward_values=self.reward_values if reward in (None, self.reward) else None,
-            hidden=self.hidden + self.full_graph.ordered(hidden),
+            hidden=self.hidden + newly_hidden,
             non_manipulable=self.non_manipulable + self.full_graph.ordered(non_manipulable),
+            context=tuple(name for name in self.context if name not in newly_hidden),
         )
 
-    def problem(self, arms: Arms = "pomis") -> Problem:
-        """What an agent may know of this model."""
+    def problem(self, arms: Arms = "pomis", context: Iterable[str] | None = None) -> Problem:
+        """What an agent may know of this model. `context` takes the place of the model's own."""
         return make_problem(
             self.graph,
             self.reward,
@@ -113,6 +117,7 @@ class CausalModel:
             reward_values=self.reward_values,
             arms=arms,
             non_manipulable=self.non_manipulable,
+            context=self.context if context is None else context,
         )
 
     def sampler(self, menu: Sequence[Intervention]) -> Sampler:

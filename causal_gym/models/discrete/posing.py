@@ -6,24 +6,26 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from causal_gym.errors import LimitError, ModelError, unknown
+from causal_gym.errors import LimitError, ModelError, blaming, unknown
 from causal_gym.graphs import CausalGraph
+from causal_gym.graphs.contexts import within_context
 from causal_gym.graphs.interventions import iter_mis, iter_pomis
 from causal_gym.models.discrete.problem import (
     FREE,
+    MAX_ARMS,
     Arms,
     Costs,
     Intervention,
     Problem,
     State,
     arm_label,
+    check_context,
     encode_interventions,
     in_order,
     resolve_reward,
 )
 from causal_gym.models.frozen import FrozenDict
 
-MAX_ARMS = 20_000
 ARM_CHOICES = ("pomis", "mis", "all", "all-at-once", "atomic")
 
 
@@ -37,10 +39,12 @@ def make_problem(
     non_manipulable: Iterable[str] = (),
     variables: Iterable[str] | None = None,
     costs: Costs | None = None,
+    context: Iterable[str] = (),
 ) -> Problem:
     """Pose a problem on a graph. Variables without a domain are binary; `reward` is `"Y"` or `"Y=state"`.
 
     `variables` is the order of values in an observation, and orders named arms. By default it is the graph's.
+    `context` names variables that are seen before acting. Named arms never set them or their ancestors.
     To give an environment's agent your own graph, use `graph=` or `env.unwrapped.problem.with_graph(graph)`.
     """
     listed = graph.ordered(domains or ())
@@ -58,9 +62,37 @@ def make_problem(
             raise ModelError(f"the states of {name} must be distinct, and at least one")
     reward, values = resolve_reward(reward, states, reward_values)
     fixed = graph.ordered(non_manipulable)
-    menu = _named_arms if isinstance(arms, str) else _listed_arms
-    problem = Problem(graph, states, reward, values, menu(arms, graph, states, reward, fixed), fixed)
+    seen = context_names(graph, context)
+    check_context(graph, states, reward, seen)
+    if isinstance(arms, str):
+        menu = _named_arms(arms, *search_space(graph, fixed, seen), states, reward)
+    else:
+        menu = _listed_arms(arms, graph, states, reward, fixed)
+    if seen and menu == ({},) and isinstance(arms, str):
+        warnings.warn(
+            f"the only arm is to observe, since no arm may set the context {', '.join(seen)} or its causes",
+            stacklevel=2,
+        )
+    problem = Problem(graph, states, reward, values, menu, fixed, context=seen)
     return problem if costs is None else problem.with_costs(costs)
+
+
+def context_names(graph: CausalGraph, context: Iterable[str]) -> tuple[str, ...]:
+    """In the order given, which is that of a context's positions."""
+    names = tuple(context) if isinstance(context, Iterable) and not isinstance(context, str) else (context,)
+    with blaming("the context must be observed variables"):
+        graph.ordered(map(str, names))
+    return tuple(dict.fromkeys(map(str, names)))
+
+
+def search_space(graph: CausalGraph, fixed: Sequence[str], context: Sequence[str]) -> tuple[CausalGraph, Sequence[str]]:
+    """The graph in which to look for sets worth setting, and its variables that cannot be set.
+
+    Within one context other sets can be best, so POMISs are found in the graph that holds there.
+    """
+    if not context:
+        return graph, fixed
+    return within_context(graph, context), graph.ordered(graph.ancestors(context).union(fixed).difference(context))
 
 
 def _target_sets(choice: str, graph: CausalGraph, reward: str, fixed: Sequence[str]) -> Iterator[Iterable[str]]:
@@ -79,7 +111,7 @@ def _target_sets(choice: str, graph: CausalGraph, reward: str, fixed: Sequence[s
 
 
 def _named_arms(
-    choice: Any, graph: CausalGraph, domains: Mapping[str, Sequence[State]], reward: str, fixed: Sequence[str]
+    choice: Any, graph: CausalGraph, fixed: Sequence[str], domains: Mapping[str, Sequence[State]], reward: str
 ) -> tuple[Intervention, ...]:
     target_sets, count = [], 0
     for targets in _target_sets(choice, graph, reward, fixed):

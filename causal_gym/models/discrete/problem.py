@@ -1,6 +1,7 @@
 """What an agent may know: the graph, the domains, the reward and the arms."""
 
 import itertools
+import math
 import numbers
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,12 +12,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from causal_gym._common import Floats, Ints, real_number
-from causal_gym.errors import DataError, GraphError, ModelError, UsageError, unknown
+from causal_gym.errors import DataError, GraphError, LimitError, ModelError, UsageError, unknown
 from causal_gym.graphs import CausalGraph
+from causal_gym.graphs.contexts import given_context
 from causal_gym.graphs.sources import GraphSource, load_graph
 from causal_gym.models.frozen import FrozenDict
 
 FREE = -1  # in an encoded intervention, a variable that is left alone
+MAX_ARMS = 20_000  # in all contexts together
+MAX_CONTEXTS = 1024
 MAX_COST = 1e12
 _NO_COSTS: Mapping[str, float] = FrozenDict()
 _BEST_FIRST = (("yes", "no"), ("true", "false"), ("1", "0"), ("y", "n"), ("t", "f"))
@@ -39,6 +43,7 @@ class Problem:
         arms: the interventions on offer. An action is a position in this tuple.
         non_manipulable: variables that are observed but that no arm may set.
         costs: what it costs to set each variable, beyond the 1 of any pull.
+        context: variables that are seen before acting. An observation ends with their positions in the next round.
     """
 
     graph: CausalGraph
@@ -48,10 +53,13 @@ class Problem:
     arms: tuple[Intervention, ...]
     non_manipulable: tuple[str, ...] = ()
     costs: Costs = _NO_COSTS
+    context: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.graph.variables != tuple(self.domains):
             object.__setattr__(self, "graph", in_order(self.graph, tuple(self.domains)))
+        if self.context:
+            self._check_context()
 
     def with_graph(self, graph: GraphSource) -> "Problem":
         """The same arms and observations under another graph, its text or its file. Variables may come in any order."""
@@ -82,14 +90,60 @@ class Problem:
         """Each variable's number of states."""
         return {name: len(self.domains[name]) for name in self.variables}
 
+    @cached_property
+    def contexts(self) -> tuple[tuple[int, ...], ...]:
+        """Every joint position of the context, the last variable fastest. Without a context there is one, `()`."""
+        return tuple(itertools.product(*(range(len(self.domains[name])) for name in self.context)))
+
+    @cached_property
+    def by_context(self) -> "Problem":
+        """The same problem with no context, and an arm for each arm in each context, which it also sets.
+
+        Its arms have these arms' means in those contexts, so whatever shares between arms shares between contexts.
+        """
+        if not self.context:
+            return self
+        shown = [{name: self.domains[name][i] for name, i in zip(self.context, each)} for each in self.contexts]
+        merged = ({**context, **arm} for context in shown for arm in self.arms)
+        arms = tuple(FrozenDict({name: arm[name] for name in self.graph.ordered(arm)}) for arm in merged)
+        return replace(self, graph=given_context(self.graph, self.context), arms=arms, context=())
+
+    @cached_property
+    def context_columns(self) -> list[int]:
+        return list(map(self.variables.index, self.context))
+
+    def next_context(self, observation: Any) -> tuple[int, ...]:
+        """What to give `act` after this observation."""
+        return tuple(map(int, observation[len(self.variables) :]))
+
+    def context_number(self, context: Any) -> int:
+        """Where these positions stand in `contexts`."""
+        try:
+            return self._numbers[tuple(np.ravel(context).tolist()) if type(context) is not tuple else context]
+        except (KeyError, TypeError, ValueError):
+            raise UsageError(
+                f"a context holds the position of the state of {', '.join(self.context) or 'no variable'}, as "
+                f"problem.next_context(observation) gives it, not {context!r}"
+            ) from None
+
+    def context_numbers(self, positions: Ints) -> Ints:
+        """`context_number` for each row, with no check."""
+        sizes = [len(self.domains[name]) for name in self.context]
+        return np.asarray(np.ravel_multi_index(tuple(positions.T), sizes))
+
+    def context_label(self, number: int) -> str:
+        return ", ".join(f"{name}={self.domains[name][i]}" for name, i in zip(self.context, self.contexts[number]))
+
     def rewards(self, rows: Ints) -> Floats:
         """What each row of observed positions pays."""
         states = rows[:, self.reward_column]
         return states.astype(float) if self.reward_values == (0, 1) else np.take(self.reward_values, states)
 
     def checked(self, arm: int, observation: Any) -> list[int]:
-        """The observation's positions. Raises `DataError` if the arm cannot have shown them."""
+        """Its positions, without the next context. Raises `DataError` if the arm cannot have shown them."""
         values: list[int] = observation.tolist() if isinstance(observation, np.ndarray) else observation
+        if self.context and isinstance(values, (list, tuple)) and len(values) == len(self._ranges) + len(self.context):
+            values = values[: len(self._ranges)]
         if not isinstance(values, (list, tuple)) or len(values) != len(self._ranges):
             raise DataError(f"an observation must hold one value for each of {', '.join(self.variables)}")
         if not all(map(range.__contains__, self._ranges, values)):
@@ -123,6 +177,7 @@ class Problem:
         reward, values = resolve_reward(data["reward"], domains, data["reward_values"])
         arms = tuple(FrozenDict(arm) for arm in data["arms"])
         problem = cls(graph, domains, reward, values, arms, tuple(data["non_manipulable"]))
+        problem = replace(problem, context=tuple(data.get("context", ())))
         return problem.with_costs(data.get("costs", {}))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -151,6 +206,26 @@ class Problem:
         """The arms that set each set of variables."""
         return group_by_targets(self.arm_values, self.variables)
 
+    def _check_context(self) -> None:
+        check_context(self.graph, self.domains, self.reward, self.context)
+        earlier = self.graph.ancestors(self.context)
+        for arm in self.arms:
+            for name in earlier.intersection(arm):
+                reached = self.graph.ordered(self.graph.descendants([name]).intersection(self.context))
+                raise ModelError(
+                    f"{arm_label(arm)} can affect the context {reached[0]}, which is seen before acting. "
+                    "Remove that arm, or choose a context that no arm causes"
+                )
+        if len(self.arms) * len(self.contexts) > MAX_ARMS:
+            raise LimitError(
+                f"{len(self.arms):,} arms in each of {len(self.contexts):,} contexts are past the limit of "
+                f"{MAX_ARMS:,}. Use fewer context variables, merge their states, or offer fewer arms"
+            )
+
+    @cached_property
+    def _numbers(self) -> dict[tuple[int, ...], int]:
+        return {context: number for number, context in enumerate(self.contexts)}
+
     @cached_property
     def _ranges(self) -> list[range]:
         return [range(size) for size in self.sizes.values()]
@@ -159,6 +234,21 @@ class Problem:
     def _settings(self) -> list[list[tuple[int, int]]]:
         """By arm, each column that it sets and the position set."""
         return [[(int(column), int(row[column])) for column in np.flatnonzero(row != FREE)] for row in self.arm_values]
+
+
+def check_context(
+    graph: CausalGraph, domains: Mapping[str, Sequence[State]], reward: str, context: Sequence[str]
+) -> None:
+    for name in graph.ordered(graph.descendants([reward]).intersection(context)):
+        why = "is the reward" if name == reward else f"is an effect of the reward {reward}"
+        raise ModelError(
+            f"the context {name} {why}, so it cannot be seen before acting. Choose one that no arm affects"
+        )
+    if (count := math.prod(len(domains[name]) for name in context)) > MAX_CONTEXTS:
+        raise LimitError(
+            f"the context has {'over ' * (count > 10**9)}{min(count, 10**9):,} values, and the limit is "
+            f"{MAX_CONTEXTS:,}. Use fewer context variables, or merge their states"
+        )
 
 
 def in_order(graph: CausalGraph, variables: tuple[str, ...]) -> CausalGraph:

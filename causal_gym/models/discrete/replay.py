@@ -1,7 +1,8 @@
 """An experiment log as the truth: an intervention's outcomes are the rows that it was logged with."""
 
+import copy
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from causal_gym._common import Floats, Ints, distinct_rows
 from causal_gym.errors import DataError, ModelError
 from causal_gym.graphs import CausalGraph
-from causal_gym.models.discrete.posing import make_problem
+from causal_gym.models.discrete.posing import context_names, make_problem
 from causal_gym.models.discrete.problem import Arms, Intervention, Problem, State, arm_label
 from causal_gym.models.frozen import FrozenDict
 
@@ -44,6 +45,14 @@ class ReplayModel:
                 names = {self.variables[column]: rows[0, column] for column in columns[targets]}
                 self.rows[FrozenDict({name: domains[name][state] for name, state in names.items()})] = rows
 
+    def without_effect_on(self, context: Iterable[str]) -> "ReplayModel":
+        """Without the interventions that could affect the context, by the drawn graph."""
+        earlier, kept = self._drawn.ancestors(context_names(self._drawn, context)), copy.copy(self)
+        kept.rows = {arm: rows for arm, rows in self.rows.items() if earlier.isdisjoint(arm)}
+        if self.rows and not kept.rows:
+            raise DataError("every row of the log set the context or one of its causes. Choose one that no arm affects")
+        return kept
+
     def row_counts(self) -> dict[Intervention, int]:
         """By intervention, except those that set the reward."""
         return {arm: len(rows) for arm, rows in self.rows.items() if self.reward not in arm}
@@ -61,7 +70,7 @@ class ReplayModel:
             )
         return [arm for arm, size in sizes.items() if size >= min_rows]
 
-    def problem(self, arms: Arms) -> Problem:
+    def problem(self, arms: Arms, context: Iterable[str] | None = None) -> Problem:
         return make_problem(
             self._drawn,
             self.reward,
@@ -69,6 +78,7 @@ class ReplayModel:
             reward_values=self.reward_values,
             arms=arms,
             variables=self.variables,
+            context=() if context is None else context,
         )
 
     def means(self, interventions: Sequence[Intervention]) -> Floats:

@@ -1,0 +1,57 @@
+"""The truth in each context, and draws that agree with the context that was shown."""
+
+import numpy as np
+
+from causal_gym._common import Floats, Ints
+from causal_gym.errors import DataError
+from causal_gym.models.discrete.model import CausalModel
+from causal_gym.models.discrete.problem import Problem, arm_label
+from causal_gym.models.discrete.replay import ReplayModel
+from causal_gym.models.protocols import Sampler
+
+_MOST_DRAWS = 2**18  # at once
+
+
+class ContextSampler:
+    """Its menu has each arm in each context, and then a plain draw. A row ends with the next round's context.
+
+    Attributes:
+        chances: of each of `problem.contexts`.
+        means: by context and arm. They are NaN in a context that never comes up.
+    """
+
+    def __init__(self, model: CausalModel | ReplayModel, problem: Problem, sampler: Sampler) -> None:
+        """`sampler` draws for the arms and then a plain observation, whatever the context."""
+        self._problem, self._sampler = problem, sampler
+        joint = model.distributions(problem.arms, (*problem.context, problem.reward))
+        joint = joint.reshape(len(problem.arms), len(problem.contexts), -1).swapaxes(0, 1)
+        by_arm = joint.sum(axis=2)
+        # In a replayed log the arms' rows show the contexts in slightly different shares.
+        self.chances: Floats = by_arm.mean(axis=1)
+        for context, arm in np.argwhere((by_arm == 0) & (self.chances[:, None] > 0))[:1]:
+            raise DataError(
+                f"the log has no row of {arm_label(problem.arms[arm])} where {problem.context_label(context)}: "
+                "use a coarser context, or raise min_rows"
+            )
+        self.means: Floats = np.round(joint @ problem.reward_values / np.where(by_arm > 0, by_arm, np.nan), 14)
+        self._tries = np.append(np.ceil(2 / np.maximum(by_arm, 1 / _MOST_DRAWS)), 1).astype(np.int64)
+        self._ends = self.chances.cumsum() / self.chances.cumsum()[-1]
+        self._values = np.array(problem.contexts)
+
+    def draw(self, arms: Ints, rng: np.random.Generator) -> Ints:
+        """By rejection, which is exact since no arm changes the context."""
+        problem, plain = self._problem, len(self._tries) - 1
+        wanted, menu = np.divmod(arms, len(problem.arms))
+        menu[arms == plain] = len(problem.arms)
+        rows, waiting = np.empty((len(arms), len(problem.variables)), np.int64), np.arange(len(arms))
+        while len(waiting):
+            tries = np.minimum(self._tries[arms[waiting]], max(_MOST_DRAWS // len(waiting), 1))
+            owners = np.repeat(waiting, tries)
+            drawn = self._sampler.draw(menu[owners], rng)
+            fits = (problem.context_numbers(drawn[:, problem.context_columns]) == wanted[owners]) | (
+                arms[owners] == plain
+            )
+            served, first = np.unique(owners[fits], return_index=True)
+            rows[served] = drawn[fits][first]
+            waiting = np.setdiff1d(waiting, served, assume_unique=True)
+        return np.hstack([rows, self._values[self._ends.searchsorted(rng.random(len(arms)), "right")]])

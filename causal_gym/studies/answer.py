@@ -1,0 +1,87 @@
+"""What `suggest` returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from causal_gym._common import FilePath
+from causal_gym._output import write_figure
+from causal_gym.models.discrete.problem import Intervention, State
+from causal_gym.studies.plots import suggestion_figure
+
+
+@dataclass(frozen=True, eq=False)
+class Suggestion:
+    """What to try next, and what is known so far. An empty intervention means leaving the system alone.
+
+    Attributes:
+        next: the interventions to run now, unless the verdict is to stop.
+        best: the candidate to use if you must stop now, or None if no mean is identified yet.
+        candidates: a row each, best first: `intervention`, `trials`, `estimate`, `low` and `high`; `observed`, the
+            mean of its own trials; `identified`; `model`, the graph's estimate; and `eligible`, false for a tried
+            intervention that your settings exclude. An estimate is NaN where the log says nothing, and one that is
+            not identified is just a point inside its interval. All are in the reward's units.
+        ruled_out: sets of variables whose setting can never beat the best POMIS; the first 50, log's sets first.
+        never_set: variables that are in no POMIS, so that no best intervention needs them.
+        states: each discrete variable's states. Those of the variables in `assumed` were taken from the log.
+        pays: the reward of each state of the reward variable. It is empty if the reward is numeric.
+        warnings: the first contradictions and their count, then whatever else to check.
+        rows: those that were used.
+        stop: under the goal `find`, whether `best` is certified to be within `epsilon` of the best.
+        notes: what was left out.
+        contradictions: all the places where the data contradict the graph, nearest the reward first.
+        trusts_graph: false if one of them bears on the reward. Estimates and advice then rest on own trials alone.
+        rows_to_go, cost_to_go: under the goal `find`, a rough guess of what it takes to stop, or None.
+        segments: with a context, an answer for each of its values, which is that answer's `context`. The rest is then
+            about one choice for all, except that `stop` and what is to go are about all segments together.
+        gain: with a context, the `estimate`, `low` and `high` of what a row gains by its segment's `best` over this
+            one's. None if a segment cannot yet compare them.
+    """
+
+    next: tuple[Intervention, ...]
+    best: Intervention | None
+    candidates: pd.DataFrame
+    ruled_out: tuple[tuple[str, ...], ...]
+    never_set: tuple[str, ...]
+    states: Mapping[str, tuple[State, ...]]
+    assumed: tuple[str, ...]
+    reward: str
+    pays: Mapping[str, float]
+    warnings: tuple[str, ...]
+    rows: int
+    level: float
+    stop: bool = False
+    notes: tuple[str, ...] = ()
+    contradictions: tuple[str, ...] = ()
+    trusts_graph: bool = True
+    minimise: bool = False
+    goal: str = "earn"
+    epsilon: float | None = None
+    delta: float | None = None
+    rows_to_go: int | None = None
+    cost_to_go: float | None = None
+    context: Intervention | None = None
+    segments: tuple["Suggestion", ...] = ()
+    gain: Mapping[str, float] | None = None
+
+    @property
+    def segment(self) -> str:
+        """Its `context` in words."""
+        return ", ".join(f"{name}={state}" for name, state in (self.context or {}).items())
+
+    def all_warnings(self) -> tuple[str, ...]:
+        """Its own, and then its segments'."""
+        return (*self.warnings, *(f"for {each.segment}, {text}" for each in self.segments for text in each.warnings))
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `causal-gym suggest --json` prints, where a number that is not finite is null."""
+        content = vars(self) | {"candidates": self.candidates.to_dict("records")}
+        if self.segments:
+            return content | {"segments": [segment.to_dict() for segment in self.segments]}
+        unused = ("segments", "gain") if self.context else ("segments", "gain", "context")
+        return {key: value for key, value in content.items() if key not in unused}
+
+    def plot(self, path: FilePath) -> None:
+        write_figure(suggestion_figure(self), path)
