@@ -23,6 +23,9 @@ assert "scm-aam:solver=ipopt" in Path("causal/report.html").read_text(encoding="
 command("bench VarianceBandit-Linear-v0:paths=1 --agents paired-se --runs 2 --jobs 1 --out variance")
 assert pd.read_csv("variance/summary.csv")["wrong_rate"].tolist() == [0]
 
+command("bench CausalBandit-GreedyCasino-v0:observations=20 --runs 2 --horizon 50 --agents scm-ucb,ts --out casino")
+command("bench CausalBandit-LinearSEM-v0 --runs 2 --horizon 50 --jobs 1 --out linear")
+
 rng = np.random.default_rng(0)
 z = rng.normal(size=2000)
 x = (rng.random(2000) < 1 / (1 + np.exp(-z))).astype(int)
@@ -35,3 +38,8 @@ assert abs(json.loads(answer)["best"]["effect"] - 1) < 0.2
 pd.DataFrame({"X": x, "Y": (rng.random(2000) < 0.2 + 0.6 * x).astype(int), "do": "X"}).to_csv("log.csv", index=False)
 Path("log.txt").write_text("X -> Y; X <-> Y")
 assert "Best so far: do(X=1)" in command("suggest log.csv --graph log.txt --reward Y --plot p.png")
+
+pd.DataFrame({"X": x, "C": z > 0, "Y": x + rng.normal(size=2000)}).to_csv("trial.csv.gz", index=False)
+Path("trial.dot").write_text("digraph { X -> Y; Y -> C [dir=back] }")
+shown = command("suggest trial.csv.gz --graph trial.dot --reward Y --do X --context C --goal find --plot n.png")
+assert shown.count("Stop, and use do(X=1)") == 2
