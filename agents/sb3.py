@@ -8,6 +8,7 @@ Other keyword settings go to stable-baselines3. Those that follow the progress o
 schedule for the learning rate, need `horizon`, which stands for the `total_timesteps` of `learn`.
 """
 
+import copy
 import random
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -73,7 +74,9 @@ class _Adapter(BanditAgent):
             with self._own_streams():
                 algorithm = self.passes_settings_to
                 spaces = _Spaces(len(problem.arms), self._input().shape[1])
-                self.model = algorithm("MlpPolicy", spaces, seed=self.model_seed, device="cpu", **self.settings)
+                # A2C writes its optimiser into policy_kwargs, which could then not be saved.
+                given = self.settings | {"policy_kwargs": copy.copy(self.settings["policy_kwargs"])}
+                self.model = algorithm("MlpPolicy", spaces, seed=self.model_seed, device="cpu", **given)
         except (TypeError, ValueError, AssertionError) as error:
             raise UsageError(f"stable-baselines3 refuses these settings: {error}") from None
         finally:

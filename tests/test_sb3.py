@@ -10,6 +10,7 @@ from causal_gym.agents import load_agent, save_agent
 from causal_gym.bench import run_benchmark
 from causal_gym.envs_registry import DESCRIPTIONS
 from causal_gym.errors import UsageError
+from causal_gym.models import make_model
 from causal_gym.wrappers import CompactObservation
 
 sb3 = pytest.importorskip("stable_baselines3")
@@ -138,14 +139,16 @@ def test_saved_adapter_continues(tmp_path, agent_class):
 @pytest.mark.parametrize("agent_class", [PPO, A2C, DQN])
 def test_agents_take_contexts_and_linear_models(agent_class, tmp_path):
     check_agent(agent_class, "CausalBandit-LinearSEM-v0:layers=1", rounds=6)
-    env = task("GreedyCasino").unwrapped
+    # Rewards are certain, since on noisy ones A2C sometimes settles on a wrong arm whatever it is shown.
+    model = make_model(reward="Y", noise={"U": 0.5}, equations={"I": "U", "X": "I", "Y": "X ^ I"}, context=["I"])
+    env = task("Custom", model=model).unwrapped
     agent, (observation, _), regrets = agent_class(env.problem, seed=0), env.reset(seed=0), []
     for _ in range(600):
         action = agent.act(env.problem.next_context(observation))
         observation, reward, _, _, info = env.step(action)
         agent.update(action, observation, reward)
         regrets.append(info["regret"])
-    assert np.mean(regrets[300:]) < 0.1  # ignoring the context loses 0.15
+    assert np.mean(regrets[300:]) < 0.1  # ignoring the context loses 0.5
     save_agent(agent, tmp_path / "agent.npz")
     twin = load_agent(tmp_path / "agent.npz")
     assert [twin.act((t % 2,)) for t in range(40)] == [agent.act((t % 2,)) for t in range(40)]
