@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from causal_gym._common import Floats, action_index, refill
-from causal_gym._signatures import takes_argument
+from causal_gym._signatures import with_context
 from causal_gym.agents.base import Agent, State
 from causal_gym.errors import LimitError, UsageError
 from causal_gym.models import LinearProblem, Problem
@@ -53,7 +53,7 @@ class BanditAgent(Agent):
             raise UsageError(f"use_context must be true or false, not {use_context!r}")
         super().__init__(problem, seed=seed)
         self.use_context = bool(use_context)
-        self._has_contexts = self.use_context and bool(getattr(problem, "context", ())) and takes_argument(self.act)
+        self._has_contexts = bool(self.use_context and getattr(problem, "context", ()) and with_context(self.act))
         self._shelved: dict[int, State] = {}  # the other contexts' attributes, and under _UNSEEN their first values
         self.pulls = np.zeros(len(problem.arms))
         self.reward_sums = np.zeros(len(problem.arms))

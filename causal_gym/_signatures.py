@@ -36,10 +36,17 @@ def _declared(function: Callable[..., Any]) -> Settings:
     return Settings(defaults, len(defaults) < len(parameters))
 
 
-def takes_argument(method: Callable[..., Any]) -> bool:
-    """Whether a bound method can be called with one positional argument."""
+def with_context(method: Callable[..., Any]) -> Callable[[Any], Any] | None:
+    """The bound method as a function of the context, or None if it takes none.
+
+    It gets it in a parameter called `context`, or else in its first.
+    """
     try:
-        inspect.signature(method).bind(None)
+        signature = inspect.signature(method)
+        own = signature.parameters.get("context")
+        if own and own.kind in (own.KEYWORD_ONLY, own.POSITIONAL_OR_KEYWORD):
+            return lambda context: method(context=context)
+        signature.bind(None)
     except (TypeError, ValueError):
-        return False
-    return True
+        return None
+    return method

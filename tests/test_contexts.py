@@ -266,3 +266,47 @@ def test_suggest_starts_every_segment_and_refuses_one_that_is_set():
     assert len(answer.segments) == 3 and answer.gain is None and all(each.next for each in answer.segments)
     with pytest.raises(CausalGymError, match="the log sets X, which can affect C"):
         suggest(segmented(False), "X -> C -> Y", "Y", do="X", context="C")
+
+
+def test_one_choice_for_all_is_not_misled_by_who_got_which_experiment():
+    rng = np.random.default_rng(0)
+    segment = rng.integers(2, size=4000)
+    chosen = (rng.random(4000) < 0.1 + 0.8 * segment).astype(int)
+    log = pd.DataFrame({"S": segment, "X": chosen, "Y": (rng.random(4000) < 0.3 + 0.5 * segment - 0.15 * chosen) * 1})
+    answer = suggest(log, "{S, X} -> Y; S: 0, 1, 2", "Y", do="X", context="S")
+    standardised = log["S"].value_counts(normalize=True) @ log.groupby(["S", "X"])["Y"].mean().unstack()
+    assert answer.best == {"X": 0} and answer.gain["estimate"] == 0 and answer.all_warnings() == ()
+    np.testing.assert_allclose(answer.candidates["estimate"], standardised, atol=1e-3)
+    assert answer.notes == ("left out: 1 of the context's 3 values, for having no rows",)
+
+    settings = {"graph": "{S, X} -> Y", "reward": "Y", "context": "S"}
+    replayed = task("Replay", log=log.assign(do="X"), **settings).unwrapped
+    np.testing.assert_allclose(replayed.arm_means, standardised, atol=0.01)
+
+
+@pytest.mark.parametrize("chance", [0, 0.04])
+def test_top_two_waits_for_a_rare_context_but_not_for_ever(tmp_path, chance):
+    equations = {"C": {"probabilities": chance}, "X": "C", "Y": "X ^ C"}
+    runs = measured(
+        tmp_path,
+        make_model(reward="Y", equations=equations, context=["C"]),
+        "top-two",
+        score="best-arm",
+        horizon=2000,
+        runs=20,
+    ).runs
+    assert runs["certified"].all() and not runs["wrong"].any()
+
+
+def test_a_parameter_called_context_gets_it_wherever_it_stands(tmp_path):
+    class Careful:
+        def __init__(self, problem, seed):
+            pass
+
+        def act(self, greedy=False, *, context=None):
+            return context[0] if greedy else 1 - context[0]
+
+        def update(self, action, observation, reward):
+            pass
+
+    assert measured(tmp_path, CASINO, Careful).summary["regret_mean"].item() == 0

@@ -90,15 +90,16 @@ def test_the_graph_is_worth_much():
     assert ours < blind / 4
 
 
-def test_gaussian_ts_ignores_units():
+@pytest.mark.parametrize("agent_class", [LinSEMTS, GaussianTS])
+def test_units_and_origins_change_nothing(agent_class):
     env, runs = task("LinearSEM", layers=1).unwrapped, []
-    for factor, shift in ((1, 0), (1024, -64)):
-        agent, actions = GaussianTS(env.problem, seed=0), []
+    for factors, shifts in (([1] * 4, 0), ([1e-4, 3, 1e5, 1024], np.array([1, -300, 1e6, 5000]))):
+        agent, actions = agent_class(env.problem, seed=0), []
         env.reset(seed=0)
         for _ in range(500):
             actions.append(agent.act())
-            observation, reward, *_ = env.step(actions[-1])
-            agent.update(actions[-1], observation, factor * reward + shift)
+            observation = env.step(actions[-1])[0] * factors + shifts
+            agent.update(actions[-1], observation, observation[-1])
         runs.append(actions)
     assert runs[0] == runs[1] and env.arm_gaps[agent.recommend()] == 0
 

@@ -1,5 +1,6 @@
 """Top-two search with no graph: the control for SCM-Top-Two."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -45,11 +46,15 @@ class TopTwo(BanditAgent):
     def certified(self) -> bool:
         """Whether the evidence against every challenger of `recommend()` has passed ln((1 + ln t) / delta).
 
-        With contexts it must have in each one, and they share `delta`. One that has never come up is not waited for.
+        With contexts it must have in each one that has come up, and they share `delta`. It waits for the others until
+        they are too rare to cost `epsilon`.
         """
         others, sharers = self._other_contexts("_counts"), len(self.problem.contexts) if self._has_contexts else 1
         needed = threshold(sum(counts.sum() for counts in (self._counts, *others)), self.delta / sharers)
         seen = [counts for counts in (self._counts, *others) if counts.any()] or [self._counts]
+        unseen, rows = sharers - len(seen), sum(counts.sum() for counts in seen)
+        if unseen and rows * self.epsilon < unseen * math.log(sharers / self.delta):
+            return False
         contests = (TallyContest(counts, self._values, self.epsilon) for counts in seen)
         return all(contest.is_won_by(self.named_by(contest.means), needed) for contest in contests)
 

@@ -9,6 +9,8 @@ from causal_gym.agents.base import State
 from causal_gym.inference.regression import Regressions
 from causal_gym.models import LinearProblem
 
+_ROWS_FOR_UNITS = 3
+
 
 class LinSEMTS(BanditAgent):
     """Draws the weights of each variable's two equations from their posteriors, and plays the best set under them.
@@ -17,8 +19,8 @@ class LinSEMTS(BanditAgent):
     normal with mean V^-1 g and covariance noise^2 V^-1. A pull teaches one equation of every variable.
 
     Args:
-        noise: the standard deviation of every variable's noise. The paper's is 1. By default each equation's is
-            estimated from its residuals, since too small a value can settle on a wrong arm for good.
+        noise: the standard deviation of every variable's noise. The paper's is 1. By default the variables are
+            standardised and each equation's noise is estimated, since the paper's prior fails in other units.
     """
 
     problem_class = LinearProblem
@@ -30,6 +32,8 @@ class LinSEMTS(BanditAgent):
         self._regressions = Regressions(problem, self.noise or 0.0)
 
     def choose(self) -> int:
+        if self.noise is None and self._regressions.rows < _ROWS_FOR_UNITS:
+            return int(self.rng.integers(len(self.pulls)))
         return self.best_of(self._regressions.means(self.rng))
 
     def learn(self, arm: int, values: list[Any], reward: float) -> None:

@@ -189,5 +189,6 @@ def _verdict(suggestion: "Suggestion") -> str:
         return f"Stop, and use {arm_label(suggestion.best)}: it is {claim}, with {sure} confidence."
     if suggestion.rows_to_go is None:
         return "Go on. It is too early to say for how long."
+    rows = f"{suggestion.rows_to_go:,} more row{'s' * (suggestion.rows_to_go > 1)}"
     cost = f", at a cost of {suggestion.cost_to_go:,.0f}," * (suggestion.cost_to_go != suggestion.rows_to_go)
-    return f"Go on: roughly {suggestion.rows_to_go:,} more rows{cost} should show which is {claim}."
+    return f"Go on: roughly {rows}{cost} should show which is {claim}."

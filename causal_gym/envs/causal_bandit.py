@@ -96,6 +96,9 @@ class CausalBanditEnv(BanditEnv):
         if self.problem.context:
             sampler = ContextSampler(model, self.problem, self.sampler)
             self.context_chances, self.context_means = sampler.chances, sampler.means
+            # A log's arms may have been tried in different shares of the contexts.
+            self.arm_means = np.round(sampler.chances @ np.nan_to_num(sampler.means), 14)
+            self.arm_gaps = gaps_of(self.arm_means)
             self.draw_by(sampler, gaps_of(sampler.means))
         self.context_gaps = gaps_of(self.context_means)
 

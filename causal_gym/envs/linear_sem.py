@@ -78,7 +78,10 @@ class LinearSEMEnv(BanditEnv):
         self.observation_space = gym.spaces.Box(-LARGEST, LARGEST, (len(self.problem.variables),), np.float64)
 
     def picture(self, arm: Collection[str], values: list[float]) -> Any:
-        seen = {name: f"{value:.3g}" for name, value in zip(self.problem.variables, values)}
+        seen = {
+            name: f"{value:,.2f}" if 1 <= abs(value) < 1e7 else f"{value:.3g}"
+            for name, value in zip(self.problem.variables, values)
+        }
         ending = f"reward {seen[self.problem.reward]}"
         if self.render_mode == "ansi":
             return printable(f"{soft_label(arm)}: {' '.join(f'{name}={seen[name]}' for name in seen)}  {ending}")

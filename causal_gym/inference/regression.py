@@ -14,11 +14,15 @@ from causal_gym._common import Floats, Ints, refill
 from causal_gym.inference.jit import kernel
 from causal_gym.models import LinearProblem
 
+_FIRST_ROWS = 32
 _NOISE_ROWS = 2.0  # imagined rows with a variance of 1, which steady the first estimates of the noise
 
 
 class Regressions:
-    """Only the reward and its ancestors are kept. `noise` is its standard deviation, or 0 to estimate each one's."""
+    """Only the reward and its ancestors are kept. `noise` is its standard deviation, or 0 to estimate each one's.
+
+    With 0, variables are also standardised by their first rows, so that their units and origins do not matter.
+    """
 
     def __init__(self, problem: LinearProblem, noise: float) -> None:
         graph, causes = problem.graph, problem.graph.ancestors([problem.reward])
@@ -31,13 +35,32 @@ class Regressions:
         for node, (name, size) in enumerate(zip(names, self._sizes)):
             self._parents[node, 1:size] = list(map(names.index, graph.parents(name)))
             self._factors[node, :, :size, :size] = np.eye(size)
+        self._prior = self._factors.copy()
+        self._first_rows, self._first_arms = np.zeros((_FIRST_ROWS, len(names))), np.zeros(_FIRST_ROWS, np.int64)
+        self._centres, self._scales = np.zeros(len(names)), np.ones(len(names))
         self._changed = np.ascontiguousarray(problem.changed[:, self._columns].T, np.int64)
         self._rows, self._noise = np.zeros((len(names), 2)), noise
-        self._scratch, self._values = np.zeros((2, most + 1)), np.zeros(self._changed.shape)
+        self._scratch, self._values = np.zeros(most + 1), np.zeros(self._changed.shape)
+
+    @property
+    def rows(self) -> int:
+        return int(self._rows[0].sum())
 
     def add(self, arm: int, values: list[float]) -> None:
-        seen, regimes = np.array(values)[self._columns], self._changed[:, arm].copy()
-        _add(self._factors, self._rows, self._sizes, self._parents, regimes, seen, self._scratch[0])
+        seen = np.array(values)[self._columns]
+        if self._noise or (count := self.rows + 1) > _FIRST_ROWS:
+            return self._regress(arm, seen)
+        self._first_rows[count - 1], self._first_arms[count - 1] = seen, arm
+        first = self._first_rows[:count]
+        self._centres[:] = first.mean(axis=0)
+        self._scales[:] = np.where(np.ptp(first, axis=0) > 0, first.std(axis=0), np.abs(first[0]) + (first[0] == 0))
+        self._factors[:], self._rows[:] = self._prior, 0
+        for earlier, row in zip(self._first_arms.tolist(), first):
+            self._regress(earlier, row)
+
+    def _regress(self, arm: int, seen: Floats) -> None:
+        regimes, standard = self._changed[:, arm].copy(), (seen - self._centres) / self._scales
+        _add(self._factors, self._rows, self._sizes, self._parents, regimes, standard, self._scratch)
 
     def means(self, rng: np.random.Generator | None = None) -> Floats:
         """Each arm's mean under one draw of the weights, or without `rng` under their posterior means."""
@@ -45,15 +68,16 @@ class Regressions:
         normals = np.zeros(shape) if rng is None else rng.standard_normal(shape)
         _draw_weights(self._factors, self._rows, self._sizes, self._noise, normals)
         _substitute(normals, self._sizes, self._parents, self._changed, self._values)
-        means: Floats = self._values[-1].copy()
+        means: Floats = self._values[-1].copy()  # standardised, which keeps their order
         return means
 
     def saved_state(self) -> dict[str, Any]:
-        return {"factors": self._factors, "regression_rows": self._rows}
+        first = {"first_rows": self._first_rows, "first_arms": self._first_arms}
+        return first | {"centres": self._centres, "scales": self._scales, "factors": self._factors, "rows": self._rows}
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
         for name, array in self.saved_state().items():
-            refill(array, state[name], signed=name == "factors")
+            refill(array, state[name], signed=name in ("factors", "first_rows", "centres"))
 
 
 @kernel

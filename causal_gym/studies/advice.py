@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from causal_gym.inference.contradictions import Contradiction
+from causal_gym.inference.spreads import Sample
 from causal_gym.studies.analysis import Analysis, Estimates, rows_to_go
 from causal_gym.studies.answer import Suggestion
 from causal_gym.studies.candidates import MAX_CANDIDATES, Candidates, pose, ruled_out
@@ -86,12 +87,18 @@ def advise(trial: Trial, request: Request) -> Suggestion:
     )
 
 
+def default_epsilon(trial: Trial) -> float:
+    """A discrete reward gets a row at each end, so that it is not 0."""
+    ends = [min(trial.pay.values), max(trial.pay.values)] if trial.pay else []
+    return EPSILON_SHARE * Sample(np.concatenate([*trial.outcomes.values(), ends])).scale
+
+
 def _tolerance(epsilon: float | None, analysis: Analysis, trial: Trial) -> float:
     """Epsilon in the analysis's units."""
     # A log that has shown only 0 and 1, or nothing, may yet show the larger numbers that such an epsilon is meant for.
     is_unmeasured = trial.pay is not None and trial.reward in trial.assumed and (epsilon or 0) >= 1
     if epsilon is None or is_unmeasured:
-        return EPSILON_SHARE * analysis.spread
+        epsilon = default_epsilon(trial)
     return epsilon / abs(analysis.factor)
 
 

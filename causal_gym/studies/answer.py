@@ -34,8 +34,8 @@ class Suggestion:
         contradictions: all the places where the data contradict the graph, nearest the reward first.
         trusts_graph: false if one of them bears on the reward. Estimates and advice then rest on own trials alone.
         rows_to_go, cost_to_go: under the goal `find`, a rough guess of what it takes to stop, or None.
-        segments: with a context, an answer for each of its values, which is that answer's `context`. The rest is then
-            about one choice for all, except that `stop` and what is to go are about all segments together.
+        segments: with a context, an answer for each of its values, which is that answer's `context`. Then `best` and
+            `candidates` are for one choice for all, `stop` is for all segments together, and `next` is empty.
         gain: with a context, the `estimate`, `low` and `high` of what a row gains by its segment's `best` over this
             one's. None if a segment cannot yet compare them.
     """

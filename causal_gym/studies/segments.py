@@ -3,17 +3,18 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from causal_gym._common import distinct_rows
+from causal_gym._common import Floats, distinct_rows
 from causal_gym.errors import DataError, LimitError
 from causal_gym.graphs.contexts import within_context
 from causal_gym.models.discrete.problem import Intervention, check_context
 from causal_gym.models.frozen import FrozenDict
+from causal_gym.studies.analysis import Estimates
+from causal_gym.studies.answer import Suggestion
 from causal_gym.tables.trials import Trial
 
 MAX_SEGMENTS = 64
@@ -62,7 +63,43 @@ def split(trial: Trial, context: Sequence[str]) -> Iterator[tuple[Intervention, 
         yield shown_states, rest._replace(log=log, outcomes=outcomes)
 
 
-def gain_of(segments: Sequence[Any], common: Intervention | None) -> dict[str, float] | None:
+def for_all(segments: Sequence[Suggestion]) -> tuple[pd.DataFrame, Intervention | None]:
+    """The table and the best of one choice for every segment, which are weighted by their shares of the rows.
+
+    Pooling the rows would mislead wherever the experiments differed between segments, as advice by segment makes them.
+    """
+    first, rows = segments[0], np.array([segment.rows for segment in segments])
+    shares = (rows / rows.sum() if rows.any() else np.full(len(rows), 1 / len(rows)))[:, None]
+    arms = list(dict.fromkeys(arm for segment in segments for arm in segment.candidates["intervention"]))
+    tables = [dict(zip(each.candidates["intervention"], each.candidates.to_dict("records"))) for each in segments]
+
+    def column(name: str, lacking: float = math.nan) -> Floats:
+        return np.array([[table[arm][name] if arm in table else lacking for arm in arms] for table in tables], float)
+
+    def weighted(name: str, lacking: float = math.nan) -> Floats:
+        return np.asarray((shares * column(name, lacking)).sum(axis=0))
+
+    trials, identified, means = (
+        column("trials", 0).sum(axis=0),
+        column("identified", 0).min(axis=0) > 0,
+        weighted("estimate"),
+    )
+    low, high = weighted("low", -math.inf), weighted("high", math.inf)
+    below, above = (np.linalg.norm(shares * (column(end) - column("estimate")), axis=0) for end in ("low", "high"))
+    low, high = np.where(identified, means - below, low), np.where(identified, means + above, high)
+    observed = np.nansum(column("trials") * column("observed"), axis=0) / np.where(trials > 0, trials, np.nan)
+    eligible = column("eligible", 1).min(axis=0) > 0
+    unit = np.nanmax(np.abs(means), initial=0) or 1
+    ranked = (-means, -high) if first.minimise else (means, low)
+    scores = Estimates(ranked[0] / unit, ranked[1] / unit, high, identified)
+    best = scores.best(eligible, first.level)
+    columns = arms, trials.astype(int), means, low, high, observed, identified, weighted("model"), eligible
+    order = np.lexsort([-scores.means, ~identified, np.arange(len(arms)) != best])
+    table = pd.DataFrame(dict(zip(first.candidates.columns, columns))).iloc[order].reset_index(drop=True)
+    return table, None if best is None else arms[best]
+
+
+def gain_of(segments: Sequence[Suggestion], common: Intervention | None) -> dict[str, float] | None:
     """The mean gain of each segment's best over `common`, by the segments' shares of the rows. None if it is unknown.
 
     The bests were picked for looking good, so the interval is wide enough to hold for every way of picking them.

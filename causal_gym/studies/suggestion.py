@@ -1,6 +1,7 @@
 """Which experiment to run next, from a graph and a log of the experiments so far."""
 
 import itertools
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,10 +12,10 @@ from causal_gym.errors import DataError, UsageError, unknown
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.sources import load_graph
 from causal_gym.models.discrete.problem import MAX_ARMS
-from causal_gym.studies.advice import Request, advise
+from causal_gym.studies.advice import Request, advise, default_epsilon
 from causal_gym.studies.answer import Suggestion
 from causal_gym.studies.discrete import AGENTS
-from causal_gym.studies.segments import check_segments, gain_of, split
+from causal_gym.studies.segments import check_segments, for_all, gain_of, split
 from causal_gym.tables.experiments import OneOrMore, as_names, variable_named
 from causal_gym.tables.pilot import read_costs
 from causal_gym.tables.rewards import RewardValues
@@ -101,16 +102,33 @@ def _by_segment(trial: Trial, request: Request, context: Sequence[str]) -> Sugge
     for name in _set_by(request.arms, trial.graph).intersection(earlier):
         raise UsageError(f"an arm sets {name}, which can affect the context. Remove it, or choose another context")
     request, parts = request._replace(fixed=[*request.fixed, *earlier]), list(split(trial, context))
-    whole = advise(trial, request)
     # One tolerance serves all segments, and their verdicts must hold together.
-    shared = request._replace(epsilon=whole.epsilon, delta=request.delta / len(parts))
+    epsilon = default_epsilon(trial) if request.epsilon is None else request.epsilon
+    shared = request._replace(epsilon=epsilon, delta=request.delta / len(parts))
     segments = tuple(replace(advise(part, shared), context=shown) for shown, part in parts)
+    table, best = for_all(segments)
     to_go = [(each.rows_to_go, each.cost_to_go) for each in segments]
     rows, cost = (None if None in amounts else sum(amounts) for amounts in zip(*to_go))
+    if unseen := math.prod(len(trial.domains[name]) for name in context) - len(parts):
+        trial.notes.append(f"left out: {unseen:,} of the context's {unseen + len(parts):,} values, for having no rows")
     return replace(
-        whole,
+        segments[0],
+        context=None,
         segments=segments,
-        gain=gain_of(segments, whole.best),
+        next=(),
+        best=best,
+        candidates=table,
+        gain=gain_of(segments, best),
+        ruled_out=(),
+        never_set=(),
+        states={name: states for name, states in trial.domains.items() if trial.pay or name != trial.reward},
+        assumed=trial.assumed,
+        rows=trial.rows,
+        notes=tuple(trial.notes),
+        warnings=tuple(trial.warnings),
+        contradictions=tuple(f"for {each.segment}, {words}" for each in segments for words in each.contradictions),
+        trusts_graph=all(each.trusts_graph for each in segments),
+        delta=segments[0].delta and request.delta,
         stop=all(each.stop for each in segments),
         rows_to_go=rows,
         cost_to_go=cost,

@@ -86,9 +86,9 @@ class CausalKind(Kind):
         searched, fixed = search_space(problem.graph, problem.non_manipulable, problem.context)
         found = itertools.islice(iter_pomis(searched, problem.reward, fixed), MAX_ARMS)
         sets = sorted(map(problem.graph.ordered, found), key=lambda names: (len(names), names))
-        return sets_figure(
-            problem.graph, problem.reward, sets, "POMIS", "the graph" if told == problem.graph else "the true graph"
-        )
+        name = "the graph" if told == problem.graph else "the true graph"
+        name += f"; context: {', '.join(problem.context)}" * bool(problem.context)
+        return sets_figure(problem.graph, problem.reward, sets, "POMIS", name)
 
     def description(self, env: Env, bounds: bool) -> dict[str, Any]:
         from causal_gym.inference.factorisation import DEFAULT_TYPES, Factorisation  # Numba is slow to import

@@ -75,5 +75,5 @@ class LinearKind(Kind):
 
 
 def _written(equation: Mapping[str, Any]) -> str:
-    terms = [f"{'-' if weight < 0 else '+'} {abs(weight):.3g} {name}" for name, weight in equation["weights"].items()]
-    return " ".join([f"{equation['intercept']:.3g}", *terms, f"+ noise of sd {equation['noise']:.3g}"])
+    terms = [f"{'-' if weight < 0 else '+'} {abs(weight):.7g} {name}" for name, weight in equation["weights"].items()]
+    return " ".join([f"{equation['intercept']:.7g}", *terms, f"+ noise of sd {equation['noise']:.7g}"])

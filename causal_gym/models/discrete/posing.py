@@ -79,6 +79,8 @@ def make_problem(
 
 def context_names(graph: CausalGraph, context: Iterable[str]) -> tuple[str, ...]:
     """In the order given, which is that of a context's positions."""
+    if isinstance(context, str) and context not in graph.variables:
+        context = [name.strip() for name in context.split(",") if name.strip()]
     names = tuple(context) if isinstance(context, Iterable) and not isinstance(context, str) else (context,)
     with blaming("the context must be observed variables"):
         graph.ordered(map(str, names))
