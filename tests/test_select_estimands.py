@@ -10,7 +10,7 @@ from helpers import cli
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from causal_gym.errors import CausalGymError
-from causal_gym.graphs import Design
+from causal_gym.graphs.designs import Design, short_labels
 from causal_gym.studies import select
 
 GRAPH = "A -> {X -> Y}"
@@ -156,3 +156,15 @@ def test_the_table_states_the_estimand_in_a_hundred_columns(tmp_path):
     assert (
         shown.startswith("Estimand (ATT): the average effect on Y of X=1") and max(map(len, shown.splitlines())) <= 100
     )
+
+
+def test_an_outlier_in_a_covariate_is_named():
+    table = pilot(400)
+    table.loc[7, "A"] = 9999
+    assert "row 7, column A: 9,999 is an outlier" in run(table).warnings[0]
+
+
+def test_long_labels_say_how_designs_differ():
+    names = tuple(f"a_long_name_{number}" for number in range(6))
+    designs = [Design("adjustment", each) for each in (names[:5], names[1:], names[:1])]
+    assert short_labels(designs)[1:] == ["the best, with a_long_name_5 and without a_long_name_0", str(designs[2])]

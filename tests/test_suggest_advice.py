@@ -127,3 +127,33 @@ def test_the_table_fits_a_hundred_columns(tmp_path):
     options = ["--graph", "graph.txt", "--reward", "Y", "--do", long, "--goal", "find", "--minimize"]
     shown = cli("suggest", "log.csv", *options, cwd=tmp_path).stdout
     assert max(map(len, shown.splitlines())) <= 100 and "100,000.00" in shown and "Stop, and use" in shown
+
+
+@pytest.mark.parametrize(("declared", "stops"), [("", False), ("; Y: 0, 1", True)])
+def test_a_reward_that_has_never_varied_may_be_any_size(declared, stops):
+    log = pd.DataFrame({"X": [0, 1] * 100, "Y": 0, "do": "X"})
+    answer = suggest(log, f"X -> Y{declared}", "Y", goal="find", epsilon=0.3)
+    assert answer.stop == stops == (not answer.warnings)
+
+
+def test_one_small_purchase_says_little_of_the_spread():
+    log = pd.DataFrame({"X": [0, 1] * 100, "Y": [0.5] + [0] * 199, "do": "X"})
+    assert not suggest(log, "X -> Y", "Y", goal="find", epsilon=0.3).stop
+
+
+@pytest.mark.parametrize("numeric", [True, False])
+def test_a_reversed_edge_is_noticed(numeric):
+    log = pd.DataFrame({"X": np.repeat([0, 1], 60), "do": "X"})
+    log["Y"] = np.random.default_rng(0).normal(1.2 * log["X"] - 0.6)
+    answer = suggest(log if numeric else log.assign(Y=(log["Y"] > 0) * 1), "Y -> X", "Y", goal="find")
+    assert not answer.trusts_graph and answer.best == {"X": 1} and "direction of its edges" in " ".join(answer.warnings)
+
+
+def test_a_new_label_is_kept_in_a_series_and_otherwise_holds_the_verdict():
+    def run(*labels):
+        log = two_arms(200, 2).replace({"X": dict(enumerate(labels))})
+        log.loc[0, "X"] = labels[2]
+        return suggest(log, "X -> Y", "Y", goal="find")
+
+    assert len(run("sprayA", "sprayB", "sprayC").candidates) == 3
+    assert not (answer := run("water", "nitrate", "nitrite")).stop and "will not say stop" in answer.warnings[1]

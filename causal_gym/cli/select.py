@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from causal_gym._terminal import print_table, show
+from causal_gym._terminal import print_table, show, working
 from causal_gym.cli import options
 from causal_gym.cli.display import WIDTH, common_style, figure, print_json, print_warnings, roughly, show_wrapped
 
 if TYPE_CHECKING:
     from causal_gym.studies import Selection
+
+_SHOWN = 16
 
 
 def select(
@@ -36,7 +38,7 @@ def select(
     """Rank the ways to estimate an effect by cost times variance, from a pilot table."""
     from causal_gym import studies
 
-    selection = studies.select(
+    selection = working("Estimating each design")(studies.select)(
         table,
         graph,
         treatment,
@@ -62,7 +64,7 @@ def select(
 
 
 def _show(selection: "Selection") -> None:
-    from causal_gym.graphs.designs import Design
+    from causal_gym.graphs.designs import Design, short_labels
 
     def verdict(rank: int, row: Any) -> str:
         return ("ruled out" if row.ruled_out else "open" if rank else "best") + " *" * bool(row.poor_overlap)
@@ -72,6 +74,8 @@ def _show(selection: "Selection") -> None:
 
     rows = list(selection.designs.itertuples())
     best, style = rows[0], common_style([row.effect for row in rows], [row.effect_high - row.effect for row in rows], 0)
+    labels = short_labels([Design(row.kind, row.covariates) for row in rows])
+    shown = [(rank, row) for rank, row in enumerate(rows) if rank < _SHOWN or not row.ruled_out]
     clusters = f" in {selection.clusters:,} clusters" if selection.clusters else ""
     other = f", and {selection.rows_other:,} had another treatment" * bool(selection.rows_other)
     show_wrapped(f"Estimand ({selection.estimand.upper()}): {selection.question}.")
@@ -81,18 +85,20 @@ def _show(selection: "Selection") -> None:
         ["design", "verdict", "cost a row", f"effect ({100 * selection.level:g}%)", "cost x variance", "rows needed"],
         [
             [
-                Design(row.kind, row.covariates),
+                labels[rank],
                 verdict(rank, row),
                 f"{row.cost:,.4g}" if row.cost < 1000 else figure(row.cost),
                 f"{row.effect:z{style}} ± {row.effect_high - row.effect:{style}}",
                 figure(row.cost_variance),
                 needed(row),
             ]
-            for rank, row in enumerate(rows)
+            for rank, row in shown
         ],
         text_columns=2,
         width=WIDTH,
     )
+    if len(shown) < len(rows):
+        show(f"Further designs that are ruled out: {len(rows) - len(shown):,}. --json lists them.")
     if any(row.poor_overlap for row in rows):
         show("* poor overlap")
     for design, reason in selection.skipped:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from causal_gym._terminal import print_table, show
+from causal_gym._terminal import print_table, show, working
 from causal_gym.cli import options
 from causal_gym.cli.display import WIDTH, common_style, print_json, print_warnings, show_wrapped
 from causal_gym.errors import UsageError
@@ -49,7 +49,8 @@ def suggest(
     from causal_gym import studies
     from causal_gym.bench.settings import parse_value
 
-    suggestion = studies.suggest(
+    ask = working("Weighing the candidates. A first run also compiles, once")(studies.suggest)
+    suggestion = ask(
         log,
         graph,
         reward,
@@ -104,7 +105,8 @@ def _show(suggestion: "Suggestion") -> None:
     reward = pays or f"{suggestion.reward}, in its own units"
     if not suggestion.rows and suggestion.reward in suggestion.assumed:
         reward = f"taken to be {reward}, until the log shows other values"
-    show_wrapped(f"{suggestion.rows:,} rows. The reward is {reward}.{' Lower is better.' * suggestion.minimise}")
+    rows = f"{suggestion.rows:,} row{'s' * (suggestion.rows != 1)}"
+    show_wrapped(f"{rows}. The reward is {reward}.{' Lower is better.' * suggestion.minimise}")
     if suggestion.assumed:
         show("States assumed (declare them in the graph, as in 'dose: low, high', if there are others):")
         for name in suggestion.assumed:
@@ -137,7 +139,7 @@ def _show_advice(suggestion: "Suggestion") -> None:
     _show_candidates(suggestion)
     show()
     if suggestion.ruled_out:
-        sets = ["{" + ", ".join(names) + "}" if names else "nothing" for names in suggestion.ruled_out]
+        sets = ["{" + ", ".join(names) + "}" if names else "no variable" for names in suggestion.ruled_out]
         more = ", and more" * (len(sets) > 12)
         show_wrapped(f"Never better than the best choice, by the graph alone: setting {', '.join(sets[:12])}{more}")
     if suggestion.never_set:
@@ -175,6 +177,8 @@ def _show_candidates(suggestion: "Suggestion") -> None:
             f"{number(row.low)} to {number(row.high)}" if math.isfinite(row.high) else "unbounded" for row in rows
         ],
     }
+    if not suggestion.rows:
+        columns.popitem()
     print_table(list(columns), list(zip(*columns.values())), width=WIDTH)
     if not table["eligible"].all():
         show("* was tried, but --arms or --non-manipulable excludes it from the advice")
@@ -188,7 +192,7 @@ def _verdict(suggestion: "Suggestion") -> str:
         sure = f"{100 * (1 - suggestion.delta):.4g}%"
         return f"Stop, and use {arm_label(suggestion.best)}: it is {claim}, with {sure} confidence."
     if suggestion.rows_to_go is None:
-        return "Go on. It is too early to say for how long."
+        return "Go on. It cannot yet say for how long."
     rows = f"{suggestion.rows_to_go:,} more row{'s' * (suggestion.rows_to_go > 1)}"
     cost = f", at a cost of {suggestion.cost_to_go:,.0f}," * (suggestion.cost_to_go != suggestion.rows_to_go)
     return f"Go on: roughly {rows}{cost} should show which is {claim}."

@@ -1,7 +1,7 @@
 """The ways to estimate one causal effect: which formula, and which covariates it needs."""
 
 import itertools
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,6 +16,7 @@ from causal_gym.graphs.identification import (
 )
 
 DEFAULT_DESIGNS, MAX_DESIGNS = 64, 512
+_LONG_LABEL = 50
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,19 @@ class Design:
 
     def __str__(self) -> str:
         return f"{'adjust for' if self.kind == 'adjustment' else 'front door'} {{{', '.join(self.covariates)}}}"
+
+
+def short_labels(designs: Sequence[Design]) -> list[str]:
+    """A long one says how it differs from the first, which is the best."""
+    best, labels = designs[0], list(map(str, designs))
+    for position, design in enumerate(designs[1:], 1):
+        added = [name for name in design.covariates if name not in best.covariates]
+        dropped = [name for name in best.covariates if name not in design.covariates]
+        changes = [f"{word} {', '.join(names)}" for word, names in (("with", added), ("without", dropped)) if names]
+        relative = f"the best, {' and '.join(changes)}"
+        if design.kind == best.kind and len(labels[position]) > max(_LONG_LABEL, len(relative)):
+            labels[position] = relative
+    return labels
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ def _is_text(source: str) -> bool:
     """Text is told from a path by its arrows, or by what a graph without arrows has."""
     if "->" in source or "<-" in source or source == "":
         return True
-    is_like_text = ";" in source or "\n" in source or source.rstrip('" ').endswith("]")
+    is_like_text = ";" in source or "\n" in source or source.rstrip('" ').endswith(("]", "}"))
     return is_like_text and not os.path.isfile(source)
 
 

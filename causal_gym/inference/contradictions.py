@@ -42,9 +42,17 @@ class _Test(NamedTuple):
 
 
 def contradictions(
-    problem: Problem, log: Log, likelihood: Likelihood | None, level: float = FALSE_ALARM_RATE
+    problem: Problem,
+    log: Log,
+    likelihood: Likelihood | None,
+    level: float = FALSE_ALARM_RATE,
+    *,
+    thorough: bool = False,
 ) -> list[Contradiction]:
-    """Nearest the reward first, then clearest. Together the tests give a false alarm about `level` of the time."""
+    """Nearest the reward first, then clearest. Together the tests give a false alarm about `level` of the time.
+
+    If `thorough`, it also looks for effects of what was set on variables that the graph puts before it.
+    """
     step = math.ceil(max(sum(map(len, log.values())), 1) / MAX_ROWS)
     log = {targets: values[::step] for targets, values in log.items()}
     order = problem.graph.topological_order()
@@ -53,7 +61,8 @@ def contradictions(
         if name not in targets:
             uses.setdefault(tian_factor(problem.graph, order, name, targets), []).append(targets)
     confounding = _confounding_tests(likelihood, log, uses) if likelihood else ()
-    tests = sorted([*_independence_tests(problem, log, uses), *confounding])
+    backward = _backward_tests(problem, log, uses) if thorough else ()
+    tests = sorted([*_independence_tests(problem, log, uses), *confounding, *backward])
     causes = problem.graph.ancestors([problem.reward])
 
     def distance(test: _Test) -> int:
@@ -81,6 +90,17 @@ def _independence_tests(problem: Problem, log: Log, uses: dict[Factor, list[tupl
         regime = np.repeat(np.arange(len(target_sets)), [len(log[targets]) for targets in target_sets])
         words = f"{name}{given} changes with what was set, so an edge or a confounder may be missing"
         yield _Test(_independence(strata, own, regime), words, (name,))
+
+
+def _backward_tests(problem: Problem, log: Log, uses: dict[Factor, list[tuple[str, ...]]]) -> Iterator[_Test]:
+    variables, order = problem.variables, problem.graph.topological_order()
+    for factor, target_sets in uses.items():
+        (name,) = factor.free
+        for later in set(order[order.index(name) :]).intersection(itertools.chain(*target_sets)):
+            values = np.concatenate([log[targets] for targets in target_sets if later in targets])
+            own, setting = values[:, variables.index(name)], values[:, variables.index(later)]
+            words = f"{name} changes with the value that {later} was set to, so an edge may be missing or reversed"
+            yield _Test(_independence(_cells(problem, values, factor.given), own, setting), words, (name,))
 
 
 def _independence(strata: Ints, first: Any, second: Any) -> float:

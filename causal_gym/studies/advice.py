@@ -1,5 +1,6 @@
 """From the usable rows of a log to the answer."""
 
+import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -46,24 +47,35 @@ def advise(trial: Trial, request: Request) -> Suggestion:
 
     estimates = analysis.by_graph if analysis.trusts_graph else analysis.by_own_trials()
     best, verdict = estimates.best(candidates.eligible, level), dict[str, Any]()
+    objections = list(_objections(trial)) if goal == "find" else []
     if goal == "earn":
         chosen = analysis.earn(agent, batch, seed)
     else:
         tolerance = _tolerance(epsilon, analysis, trial)
         chosen, winner = analysis.find(tolerance, delta, batch, seed)
         verdict = {"epsilon": tolerance * abs(analysis.factor) if epsilon is None else epsilon, "delta": delta}
+        if not trial.rows and not prices:  # its first rows may yet show that the reward is numeric
+            chosen = np.resize(np.random.default_rng(seed).permutation(candidates.offered), batch).tolist()
+        if objections:
+            winner = None
         if winner is not None and estimates.identified[winner]:
             best, verdict = winner, verdict | {"stop": True, "rows_to_go": 0, "cost_to_go": 0.0}
-        elif best is not None and analysis.spread:
+        elif best is not None and analysis.spread and not objections:
             verdict |= _still_to_go(analysis, estimates, candidates, best, tolerance, delta, level, trial.rows)
 
     notes = [*trial.notes, *_notes(analysis, candidates)]
+    if goal == "find" and epsilon is None and trial.rows:
+        notes.append(
+            "epsilon is a twentieth of the reward's standard deviation. Give --epsilon for the loss you accept"
+        )
     if goal == "earn" and trial.pay is None and agent == "scm-aam":
         notes.append("scm-aam needs a discrete reward, so the advice is scm-ucb's")
     doubts = list(_first_of(analysis.contradictions))
     if not analysis.trusts_graph and any(trial.log):  # with observations alone, nothing has been tried to go by
         doubts.append("the next experiment is chosen without the graph, by what each candidate has paid")
     problem = candidates.problem
+    if problem.graph.ancestors([trial.reward]).isdisjoint(itertools.chain(*problem.arms)):
+        doubts.append(f"by this graph no candidate affects {trial.reward}. Check the direction of its edges")
     never_better, never_set = ruled_out(problem, trial.log) if analysis.trusts_graph else ((), ())
     return Suggestion(
         next=tuple(problem.arms[arm] for arm in chosen),
@@ -75,7 +87,7 @@ def advise(trial: Trial, request: Request) -> Suggestion:
         assumed=trial.assumed,
         reward=trial.reward,
         pays=dict(zip(map(str, trial.pay.states), map(float, trial.pay.values))) if trial.pay else {},
-        warnings=(*doubts, *trial.warnings, *analysis.warnings()),
+        warnings=(*doubts, *trial.warnings, *objections, *analysis.warnings()),
         rows=trial.rows,
         level=level,
         notes=tuple(notes),
@@ -85,6 +97,18 @@ def advise(trial: Trial, request: Request) -> Suggestion:
         goal=goal,
         **verdict,
     )
+
+
+def _objections(trial: Trial) -> Iterable[str]:
+    """Why no verdict to stop could be trusted."""
+    if trial.has_slips:
+        yield "it will not say stop while a label looks misspelt, since that may be a candidate"
+    is_declared = trial.pay is not None and trial.pay.declared
+    if trial.rows and not is_declared and not np.ptp(np.concatenate(list(trial.outcomes.values()))):
+        yield (
+            f"it will not say stop while {trial.reward} has never varied, since its other values may be of any size. "
+            f"If you know them, declare them in the graph, as in '{trial.reward}: 0, 1'"
+        )
 
 
 def default_epsilon(trial: Trial) -> float:

@@ -30,7 +30,7 @@ class Suggestion:
         warnings: the first contradictions and their count, then whatever else to check.
         rows: those that were used.
         stop: under the goal `find`, whether `best` is certified to be within `epsilon` of the best.
-        notes: what was left out.
+        notes: what was left out, or taken by default.
         contradictions: all the places where the data contradict the graph, nearest the reward first.
         trusts_graph: false if one of them bears on the reward. Estimates and advice then rest on own trials alone.
         rows_to_go, cost_to_go: under the goal `find`, a rough guess of what it takes to stop, or None.

@@ -62,8 +62,8 @@ class DiscreteAnalysis(Analysis):
         if others := range(candidates.offered, len(problem.arms)):
             learners.append(self._taught(SCMHedge(self._candidates.among(others), seed=seed)))
         self.by_graph = Estimates(*map(np.concatenate, zip(*map(self._estimates, learners))))
-        inference = self._chooser.inference
-        self.contradictions = contradictions(problem, trial.log, inference.likelihood if inference else None)
+        likelihood = self._chooser.inference.likelihood if self._chooser.inference else None
+        self.contradictions = contradictions(problem, trial.log, likelihood, thorough=True)
         self._add_doubt(learners)
 
     def by_own_trials(self) -> Estimates:

@@ -7,6 +7,7 @@ from scipy.stats import rankdata
 from causal_gym._common import Floats, Ints
 from causal_gym.agents.causal.contest import threshold, urgency
 from causal_gym.agents.causal.optimistic import PATIENCE, radii
+from causal_gym.graphs import CausalGraph
 from causal_gym.inference.contradictions import FALSE_ALARM_RATE, Contradiction, contradictions
 from causal_gym.inference.numeric import NumericMeans, NumericRows
 from causal_gym.inference.spreads import WELL_FILLED, Sample
@@ -31,6 +32,7 @@ class NumericAnalysis(Analysis):
         self.offset, self.factor = sign * sample.centre, sign * (sample.scale or 1)
         self.spread = float(sample.scale > 0)
         self._candidates, self._level, self._rows = candidates, level, len(sample.values)
+        self._knows_spread = bool(sample.unusual.sum() >= WELL_FILLED)
         rows = NumericRows(candidates.problem, trial.log, sample)
         self._own, self._shared = rows.own_means(), rows.shared_means()
         self.by_graph = self._estimates(self._shared)
@@ -82,7 +84,7 @@ class NumericAnalysis(Analysis):
         found, costs = self._trusted().of(arms), self._candidates.problem.arm_costs[arms]
         awaited, order, chosen = np.zeros(len(arms)), np.random.default_rng(seed).permutation(len(arms)), []
         leader = _best_of(np.nan_to_num(found.means, nan=-1e9), np.arange(len(arms)))
-        has_won = self._first_needs(found, awaited, "find") is None
+        has_won = self._knows_spread and self._first_needs(found, awaited, "find") is None
         has_won = has_won and _evidence(found, leader, epsilon).min() > threshold(self._rows, delta)
         for _ in range(batch):
             if (scores := self._first_needs(found, awaited, "find")) is None:
@@ -123,22 +125,26 @@ class NumericAnalysis(Analysis):
 
 
 def _failed_tests(trial: Trial, sample: Sample) -> list[Contradiction]:
-    """The reward is tested in bins. Conditioning on bins would break true independences, so it comes last."""
-    names = list(trial.domains)
-    effects = trial.graph.descendants([trial.reward])
-    kept = [name for name in names if name not in effects]
-    domains = {name: trial.domains[name] for name in kept} | {trial.reward: tuple(range(_BINS))}
-    graph = trial.graph.subgraph(domains)
-    problem = make_problem(
-        graph, trial.reward, domains=domains, reward_values=[0.0] * _BINS, variables=list(domains), arms=[{}]
-    )
+    """The reward is tested in bins. Conditioning on bins would break true independences, so it comes last.
+
+    Its effects are therefore dropped, except that one which was set becomes a lone variable: its setting, or none.
+    """
+    names, effects = list(trial.domains), trial.graph.descendants([trial.reward])
+    settings = [name for name in names if name in effects and any(name in targets for targets in trial.log)]
+    others = [name for name in names if name not in effects]
+    domains = {name: (*range(len(trial.domains[name]) + 1),) for name in settings}
+    domains |= {name: (*range(len(trial.domains[name])),) for name in others} | {trial.reward: (*range(_BINS),)}
+    kept = trial.graph.subgraph([*others, trial.reward])
+    graph = CausalGraph(domains, kept.directed, kept.bidirected)
+    problem = make_problem(graph, trial.reward, domains=domains, reward_values=[0.0] * _BINS, arms=[{}])
     bins = (_BINS * (rankdata(sample.values) - 0.5) // len(sample.values)).astype(np.int16)
-    ends, columns = np.cumsum(list(map(len, trial.log.values()))), list(map(names.index, kept))
-    parts: dict[tuple[str, ...], list[Ints]] = {}
+    ends, parts = np.cumsum(list(map(len, trial.log.values()))), dict[tuple[str, ...], list[Ints]]()
     for (targets, values), own_bins in zip(trial.log.items(), np.split(bins, ends[:-1])):
-        binned = np.column_stack([values[:, columns], own_bins])
-        parts.setdefault(tuple(filter(kept.__contains__, targets)), []).append(binned)
-    return contradictions(problem, {targets: np.concatenate(rows) for targets, rows in parts.items()}, None)
+        shown = [(values[:, names.index(name)] + 1) * (name in targets) for name in settings]
+        binned = np.column_stack([*shown, values[:, list(map(names.index, others))], own_bins])
+        parts.setdefault((*settings, *filter(others.__contains__, targets)), []).append(binned)
+    log = {targets: np.concatenate(rows) for targets, rows in parts.items()}
+    return contradictions(problem, log, None, thorough=True)
 
 
 def _after(found: NumericMeans, awaited: Floats) -> NumericMeans:

@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from causal_gym.graphs.designs import Design
+from causal_gym.graphs.designs import Design, short_labels
 from causal_gym.models.discrete.problem import arm_label
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _BEST, _OPEN, _OUT, _WARNING = "#1b7f5c", "#2b6cb0", "#9aa3ad", "#a33a16"
 
 def selection_figure(selection: Selection) -> Figure:
     shown = selection.designs.head(_SHOWN)
-    labels = [str(Design(kind, names)) for kind, names in zip(shown["kind"], shown["covariates"])]
+    labels = short_labels(list(map(Design, shown["kind"], shown["covariates"])))
     colours = [_BEST] + [_OUT if out else _OPEN for out in shown["ruled_out"].iloc[1:]]
     key = {"best": _BEST, "not ruled out": _OPEN, "ruled out": _OUT}
     marks = [Line2D([], [], color=colour, marker="o", label=label) for label, colour in key.items()]
@@ -55,7 +55,7 @@ def suggestion_figure(suggestion: Suggestion) -> Figure:
     if len(known) < len(shown):
         marks.append(Line2D([], [], color=_OPEN, linestyle=":", label="not identified"))
     remarks = [*suggestion.all_warnings()]
-    remarks += ["the graph is not used for the estimates"] * any(not part.trusts_graph for part in parts)
+    remarks = ["the graph is not used for the estimates"] * (not suggestion.trusts_graph) + remarks
     figure, (axes,) = _forest(labels, sum(len(part.candidates) for part in parts), 1, marks, remarks)
     for end in np.cumsum([min(len(part.candidates), each) for part in parts])[:-1]:
         axes.axhline(end - 0.5, color=_OUT, linewidth=0.6)
@@ -100,7 +100,7 @@ def _forest(
     width = max(0.068 * max(map(len, labels)) + 3.6 * columns + 1.2, 7.2)
     letters = int(15 * width)
     lines = [line for text in warnings[:_WARNINGS] for line in textwrap.wrap(f"Warning: {text}", letters, max_lines=4)]
-    lines += [f"There are {len(warnings) - _WARNINGS} more warnings."] * (len(warnings) > _WARNINGS)
+    lines += [f"Further warnings: {len(warnings) - _WARNINGS}."] * (len(warnings) > _WARNINGS)
     figure = Figure(figsize=(width, 0.27 * len(labels) + 0.15 * len(lines) + 1.6), layout="constrained")
     panels = figure.subplots(1, columns, sharey=True, squeeze=False)[0]
     panels[0].set_yticks(range(len(labels)), labels, fontsize=9, parse_math=False)

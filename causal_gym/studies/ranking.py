@@ -122,17 +122,22 @@ def rank_designs(
     table["poor_overlap"], table["learner"] = poor_overlap, picked
 
     # Under poor overlap the variance also turns on how the rows fall into folds, which its interval does not show.
-    least, most = variances[1].copy(), variances[2].copy()
+    least, most = _positive_low(*variances), variances[2].copy()
     for position in [p for p in np.argsort(table["cost_variance"].to_numpy()) if poor_overlap[p]][:_MOST_RESPLIT]:
         for split in range(seed + 1, seed + 1 + _MORE_SPLITS):
-            _, low, high = interval(_judged(pilot, pilot.scores(designs[position], estimators[position], split)).terms)
-            least[position], most[position] = min(least[position], low), max(most[position], high)
+            ends = interval(_judged(pilot, pilot.scores(designs[position], estimators[position], split)).terms)
+            least[position], most[position] = min(least[position], _positive_low(*ends)), max(most[position], ends[2])
     for name, ends in (("rows_needed_low", least), ("rows_needed_high", most)):
         table[name] = [max(math.ceil(variance / target_se**2), 1) for variance in ends]
     table["outlier"] = [outlier is not None for outlier in outliers]
     warnings = _overlap_warning(designs, poor_overlap) + _outlier_warning(pilot, outliers)
     warnings += _disagreement_warning(designs, psi)
     return table.sort_values("cost_variance", kind="stable", ignore_index=True), warnings
+
+
+def _positive_low(mean: Any, low: Any, high: Any) -> Any:
+    """The lower end on a log scale, which a wide interval does not push to 0."""
+    return mean * np.exp((mean - high) / np.maximum(mean, 1e-300))
 
 
 def _judged(pilot: Pilot, scores: Scores) -> _Judged:

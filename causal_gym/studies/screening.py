@@ -45,7 +45,7 @@ def screened(
     ]
     note = (
         f"the cap of {len(listed.designs)} designs left out the sets with predictors that look worst in a quick linear "
-        "fit; max_designs raises it"
+        "fit; --max-designs raises it"
     )
     return DesignList((*minimal.designs, *richer[:room]), listed.skipped, (*minimal.notes, note), is_capped=True)
 

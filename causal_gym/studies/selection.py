@@ -31,6 +31,7 @@ MAX_SCORES = 50_000_000  # rows times designs
 LEAST_PER_GROUP, LEAST_PER_COLUMN = 20, 3
 ESTIMANDS = ("ate", "att")
 _RARE = 3
+_FAR = 25  # standard deviations of the other rows
 _LEAST_CLUSTERS, _ENOUGH_CLUSTERS = 5, 20  # in each group
 
 
@@ -165,7 +166,7 @@ def select(
     return Selection(
         designs=ranked,
         skipped=skipped,
-        warnings=(*warnings, *_rare_categories(data, variables), *listed.notes, *doubts),
+        warnings=(*warnings, *_rare_categories(data, variables), *_far_values(data, variables), *listed.notes, *doubts),
         rows_used=int(complete.sum()),
         rows_missing=int((~complete).sum()),
         level=level,
@@ -263,6 +264,15 @@ def _rare_categories(data: Table, variables: Mapping[str, Variable]) -> Iterator
         if rare := [category for category, count in counts.items() if 0 < count < _RARE]:
             complaint = f"the category {rare[0]!r} is rare, with {counts[rare[0]]} of the rows. Is it misspelt?"
             yield str(data.cell_error(name, values == categories.index(rare[0]), complaint))
+
+
+def _far_values(data: Table, variables: Mapping[str, Variable]) -> Iterator[str]:
+    for name, (values, categories) in variables.items():
+        distances = np.abs(values - np.nanmedian(values))
+        rest = np.delete(values, row := int(np.nanargmax(distances)))
+        if not categories and distances[row] > _FAR * np.nanstd(rest) > 0 and len(np.unique(values)) > _RARE:
+            complaint = f"{values[row]:,.6g} is an outlier, which can pass for poor overlap. Is it a code or a slip?"
+            yield str(data.cell_error(name, np.arange(len(values)) == row, complaint))
 
 
 def _check_enough(

@@ -38,6 +38,7 @@ class Trial(NamedTuple):
     outcomes: dict[tuple[str, ...], Floats]  # what each row of the log paid
     notes: list[str]
     warnings: list[str]
+    has_slips: bool = False  # whether rows were left out for labels that look misspelt
 
     @property
     def rows(self) -> int:
@@ -83,7 +84,7 @@ def read_trial(
                 usable &= ~rows
                 warnings.append(complaint)
                 notes.append(f"left out: {_rows(rows)} whose {name} looks misspelt")
-    table, regimes = table.take(usable), regimes.take(usable)
+    table, regimes, has_slips = table.take(usable), regimes.take(usable), bool(warnings)
 
     pay = _pay(table, reward, declared.get(reward, ()), paying, reward_values)
     others = {name: read_domain(table, name, declared.get(name, ())) for name in graph.variables if name != reward}
@@ -99,7 +100,7 @@ def read_trial(
         paid = table.numbers(reward) if pay is None else np.take(pay.values, values[:, list(domains).index(reward)])
         for targets, members in regimes.groups():
             log[targets], outcomes[targets] = values[members], paid[members].astype(float)
-    return Trial(graph, domains, assumed, reward, pay, log, outcomes, notes, warnings)
+    return Trial(graph, domains, assumed, reward, pay, log, outcomes, notes, warnings, has_slips)
 
 
 def _spare_columns(table: Table, variables: Sequence[str], others: Sequence[str]) -> Iterator[str]:
@@ -166,10 +167,14 @@ def _misspelt_rows(table: Table, name: str) -> Iterator[tuple[Bools, str]]:
     counts: dict[str, int] = {}
     for text, rows in zip(itertools.compress(texts, is_word), np.bincount(column.codes, minlength=len(texts))[is_word]):
         counts[fold(text)] = counts.get(fold(text), 0) + int(rows)
-    for label, rows in counts.items():
+    for label, rows in counts.items() if len(counts) <= 2 * MAX_SEEN_STATES else ():
         commoner = (other for other, many in counts.items() if many >= _COMMONER * rows > 0)
         rare_beside = (other for other in commoner if rows <= max(_RARE_ROWS, _RARE_SHARE * counts[other]))
-        if meant := next((other for other in rare_beside if is_typo(label, other)), None):
+        # One that is a slip from several others is more likely the next of a series.
+        is_in_series = (
+            sum(is_typo(label, other) for other in counts if counts[other] > _RARE_ROWS and other != label) > 1
+        )
+        if not is_in_series and (meant := next((other for other in rare_beside if is_typo(label, other)), None)):
             here = np.array([fold(text) == label for text in texts])[column.codes]
             complaint = (
                 f"{column.text_at(here)!r} looks like a misspelling of {next(t for t in texts if fold(t) == meant)!r}, "
