@@ -1,0 +1,72 @@
+"""What is wrong with a pilot table: too little of it, blanks, and cells that look like slips."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from causal_gym.errors import DataError
+from causal_gym.graphs.designs import Design
+from causal_gym.studies.ranking import Pilot
+from causal_gym.tables.pilot import Variable
+from causal_gym.tables.table import Table
+
+LEAST_PER_GROUP, LEAST_PER_COLUMN = 20, 3
+_RARE = 3
+_FAR = 25  # standard deviations of the other rows
+_LEAST_CLUSTERS, _ENOUGH_CLUSTERS = 5, 20  # in each group
+
+
+def few_clusters(data: Table, pilot: Pilot, name: str) -> list[str]:
+    if pilot.clusters is None:
+        return []
+    controls, treated = (len(np.unique(pilot.clusters[pilot.treatment == side])) for side in (0, 1))
+    counts = f"the treated rows come from {treated:,} clusters and the controls from {controls:,}"
+    if min(controls, treated) < _LEAST_CLUSTERS:
+        raise DataError(f"{data.name}, column {name}: {counts}, and each needs at least {_LEAST_CLUSTERS}")
+    return [f"{counts}. With so few, the variances are rough"] * (min(controls, treated) < _ENOUGH_CLUSTERS)
+
+
+def complete_rows(data: Table, columns: Mapping[str, Any]) -> tuple[Any, list[str]]:
+    gaps = {name: np.isnan(values) for name, values in columns.items()}
+    incomplete = np.any(list(gaps.values()), axis=0)
+    if not incomplete.any():
+        return ~incomplete, []
+    counts = ", ".join(f"{gap.sum():,} in {name}" for name, gap in gaps.items() if gap.any())
+    return ~incomplete, [
+        f"{incomplete.sum():,} of {len(data):,} rows have missing values and were left out ({counts}; the first is "
+        f"row {data.rows[int(incomplete.argmax())]}). That biases the results unless they are missing by pure chance"
+    ]
+
+
+def rare_categories(data: Table, variables: Mapping[str, Variable]) -> Iterator[str]:
+    for name, (values, categories) in variables.items():
+        counts = {category: int((values == position).sum()) for position, category in enumerate(categories)}
+        if rare := [category for category, count in counts.items() if 0 < count < _RARE]:
+            complaint = f"the category {rare[0]!r} is rare, with {counts[rare[0]]} of the rows. Is it misspelt?"
+            yield str(data.cell_error(name, values == categories.index(rare[0]), complaint))
+
+
+def far_values(data: Table, variables: Mapping[str, Variable]) -> Iterator[str]:
+    for name, (values, categories) in variables.items():
+        distances = np.abs(values - np.nanmedian(values))
+        rest = np.delete(values, row := int(np.nanargmax(distances)))
+        if not categories and distances[row] > _FAR * np.nanstd(rest) > 0 and len(np.unique(values)) > _RARE:
+            complaint = f"{values[row]:,.6g} is an outlier, which can pass for poor overlap. Is it a code or a slip?"
+            yield str(data.cell_error(name, np.arange(len(values)) == row, complaint))
+
+
+def check_enough(
+    data: Table, pilot: Pilot, designs: Sequence[Design], names: tuple[str, str], warnings: Sequence[str]
+) -> None:
+    controls, treated = np.bincount(pilot.treatment, minlength=2)
+    least = LEAST_PER_GROUP
+    if min(controls, treated) >= least:
+        least = max(least, LEAST_PER_COLUMN * max(map(pilot.width, designs)))
+    if min(controls, treated) < least:
+        raise DataError(
+            f"{data.name}, column {names[0]}: too few rows. There are {treated} treated and {controls} controls, "
+            f"and these designs need at least {least} of each" + "".join(f". {warning}" for warning in warnings)
+        )
+    if np.ptp(pilot.outcome) == 0:
+        raise DataError(f"{data.name}, column {names[1]}: the outcome never varies")
