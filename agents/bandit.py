@@ -138,10 +138,9 @@ class BanditAgent(Agent):
             if any(own.keys() != {*_TALLIES, *self.per_context} for own in state["shelved"].values()):
                 raise ValueError("its contexts do not fit the agent")
             self._shelved = copy.deepcopy(state["shelved"])
-        for name in _TALLIES[:3]:
-            refill(
-                getattr(self, name), state[name], signed=name == "reward_sums" and not isinstance(self.problem, Problem)
-            )
+        refill(self.pulls, state["pulls"])
+        refill(self.pending, state["pending"])
+        refill(self.reward_sums, state["reward_sums"], signed=not isinstance(self.problem, Problem))
         self.rounds, self._awaited = int(state["rounds"]), int(state["awaited"])
 
     def _refuse_context(self) -> None:

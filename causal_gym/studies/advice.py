@@ -1,42 +1,27 @@
 """From the usable rows of a log to the answer."""
 
 import itertools
-import math
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from causal_gym.inference.contradictions import Contradiction
-from causal_gym.inference.spreads import Sample
-from causal_gym.studies.analysis import Analysis, Estimates, rows_to_go
+from causal_gym.studies.analysis import Analysis, Estimates
 from causal_gym.studies.answer import Suggestion
 from causal_gym.studies.candidates import MAX_CANDIDATES, Candidates, pose, ruled_out
 from causal_gym.studies.discrete import DiscreteAnalysis
 from causal_gym.studies.numeric import NumericAnalysis
+from causal_gym.studies.request import Request
+from causal_gym.studies.verdict import judge
 from causal_gym.tables.trials import Trial
 
-EPSILON_SHARE = 0.05  # of the reward's standard deviation
 _SHOWN_CONTRADICTIONS = 3
 
 
-class Request(NamedTuple):
-    arms: Any
-    fixed: Sequence[str]
-    prices: Mapping[str, float]
-    batch: int
-    agent: str
-    level: float
-    seed: int
-    minimise: bool
-    goal: str
-    delta: float
-    epsilon: float | None
-
-
 def advise(trial: Trial, request: Request) -> Suggestion:
-    arms, fixed, prices, batch, agent, level, seed, minimise, goal, delta, epsilon = request
+    arms, fixed, prices, batch, agent, level, seed, minimise, goal, _, epsilon = request
     prices = {name: price for name, price in prices.items() if name in trial.domains}
     candidates = pose(trial, arms, [name for name in fixed if name in trial.domains], prices)
     analysis: Analysis
@@ -46,22 +31,11 @@ def advise(trial: Trial, request: Request) -> Suggestion:
         analysis = DiscreteAnalysis(trial, candidates, minimise, level, agent if goal == "earn" else "scm-hedge", seed)
 
     estimates = analysis.by_graph if analysis.trusts_graph else analysis.by_own_trials()
-    best, verdict = estimates.best(candidates.eligible, level), dict[str, Any]()
-    objections = list(_objections(trial)) if goal == "find" else []
+    best, verdict, objections = estimates.best(candidates.eligible, level), dict[str, Any](), list[str]()
     if goal == "earn":
         chosen = analysis.earn(agent, batch, seed)
     else:
-        tolerance = _tolerance(epsilon, analysis, trial)
-        chosen, winner = analysis.find(tolerance, delta, batch, seed)
-        verdict = {"epsilon": tolerance * abs(analysis.factor) if epsilon is None else epsilon, "delta": delta}
-        if not trial.rows and not prices:  # its first rows may yet show that the reward is numeric
-            chosen = np.resize(np.random.default_rng(seed).permutation(candidates.offered), batch).tolist()
-        if objections:
-            winner = None
-        if winner is not None and estimates.identified[winner]:
-            best, verdict = winner, verdict | {"stop": True, "rows_to_go": 0, "cost_to_go": 0.0}
-        elif best is not None and analysis.spread and not objections:
-            verdict |= _still_to_go(analysis, estimates, candidates, best, tolerance, delta, level, trial.rows)
+        chosen, best, verdict, objections = judge(trial, request, candidates, analysis, estimates, best)
 
     notes = [*trial.notes, *_notes(analysis, candidates)]
     if goal == "find" and epsilon is None and trial.rows:
@@ -97,58 +71,6 @@ def advise(trial: Trial, request: Request) -> Suggestion:
         goal=goal,
         **verdict,
     )
-
-
-def _objections(trial: Trial) -> Iterable[str]:
-    """Why no verdict to stop could be trusted."""
-    if trial.has_slips:
-        yield "it will not say stop while a label looks misspelt, since that may be a candidate"
-    is_declared = trial.pay is not None and trial.pay.declared
-    if trial.rows and not is_declared and not np.ptp(np.concatenate(list(trial.outcomes.values()))):
-        yield (
-            f"it will not say stop while {trial.reward} has never varied, since its other values may be of any size. "
-            f"If you know them, declare them in the graph, as in '{trial.reward}: 0, 1'"
-        )
-
-
-def default_epsilon(trial: Trial) -> float:
-    """A discrete reward gets a row at each end, so that it is not 0."""
-    ends = [min(trial.pay.values), max(trial.pay.values)] if trial.pay else []
-    return EPSILON_SHARE * Sample(np.concatenate([*trial.outcomes.values(), ends])).scale
-
-
-def _tolerance(epsilon: float | None, analysis: Analysis, trial: Trial) -> float:
-    """Epsilon in the analysis's units."""
-    # A log that has shown only 0 and 1, or nothing, may yet show the larger numbers that such an epsilon is meant for.
-    is_unmeasured = trial.pay is not None and trial.reward in trial.assumed and (epsilon or 0) >= 1
-    if epsilon is None or is_unmeasured:
-        epsilon = default_epsilon(trial)
-    return epsilon / abs(analysis.factor)
-
-
-def _still_to_go(
-    analysis: Analysis,
-    estimates: Estimates,
-    candidates: Candidates,
-    best: int,
-    epsilon: float,
-    delta: float,
-    level: float,
-    rows: int,
-) -> dict[str, Any]:
-    variances, worth = analysis.row_variances(estimates, level)
-    means = np.where(estimates.identified, estimates.means, np.nan)
-    arms = candidates.experiments(analysis.trusts_graph)
-    # An arm that the graph makes equal to the leader needs no rows.
-    is_twin = np.isclose(means[arms], means[best], 0, 1e-6) & np.isclose(worth[arms], worth[best], 1e-4)
-    is_twin &= candidates.trials[arms] != candidates.trials[best]
-    arms = [best, *arms[~is_twin & (arms != best)]]
-    costs = candidates.problem.arm_costs[arms]
-    more, cost = rows_to_go(means[arms], variances[arms], worth[arms], costs, epsilon, delta, rows)
-    if not math.isfinite(more):
-        return {}
-    more, cost = (float(f"{math.ceil(max(amount - 1e-6, 1)):.2g}") for amount in (more, cost))
-    return {"rows_to_go": int(more), "cost_to_go": cost}
 
 
 def _table(analysis: Analysis, estimates: Estimates, candidates: Candidates, best: int | None) -> pd.DataFrame:

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import ndtri
 
 from causal_gym._common import Bools, Floats
-from causal_gym.agents.causal.contest import threshold
 from causal_gym.inference.contradictions import Contradiction
 from causal_gym.models import Problem
 from causal_gym.models.discrete.problem import arm_label
@@ -86,25 +85,3 @@ def own_mean_differs(problem: Problem, arm: int, observed: float, trials: float,
         f"{problem.reward} averaged {observed:.{digits}g} in the {trials:,.0f} trials of "
         f"{arm_label(problem.arms[arm])}, where the graph gives {fitted:.{digits}g}",
     )
-
-
-def rows_to_go(
-    means: Floats, variances: Floats, worth: Floats, costs: Floats, epsilon: float, delta: float, rows: int
-) -> tuple[float, float]:
-    """The rows and the cost of the cheapest plan that would settle it, if the estimates stayed as they are.
-
-    The plan counts on no more sharing. The first arm is the leader, and an arm with no estimate ties the average one.
-    """
-    means = np.where(np.isnan(means), np.nanmean(means), means)
-    margins = np.maximum(means[0] - means[1:], 0) + epsilon
-    if not margins.min(initial=math.inf) > 0:
-        return math.inf, math.inf
-    added = np.zeros(len(means))
-    for _ in range(2):  # the threshold rises a little with the rows
-        allowed = margins**2 / (2 * threshold(rows + added.sum(), delta))  # each difference's variance
-        least = max(worth[0], 1.01 * variances[0] / allowed.min(initial=math.inf), 1)
-        leader = least * np.geomspace(1, 100, 200)[:, None]
-        plans = np.hstack([leader, variances[1:] / (allowed - variances[0] / leader)])
-        plans = np.maximum(plans - worth, 0)
-        added = plans[(plans @ costs).argmin()]
-    return float(added.sum()), float(added @ costs)

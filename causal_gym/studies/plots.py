@@ -39,8 +39,6 @@ def selection_figure(selection: Selection) -> Figure:
     least = shown["cost_variance"].min()
     if shown["cost_variance_high"].max() > _WIDE * least > 0:
         panels[0].set(xscale="log", xlim=(least / 3, None))
-    else:
-        panels[0].set_xlim(left=0)
     return figure
 
 

@@ -55,10 +55,8 @@ def split(trial: Trial, context: Sequence[str]) -> Iterator[tuple[Intervention, 
         log, outcomes = {}, {}
         for targets, values in trial.log.items():
             if (rows := (values[:, columns] == positions).all(axis=1)).any():
-                log[targets], outcomes[targets] = (
-                    np.delete(values[rows], columns, axis=1),
-                    trial.outcomes[targets][rows],
-                )
+                log[targets] = np.delete(values[rows], columns, axis=1)
+                outcomes[targets] = trial.outcomes[targets][rows]
         shown_states = FrozenDict({name: trial.domains[name][i] for name, i in zip(context, positions)})
         yield shown_states, rest._replace(log=log, outcomes=outcomes)
 
@@ -79,11 +77,8 @@ def for_all(segments: Sequence[Suggestion]) -> tuple[pd.DataFrame, Intervention 
     def weighted(name: str, lacking: float = math.nan) -> Floats:
         return np.asarray((shares * column(name, lacking)).sum(axis=0))
 
-    trials, identified, means = (
-        column("trials", 0).sum(axis=0),
-        column("identified", 0).min(axis=0) > 0,
-        weighted("estimate"),
-    )
+    trials, means = column("trials", 0).sum(axis=0), weighted("estimate")
+    identified = column("identified", 0).min(axis=0) > 0
     low, high = weighted("low", -math.inf), weighted("high", math.inf)
     below, above = (np.linalg.norm(shares * (column(end) - column("estimate")), axis=0) for end in ("low", "high"))
     low, high = np.where(identified, means - below, low), np.where(identified, means + above, high)
