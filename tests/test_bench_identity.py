@@ -114,12 +114,14 @@ def test_words_unrelated_code_and_the_agents_own_traces_are_no_edit(tmp_path, ed
     assert not capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_workers_do_not_keep_the_old_code(tmp_path, edit):
     measured(tmp_path / "out", TASK1, "my_agent.Mine", jobs=2, runs=4)
     edit("my_agent", "step = 0", "step = 1")
     assert measured(tmp_path / "out", TASK1, "my_agent.Mine", jobs=2, runs=4).runs["regret"][4:].min() > 16
 
 
+@pytest.mark.slow
 def test_workers_run_the_code_that_is_loaded_not_its_file(tmp_path, edit):
     measured(tmp_path / "out", TASK1, "my_agent.Mine")
     (tmp_path / "my_agent.py").write_text(AGENT.replace("step = 0", "step = 1"))

@@ -90,6 +90,7 @@ def test_figures_come_in_the_format_asked_for(results):
     assert (results.folder / "report.html").read_text().count("data:image/png") == 3 + 2
 
 
+@pytest.mark.slow
 def test_a_sweep_from_the_command_line_plots_its_score_and_report_rebuilds_it(tmp_path):
     options = ["--agents", "ucb", "--runs", 2, "--horizon", 20, "--jobs", 1, "--no-bounds", "--out", "out"]
     assert cli("bench", ENVS[0], "--sweep", "arms=mis,pomis", *options, cwd=tmp_path).returncode == 0

@@ -105,6 +105,7 @@ def regrets(project):
 
 
 @pytest.mark.parametrize("sent", ["SIGINT", pytest.param("SIGKILL", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_resumes_after_a_signal(project, undisturbed, sent):
     process = start(["causal_gym", *arguments("mine.Slow", "--jobs", "2")], project)
     wait_until(lambda: stored(project) >= 3)
@@ -119,6 +120,7 @@ def test_resumes_after_a_signal(project, undisturbed, sent):
 
 
 @pytest.mark.parametrize("sent", ["SIGTERM", "SIGKILL"])
+@pytest.mark.slow
 def test_workers_end_with_the_command(project, sent):
     process = start(["causal_gym", *arguments("mine.Slow", "--jobs", "2")], project, stderr=subprocess.DEVNULL)
     wait_until(lambda: stored(project) >= 1)
@@ -190,6 +192,7 @@ def test_a_crash_is_reported_with_its_seed_and_can_be_mended(project, undisturbe
     assert regrets(project) == 2 * undisturbed and not (project / "out" / "failures.csv").exists()
 
 
+@pytest.mark.slow
 def test_a_dying_worker_loses_no_other_agents_runs(project, undisturbed):
     done = cli(*arguments("mine.Dies,ucb", "--jobs", "2", runs=4), cwd=project)
     results = load_results(project / "out")
