@@ -122,6 +122,14 @@ def test_causal_ucbs_play_their_published_index(name, agent_class):
     assert has_switched == (name == "NonBenign")
 
 
+def test_hac_ucb_names_an_arm_by_its_own_rewards_once_it_distrusts_the_graph():
+    env = task("NonBenign")
+    agent = told(HACUCB, env, horizon=5000)
+    play(env, agent, 2500, seed=0)
+    assert not agent.trusts_graph
+    assert env.unwrapped.arm_gaps[agent.recommend()] == 0
+
+
 def test_c_ts_plays_each_arm_as_often_as_it_is_best_under_the_posterior():
     agent = told(CTS, task("Benign"))
     for z, y in [(0, 1), (1, 0)]:

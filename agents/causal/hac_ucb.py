@@ -33,7 +33,7 @@ class HACUCB(CUCB):
         return self.named_by(causal if self.trusts_graph else own)
 
     def _favourite(self) -> int:
-        return super()._favourite() if self.trusts_graph else BanditAgent.recommend(self)
+        return super()._favourite() if self.trusts_graph else BanditAgent._favourite(self)
 
     def run_diagnostics(self) -> dict[str, Any]:
         reason = "" if self.trusts_graph else "an arm's UCB and C-UCB indices disagreed"
