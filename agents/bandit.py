@@ -15,7 +15,7 @@ from causal_gym.errors import LimitError, UsageError
 from causal_gym.models import LinearProblem, Problem
 
 EPSILON, DELTA = 0.02, 0.05  # how far from the best a certified arm may be, and the chance that it is further
-_LUCK = 1.5  # standard errors
+LUCK = 1.5  # standard errors
 _TALLIES = ("pulls", "reward_sums", "pending", "rounds", "_awaited")
 _UNSEEN = -1
 
@@ -196,7 +196,7 @@ def _wrong_kind(agent_class: type[BanditAgent], problem: object) -> str:
 def cautious_means(sums: Floats, rows: Floats) -> Floats:
     """Means of rewards in [0, 1], less their errors under a uniform prior. An arm with no row comes last."""
     means = (sums + 1) / (rows + 2)
-    return np.where(rows > 0, means - _LUCK * np.sqrt(means * (1 - means) / (rows + 3)), -np.inf)
+    return np.where(rows > 0, means - LUCK * np.sqrt(means * (1 - means) / (rows + 3)), -np.inf)
 
 
 @functools.lru_cache(maxsize=4)

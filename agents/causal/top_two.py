@@ -50,11 +50,11 @@ class TopTwo(BanditAgent):
         they are too rare to cost `epsilon`.
         """
         others, sharers = self._other_contexts("_counts"), len(self.problem.contexts) if self._has_contexts else 1
-        needed = threshold(sum(counts.sum() for counts in (self._counts, *others)), self.delta / sharers)
         seen = [counts for counts in (self._counts, *others) if counts.any()] or [self._counts]
         unseen, rows = sharers - len(seen), sum(counts.sum() for counts in seen)
         if unseen and rows * self.epsilon < unseen * math.log(sharers / self.delta):
             return False
+        needed = threshold(rows, self.delta / sharers)
         contests = (TallyContest(counts, self._values, self.epsilon) for counts in seen)
         return all(contest.is_won_by(self.named_by(contest.means), needed) for contest in contests)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from causal_gym._common import Floats, refill
-from causal_gym.agents.bandit import BanditAgent
+from causal_gym.agents.bandit import LUCK, BanditAgent
 from causal_gym.agents.base import State
 from causal_gym.models import LinearProblem
 
@@ -39,7 +39,7 @@ class GaussianTS(BanditAgent):
     def _favourite(self) -> int:
         """The best mean, less one and a half standard errors."""
         means, errors = self._means_and_errors()
-        return self.named_by(np.where(self.pulls > 0, means - 1.5 * errors, -np.inf))
+        return self.named_by(np.where(self.pulls > 0, means - LUCK * errors, -np.inf))
 
     def saved_state(self) -> State:
         return super().saved_state() | {"squares": self._squares}

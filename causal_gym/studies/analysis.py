@@ -8,11 +8,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from causal_gym._common import Bools, Floats
+from causal_gym.agents.bandit import LUCK
 from causal_gym.inference.contradictions import Contradiction
 from causal_gym.models import Problem
 from causal_gym.models.discrete.problem import arm_label
 
-_LUCK = 1.5  # standard errors
 _TIE = 1e-6
 
 
@@ -29,7 +29,7 @@ class Estimates(NamedTuple):
         (arms,) = np.nonzero(eligible & self.identified)
         if not len(arms):
             return None
-        scores = (self.means - _LUCK * (self.means - self.low) / ndtri((1 + level) / 2))[arms]
+        scores = (self.means - LUCK * (self.means - self.low) / ndtri((1 + level) / 2))[arms]
         scores = scores if np.isfinite(scores).any() else self.means[arms]
         return int(arms[np.argmax(scores >= scores.max() - _TIE)])
 
