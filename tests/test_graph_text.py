@@ -7,7 +7,7 @@ import pytest
 
 from causal_gym.errors import GraphError, LimitError
 from causal_gym.graphs import CausalGraph
-from causal_gym.graphs.parsing import parse_graph_text
+from causal_gym.graphs.formats.parsing import parse_graph_text
 
 
 @pytest.mark.parametrize(

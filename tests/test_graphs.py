@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from causal_gym.errors import CausalGymError, GraphError, LimitError
 from causal_gym.graphs import CausalGraph, mis, pomis
-from causal_gym.graphs.parsing import parse_graph_text
+from causal_gym.graphs.formats.parsing import parse_graph_text
 
 
 def cut(graph, names, reward):

@@ -12,8 +12,8 @@ from typing import Any, ClassVar
 import networkx as nx
 
 from causal_gym.errors import GraphError, LimitError, unknown
-from causal_gym.graphs.parsing import parse_graph_text
-from causal_gym.graphs.tokens import spelled
+from causal_gym.graphs.formats.parsing import parse_graph_text
+from causal_gym.graphs.formats.tokens import spelled
 
 MAX_VARIABLES = 1000
 

@@ -8,10 +8,10 @@ import networkx as nx
 
 from causal_gym._common import FilePath, read_text
 from causal_gym.errors import GraphError, LimitError, UsageError, blaming
+from causal_gym.graphs.formats.imports import GML, MODEL_STRING, from_dot, from_gml, from_model_string, from_networkx
+from causal_gym.graphs.formats.parsing import MAX_CHARACTERS, GraphText, parse_graph_text
+from causal_gym.graphs.formats.tokens import tokenise
 from causal_gym.graphs.graph import CausalGraph
-from causal_gym.graphs.imports import GML, MODEL_STRING, from_dot, from_gml, from_model_string, from_networkx
-from causal_gym.graphs.parsing import MAX_CHARACTERS, GraphText, parse_graph_text
-from causal_gym.graphs.tokens import tokenise
 
 GraphSource: TypeAlias = CausalGraph | FilePath  # or a networkx graph
 

@@ -10,9 +10,9 @@ from typing import Any
 import networkx as nx
 
 from causal_gym.errors import GraphError, LimitError, blaming
-from causal_gym.graphs.marks import variable_roles
-from causal_gym.graphs.parsing import GraphText
-from causal_gym.graphs.tokens import Attribute, unquoted
+from causal_gym.graphs.formats.marks import variable_roles
+from causal_gym.graphs.formats.parsing import GraphText
+from causal_gym.graphs.formats.tokens import Attribute, unquoted
 
 MAX_DOT_CHARACTERS = 100_000
 

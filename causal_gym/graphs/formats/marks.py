@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
 from causal_gym.errors import GraphError
-from causal_gym.graphs.tokens import Attribute
+from causal_gym.graphs.formats.tokens import Attribute
 
 Role: TypeAlias = Literal["latent", "adjusted", "exposure", "outcome"]
 

@@ -10,8 +10,14 @@ import unicodedata
 from dataclasses import dataclass, field
 
 from causal_gym.errors import GraphError, LimitError
-from causal_gym.graphs.marks import check_defaults, check_edge_attributes, is_dashed, is_meaningful, variable_roles
-from causal_gym.graphs.tokens import Attribute, Token, split_attributes, tokenise, unquoted
+from causal_gym.graphs.formats.marks import (
+    check_defaults,
+    check_edge_attributes,
+    is_dashed,
+    is_meaningful,
+    variable_roles,
+)
+from causal_gym.graphs.formats.tokens import Attribute, Token, split_attributes, tokenise, unquoted
 
 MAX_CHARACTERS = 1_000_000
 MAX_EDGES = 100_000

@@ -1,0 +1,1 @@
+"""The readers of graphs: our own text, and what other tools write."""
