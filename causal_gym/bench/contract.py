@@ -7,37 +7,18 @@ import types
 from collections.abc import Mapping
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
 from causal_gym._digest import digest, is_local
 from causal_gym.bench.kinds.base import Kind, attribute_of, fingerprint
 from causal_gym.bench.scoring.base import Env, Score
+from causal_gym.bench.wrapping import added_wrappers, is_plain
 from causal_gym.errors import UsageError
 
-_USUAL = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
 # Bytecode can be compared only within one version of Python.
 CODE_KEY = f"code {sys.version_info.major}.{sys.version_info.minor}"
 _PLAIN = (bool, int, float, str, np.generic, np.ndarray, types.FunctionType)
 _TRIAL_STEPS = 50  # where there is no horizon
-
-
-def added_wrappers(env: Env) -> list[Env]:
-    """Those that `gym.make` does not add by itself, outermost first."""
-    return [wrapper for wrapper in _wrappers(env) if type(wrapper) not in _USUAL]
-
-
-def own_horizon(env: Env) -> int | None:
-    limits = [wrapper._max_episode_steps for wrapper in _wrappers(env) if isinstance(wrapper, gym.wrappers.TimeLimit)]
-    return min(limits, default=None)
-
-
-def is_plain(env: Env) -> bool:
-    """Whether our own code alone decides its steps, so that its model says everything about it."""
-    core = type(env.unwrapped)
-    return not added_wrappers(env) and all(
-        step.__module__.startswith("causal_gym.") for step in (core.step, core.reset)
-    )
 
 
 def facts_of(env: Env, kind: Kind, score: Score, horizon: int | None) -> dict[str, Any]:
@@ -92,11 +73,3 @@ def _trial(env: Env, score: Score, horizon: int | None) -> str:
         if terminated or (truncated and not horizon):
             env.reset()
     return fingerprint([], seen)
-
-
-def _wrappers(env: Env) -> list[Env]:
-    wrappers: list[Env] = []
-    while isinstance(env, gym.Wrapper):
-        wrappers.append(env)
-        env = env.env
-    return wrappers

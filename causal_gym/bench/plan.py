@@ -6,7 +6,7 @@ from typing import Any
 
 from causal_gym._terminal import tell
 from causal_gym.agents.base import ask
-from causal_gym.bench.contract import facts_of, own_horizon
+from causal_gym.bench.contract import facts_of
 from causal_gym.bench.entrants import Applicant, distinct, entrant_of
 from causal_gym.bench.kinds import kind_of
 from causal_gym.bench.kinds.base import Kind
@@ -14,6 +14,7 @@ from causal_gym.bench.players import Player, resolve_players
 from causal_gym.bench.scoring.base import Env, Rules, Score
 from causal_gym.bench.sweeps import Sweep, apply_sweep
 from causal_gym.bench.tasks import Task
+from causal_gym.bench.wrapping import own_horizon
 from causal_gym.errors import CausalGymError, LimitError, UsageError, blaming
 
 

@@ -14,7 +14,7 @@ from rich.progress import track
 
 from causal_gym._common import FilePath, real_number, whole_number
 from causal_gym._terminal import tell, working
-from causal_gym.bench.contract import CODE_KEY, added_wrappers, is_plain
+from causal_gym.bench.contract import CODE_KEY
 from causal_gym.bench.entrants import Entrant, admit, remember_code
 from causal_gym.bench.episode import Job, run_seeds
 from causal_gym.bench.kinds import KINDS
@@ -27,6 +27,7 @@ from causal_gym.bench.shipping import copier, sending_by_value
 from causal_gym.bench.store import Store, open_store, peek
 from causal_gym.bench.sweeps import checked_sweep
 from causal_gym.bench.tasks import DEFAULT_ENVS, resolve_tasks
+from causal_gym.bench.wrapping import added_wrappers, is_plain
 from causal_gym.errors import UsageError, unknown
 
 _Executor = Callable[[list[Job]], Generator[Outcome, None, None]]
