@@ -28,6 +28,7 @@ from causal_gym.graphs.formats.parsing import parse_graph_text
         ("खुराक -> उपज", "खुराक उपज", "खुराक>उपज"),
         ('graph [bb="0,0,1,1"]\na -> {b -> c, d}', "a b c d", "a>b a>c a>d b>c"),
         ("graph\n{a, b} -> node", "graph a b node", "a>node b>node"),
+        ("dag { X' -> X'' -> 5'UTR -> \"'90s\" }", "X' X'' 5'UTR '90s", "X'>X'' X''>5'UTR 5'UTR>'90s"),
         ("magnesium; {a, b}: low, high", "magnesium a b", ""),
         ('"a\\" -> b', "a\\ b", "a\\>b"),
     ],
@@ -153,3 +154,21 @@ def test_deep_nesting_is_refused_and_long_chains_are_read(form):
 def test_a_mark_that_misses_its_variable_is_refused(mark):
     with pytest.raises(GraphError, match=r"write 'U \[latent\]'"):
         CausalGraph.parse(f"{mark}; U -> A; U -> B")
+
+
+@pytest.mark.parametrize("header", ["{}", "dag {{ {} }}", "digraph {{ {} }}"])
+@pytest.mark.parametrize("quotes", ["'{}'", "'{}", "`{}`", "\u2018{}\u2019", "\u201c{}\u201d", '"{}', '{}"', "\"{}'"])
+@pytest.mark.parametrize("text", ["{0} -> water", "{0} -> water; {0} -> crop"])
+def test_a_stray_quote_never_splits_a_name(header, quotes, text):
+    with pytest.raises(GraphError, match="straight double quotes"):
+        parse_graph_text(header.format(text.format(quotes.format("soil type"))))
+
+
+def test_stray_quotes_around_states_are_refused_and_apostrophes_are_kept():
+    with pytest.raises(GraphError, match="straight double quotes"):
+        parse_graph_text("dose: 'low, slow', 'high'")
+    assert parse_graph_text("era: '80s, '90s; size: 5', 6'").states == {"era": ("'80s", "'90s"), "size": ("5'", "6'")}
+
+
+def test_a_name_may_start_with_a_keyword():
+    assert str(CausalGraph.parse("node [shape=box]; node 1 -> edge length")) == '"node 1" -> "edge length"'

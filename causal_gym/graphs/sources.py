@@ -7,10 +7,10 @@ from typing import NamedTuple, TypeAlias
 import networkx as nx
 
 from causal_gym._common import FilePath, read_text
-from causal_gym.errors import GraphError, LimitError, UsageError, blaming
-from causal_gym.graphs.formats.imports import GML, MODEL_STRING, from_dot, from_gml, from_model_string, from_networkx
-from causal_gym.graphs.formats.parsing import MAX_CHARACTERS, GraphText, parse_graph_text
-from causal_gym.graphs.formats.tokens import tokenise
+from causal_gym.errors import LimitError, UsageError, blaming
+from causal_gym.graphs.formats import imports
+from causal_gym.graphs.formats.parsing import MAX_CHARACTERS, parse_graph_text
+from causal_gym.graphs.formats.sketch import GraphText
 from causal_gym.graphs.graph import CausalGraph
 
 GraphSource: TypeAlias = CausalGraph | FilePath  # or a networkx graph
@@ -27,7 +27,7 @@ def load_graph(source: GraphSource) -> DrawnGraph:
         return DrawnGraph(source, {}, ())
     if isinstance(source, nx.Graph):
         with blaming("the graph"):
-            return _drawn(from_networkx(source))
+            return _drawn(imports.from_networkx(source))
     if not isinstance(source, str | os.PathLike):
         raise UsageError(
             f"a graph must be a path, text, a CausalGraph or a networkx graph, not {type(source).__name__}"
@@ -49,17 +49,14 @@ def _is_text(source: str) -> bool:
 def _parsed(text: str) -> GraphText:
     if len(text) > MAX_CHARACTERS:
         raise LimitError(f"the graph's text is longer than the limit of {MAX_CHARACTERS:,} characters")
-    if MODEL_STRING.match(text):
-        return from_model_string(text)
-    if GML.match(text):
-        return from_gml(text)
-    try:
-        return parse_graph_text(text)
-    except GraphError:
-        # dagitty's grammar reads plain DOT, and has `<->` and marks that DOT lacks. So it goes first.
-        if tokenise(text)[0] != "digraph" or "<-" in text or (read := from_dot(text)) is None:
-            raise
-        return read
+    text = text.removeprefix("\ufeff")
+    if imports.MODEL_STRING.match(text):
+        return imports.from_model_string(text)
+    if opening := imports.GML.match(text):
+        return imports.from_gml(opening[0], text[opening.end() :])
+    if sections := imports.TETRAD.match(text):
+        return imports.from_tetrad(sections["nodes"], sections["edges"])
+    return parse_graph_text(text)
 
 
 def _drawn(parsed: GraphText) -> DrawnGraph:

@@ -1,26 +1,26 @@
-"""Graphs from other tools: networkx's objects, GML, Graphviz's DOT, and bnlearn's model strings."""
+"""Graphs from other tools: networkx's objects, GML, Tetrad's text, and bnlearn's model strings."""
 
-import contextlib
-import io
 import re
-import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import networkx as nx
 
-from causal_gym.errors import GraphError, LimitError, blaming
-from causal_gym.graphs.formats.marks import variable_roles
-from causal_gym.graphs.formats.parsing import GraphText
-from causal_gym.graphs.formats.tokens import Attribute, unquoted
+from causal_gym.errors import GraphError, blaming
+from causal_gym.graphs.formats.marks import Marks, marks_of
+from causal_gym.graphs.formats.sketch import GraphText, Link, Sketch, checked_states, interpret
+from causal_gym.graphs.formats.tokens import Attribute
 
-MAX_DOT_CHARACTERS = 100_000
-
-GML = re.compile(r"\s*+(?:(?:Creator|Version|#)[^\n]*+\s*+)*+graph\s*+\[(?s:.*?)\bnode\s*+\[[^][=]*?\bid\s")
+GML = re.compile(
+    r"\s*+(?:(?:Creator|Version|#)[^\n]*+\s*+)*+graph\s*+\[(?=(?s:.*?)\b(?:node\s*+\[[^][=]*?\bid\s|directed\s++1\s))"
+)
 MODEL_STRING = re.compile(r'\s*+(?:\[1\] (?="))?"?(?:\[[^][\n]++\]\s*+)++"?\s*+\Z')
+TETRAD = re.compile(r"\s*+Graph Nodes:(?P<nodes>.*?)^[ \t]*+Graph Edges:(?P<edges>.*)", re.DOTALL | re.MULTILINE)
 
-_VISIBILITY = {"observed": False, "measured": False, "latent": True, "unobserved": True, "hidden": True}
-_ANSWERS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
+_TETRAD_EDGE = re.compile(r"(?:\d++\.\s++)?(.+?)\s([-<o]-[->o])\s++(.+)")
+_TETRAD_ARROWS = {"-->": "->", "<--": "<-", "<->": "<->"}
+_GML_DIRECTIONS = {"last": "forward", "first": "back"}
+_NO_ARROW = ("none", "0")
 
 
 def from_model_string(text: str) -> GraphText:
@@ -38,122 +38,89 @@ def from_model_string(text: str) -> GraphText:
     return graph
 
 
-def from_gml(text: str) -> GraphText:
+def from_tetrad(nodes: str, edges: str) -> GraphText:
+    """The two sections of Tetrad's text. It puts a latent variable in parentheses."""
+    sketch = Sketch()
+    for node in filter(None, map(str.strip, re.split("[;\n]" if ";" in nodes else "[,\n]", nodes))):
+        is_latent = node.startswith("(") and node.endswith(")")
+        sketch.nodes[node[1:-1] if is_latent else node] = {"latent": Attribute("latent", None)} if is_latent else {}
+    for line in filter(None, map(str.strip, edges.splitlines())):
+        edge = _TETRAD_EDGE.fullmatch(line)
+        if not edge and re.fullmatch(r"Graph [\w ]+:|\w+ triples\b.*:", line):  # scores and notes follow
+            break
+        with blaming(line[:80]):
+            if not edge:
+                raise GraphError("expected an edge such as '1. A --> B'")
+            tail, arrow, head = map(str.strip, edge.groups())
+            # After the head may come the shares of a bootstrap, and notes of two letters.
+            words = [head] if head in sketch.nodes else head.partition(" [")[0].rstrip().split(" ")
+            while len(words) > 1 and words[-1] in ("dd", "pd", "nl", ""):
+                words.pop()
+            head = " ".join(words)
+            if arrow not in _TETRAD_ARROWS:
+                raise GraphError(f"{arrow} is an edge of unknown direction: write -->, or <-> for a hidden cause")
+            if "pl" in words[1:]:
+                raise GraphError("pl says that there may be a hidden cause too: drop it, and add a <-> if there is")
+            for name in (tail, head):
+                if name not in sketch.nodes:
+                    raise GraphError(f"{name[:80]!r} is not among the Graph Nodes")
+        sketch.links.append(Link([tail], _TETRAD_ARROWS[arrow], [head], {}))
+    return interpret(sketch)
+
+
+def from_gml(opening: str, rest: str) -> GraphText:
     try:
-        read = nx.parse_gml(text, label="id")
-    except (nx.NetworkXError, RecursionError, AttributeError, TypeError) as error:
+        # Only in a multigraph does networkx let one pair have a directed and a bidirected edge.
+        read = nx.parse_gml(f"{opening} multigraph 1 {rest}", label="id")
+    except (nx.NetworkXError, RecursionError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise GraphError(f"it is not valid GML: {str(error)[:200]}") from None
-    return from_networkx(read, {node: marks.get("label", node) for node, marks in read.nodes.items()})
+    labels = {}
+    for node, data in read.nodes.items():
+        labels[node] = data.pop("label", node)
+        if labels[node] and isinstance(labels[node], list | dict):
+            raise GraphError(f"the node {node} must have one label, in quotes")
+    return from_networkx(read, labels)
 
 
-def from_dot(text: str) -> GraphText | None:
-    """None if it is not DOT. Nodes that are all numbered and labelled go by their labels."""
-    import pydot  # slow to import
-
-    bare = re.sub(r'"(?:\\.|[^"\\])*+"', "", text)
-    depth = deepest = 0
-    for brace in re.findall("[{}]", bare):
-        depth += 1 if brace == "{" else -1
-        deepest = max(deepest, depth)
-    if len(text) > MAX_DOT_CHARACTERS >> max(deepest - 1, 0):  # pydot's time doubles with each level
-        raise LimitError(
-            f"DOT with more than plain edges may have {MAX_DOT_CHARACTERS:,} characters, halved for each of its inner "
-            "levels of braces. Write the edges as 'A -> B' and 'A <-> B'"
-        )
-    # pydot prints its syntax errors, and uses names that its parser has deprecated.
-    with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
-        graphs = pydot.graph_from_dot_data(text)
-    if not graphs or len(graphs) > 1:
-        return None
-    read = nx.MultiDiGraph()
-    _add_dot(graphs[0].obj_dict, read, {}, {})
-    labels = dict(read.nodes(data="label"))
-    is_numbered = all(node.isdecimal() and label not in (None, "", "\\N") for node, label in labels.items())
-    return from_networkx(read, labels if is_numbered else {})
-
-
-def from_networkx(source: Any, labels: Mapping[Any, Any] | None = None) -> GraphText:
-    """Attributes say what is hidden and what is confounded, and any others are left alone."""
+def from_networkx(source: Any, labels: Mapping[object, object] | None = None) -> GraphText:
     if not source.is_directed():
         raise GraphError("its edges have no direction. Use a DiGraph, or in GML write 'directed 1'")
     names = {node: str((labels or {}).get(node, node)) for node in source}
-    if not names or len(set(names.values())) < len(names):
-        raise GraphError("two of its nodes have the same name" if names else "the graph has no variables")
-    graph = GraphText(variables=list(names.values()))
-    for node, marks in source.nodes.items():
+    if len(set(names.values())) < len(names):
+        raise GraphError("two of its nodes have the same name")
+    sketch = Sketch()
+    for node, data in source.nodes.items():
         with blaming(names[node]):
-            if _is_hidden(marks) or node in getattr(source, "latents", ()):  # pgmpy keeps them there
-                graph.latent.append(names[node])
-            elif _is_dashed(marks):
-                raise GraphError("its dashes may mean that it is unobserved: give it latent=true, or drop the style")
-            kept = [Attribute(key, str(marks[key])) for key in ("adjusted", "selected") if _says_yes(marks, key)]
-            graph.adjusted += [names[node]] * len(variable_roles(kept))
-    for tail, head, marks in source.edges(data=True):
-        tail, head = names[tail], names[head]
-        with blaming(f"{tail} -> {head}"):
-            at_tail, at_head = _arrowheads(marks)
-            if _is_dashed(marks) and not (at_tail and at_head) and (head if at_tail else tail) not in graph.latent:
-                raise GraphError("its dashes may mean a hidden cause: give it dir=both, or drop the style")
-        edges = graph.bidirected if at_tail and at_head else graph.directed
-        edges.append((tail, head) if at_head else (head, tail))
-    return graph
+            marks = sketch.nodes[names[node]] = _marks(data)
+            if node in getattr(source, "latents", ()):  # pgmpy keeps them there
+                marks["latent"] = Attribute("latent", None)
+            if isinstance(data.get("states"), list | tuple):
+                sketch.states[names[node]] = checked_states(map(str, data["states"]))
+    for tail, head, data in source.edges(data=True):
+        sketch.links.append(Link([names[tail]], "->", [names[head]], _marks(data)))
+    return interpret(sketch, by_labels=True)
 
 
-def _says_yes(marks: Mapping[str, Any], key: str) -> bool | None:
-    if key not in marks:
-        return None
-    if (answer := _ANSWERS.get(str(marks[key]).strip().lower())) is None:
-        raise GraphError(f"{key}={str(marks[key])[:40]} must be yes or no")
-    return answer
+def _marks(data: Mapping[Any, object]) -> Marks:
+    """A program's data are not typed by hand, so a key of one letter is no short form of a mark."""
+    graphics = data.get("graphics")
+    merged = {**(_as_graphviz(graphics) if isinstance(graphics, dict) else {}), **data}
+    if not isinstance(merged.get("states"), str):
+        merged.pop("states", None)
+    return marks_of(Attribute(str(key), str(value)) for key, value in merged.items() if len(str(key)) > 1)
 
 
-def _is_hidden(marks: Mapping[str, Any]) -> bool:
-    return any(_says_yes(marks, key) is hiding for key, hiding in _VISIBILITY.items())
-
-
-def _is_dashed(marks: Mapping[str, Any]) -> bool:
-    return bool(re.search("dashed|dotted|invis", str(marks.get("style", ""))))
-
-
-def _arrowheads(marks: Mapping[str, Any]) -> tuple[bool, bool]:
-    """Whether the edge points at its tail, and at its head, as Graphviz would draw it."""
-    direction = "both" if _says_yes(marks, "bidirected") else marks.get("dir", "forward")
-    tail = marks.get("arrowtail", "normal") if direction in ("both", "back") else "none"
-    head = marks.get("arrowhead", "normal") if direction in ("both", "forward") else "none"
-    if tail == head == "none" or "dot" in f"{tail} {head}":
-        raise GraphError("its direction is unknown: point it one way, or give it dir=both for a hidden cause")
-    return tail != "none", head != "none"
-
-
-def _add_dot(group: Any, read: Any, node_marks: dict[str, str], edge_marks: dict[str, str]) -> list[str]:
-    """Add a graph or a subgraph of pydot's, and return its nodes. Defaults hold from where they are set."""
-    defaults, members = {"node": dict(node_marks), "edge": dict(edge_marks), "graph": {}}, []
-
-    def nodes_of(end: Any) -> list[str]:
-        if not isinstance(end, str):
-            return _add_dot(end, read, defaults["node"], defaults["edge"])
-        name = unquoted(re.findall(r'"(?:\\.|[^"\\])*+"|[^:]++', end)[0], True)  # without its port
-        if name not in read:
-            read.add_nodes_from([(name, dict(defaults["node"]))])
-        return [name]
-
-    for statement in sorted(_statements(group), key=lambda each: each.get("sequence") or 0):
-        marks = {key: unquoted(str(value or "true"), True) for key, value in statement["attributes"].items()}
-        if statement["type"] == "edge":
-            tails, heads = map(nodes_of, statement["points"])
-            read.add_edges_from((tail, head, defaults["edge"] | marks) for tail in tails for head in heads)
-            members += tails + heads
-        elif statement["type"] != "node":
-            members += nodes_of(statement)
-        elif statement["name"] in defaults:
-            defaults[statement["name"]] |= marks
-        else:
-            members += nodes_of(statement["name"])
-            read.nodes[members[-1]].update(marks)
-    return list(dict.fromkeys(members))
-
-
-def _statements(group: Any) -> Iterator[Any]:
-    for kind in ("nodes", "edges", "subgraphs"):
-        for statements in group[kind].values():
-            yield from statements
+def _as_graphviz(graphics: Mapping[object, object]) -> dict[str, str]:
+    """GML's own `arrow`, yEd's `sourceArrow` and Cytoscape's `source_arrow`, and their dashes, in DOT's words."""
+    looks = {str(key).lower().replace("_", ""): str(value).lower() for key, value in graphics.items()}
+    drawn = {"style": looks.get("style") or looks.get("outlinestyle", "")}
+    tail, head = looks.get("sourcearrow", "none"), looks.get("targetarrow", "none")
+    if "circle" in f"{tail} {head}":
+        drawn["dir"] = "none"
+    elif tail not in _NO_ARROW:
+        drawn["dir"] = "back" if head in _NO_ARROW else "both"
+    elif "arrow" in looks:
+        drawn["dir"] = _GML_DIRECTIONS.get(looks["arrow"], looks["arrow"])
+    elif looks.get("targetarrow") == "none":  # Cytoscape's 0 is only its default look
+        drawn["dir"] = "none"
+    return drawn

@@ -1,44 +1,26 @@
-"""The text form of graphs: our own, and dagitty's.
+"""The text forms of graphs: our own, dagitty's, and Graphviz's DOT.
 
-They share a grammar. In ours a line break ends a statement, and a space belongs to a name; in dagitty's both
-only separate words.
+They share a grammar. In ours a line break ends a statement, and a space belongs to a name; in the others both
+only separate words. DOT adds defaults for the nodes and edges that follow, and lists such as `A, B -> C`.
 """
 
 import json
 import re
 import unicodedata
-from dataclasses import dataclass, field
+from collections import Counter
 
 from causal_gym.errors import GraphError, LimitError
-from causal_gym.graphs.formats.marks import (
-    check_defaults,
-    check_edge_attributes,
-    is_dashed,
-    is_meaningful,
-    variable_roles,
-)
-from causal_gym.graphs.formats.tokens import Attribute, Token, split_attributes, tokenise, unquoted
+from causal_gym.graphs.formats.marks import Marks, check_edge, check_settings, check_variable, is_meaningful, marks_of
+from causal_gym.graphs.formats.sketch import GraphText, Link, Sketch, interpret, split_states
+from causal_gym.graphs.formats.tokens import QUOTES, Attribute, Form, Token, split_attributes, tokenise, unquoted
 
 MAX_CHARACTERS = 1_000_000
 MAX_EDGES = 100_000
 MAX_DEPTH = 100
 
 _NAMES = ("word", "quoted", "exact")
-_DEFAULTS = ("graph", "node", "edge")
-
-
-@dataclass
-class GraphText:
-    """What a graph's text declares, before it is checked for cycles. Every adjustment set must hold `adjusted`."""
-
-    variables: list[str] = field(default_factory=list)
-    directed: list[tuple[str, str]] = field(default_factory=list)
-    bidirected: list[tuple[str, str]] = field(default_factory=list)
-    latent: list[str] = field(default_factory=list)
-    states: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    adjusted: list[str] = field(default_factory=list)
-    exposures: list[str] = field(default_factory=list)
-    outcomes: list[str] = field(default_factory=list)
+_KEYWORDS = ("graph", "node", "edge")
+_QUOTING = '; put a name between two straight double quotes, as in "soil type"'
 
 
 def parse_graph_text(text: str) -> GraphText:
@@ -46,32 +28,44 @@ def parse_graph_text(text: str) -> GraphText:
     if len(text) > MAX_CHARACTERS:
         raise LimitError(f"the graph's text is longer than the limit of {MAX_CHARACTERS:,} characters")
     text = unicodedata.normalize("NFC", text.removeprefix("\ufeff"))
-    graph_type, tokens = tokenise(text)
-    if graph_type in ("mag", "pag"):
-        raise GraphError(f"a dagitty {graph_type} has edges of unknown direction or directness; export a dag")
-    reader = _Reader(tokens, dagitty=graph_type is not None)
+    form, tokens = tokenise(text)
+    reader = _Reader(tokens, form)
     try:
-        return reader.read()
+        sketch = reader.read()
     except GraphError as error:
         line = text.count("\n", 0, reader.blamed.position) + 1
         raise GraphError(f"line {line}: {error}") from None
+    graph = interpret(sketch, by_labels=form == "dot")
+    _check_lone_variables(graph)
+    return graph
 
 
 class _Reader:
-    def __init__(self, tokens: list[Token], dagitty: bool) -> None:
-        self.tokens = tokens
-        self.dagitty = dagitty
+    def __init__(self, tokens: list[Token], form: Form) -> None:
+        self.tokens = tokens + tokens[-1:] * 2  # so that we can look ahead at the end
+        self.form = form
+        self.is_dot = form == "dot"
         self.index = 0
         self.blamed = tokens[0]
         self.depth = 0
-        self.graph = GraphText()
-        # Marks wait for the end of the text: only then is it known what is latent, and whether `node` is a variable.
-        self.marked: list[tuple[Token, list[str], list[Attribute]]] = []
-        self.dashed: list[tuple[Token, list[str], Attribute]] = []
-        self.maybe_defaults: list[str] = []
+        self.edge_counts: Counter[bool] = Counter()  # by whether they are bidirected
+        self.sketch = Sketch()
+        self.defaults: dict[str, Marks] = {"node": {}, "edge": {}}
+        self.named = self._keywords_as_names()
 
-    def read(self) -> GraphText:
-        if self.dagitty:
+    def _keywords_as_names(self) -> set[str]:
+        """`node [...]` sets defaults, unless some other statement has a variable of that name."""
+        named = set()
+        for before, token, after in zip([self.tokens[-1], *self.tokens], self.tokens, self.tokens[1:]):
+            word = token.text if self.is_dot else token.text.strip('"')
+            if word.lower() in _KEYWORDS and (before.kind == "arrow" or after.kind != "attributes"):
+                is_part = self.form == "own" and "word" in (before.kind, after.kind)
+                if not is_part and before.text.lower() not in ("=", "subgraph"):
+                    named.add(word)
+        return named
+
+    def read(self) -> Sketch:
+        if self.form != "own":
             self._braces()
             if self._peek().kind != "eof":
                 self.blamed = self._peek()
@@ -83,14 +77,10 @@ class _Reader:
             self._statement()
             if self._peek().kind not in ("end", "eof"):
                 raise self._unexpected("->, <- or <->, or a new line")
-        self._apply_marks()
-        self._check_lone_variables()
-        if not self.graph.variables:
-            raise GraphError("the graph has no variables; write edges such as 'X -> Y'")
-        return self.graph
+        return self.sketch
 
     def _peek(self, ahead: int = 0) -> Token:
-        return self.tokens[min(self.index + ahead, len(self.tokens) - 1)]
+        return self.tokens[self.index + ahead]
 
     def _take(self) -> Token:
         self.blamed = self._peek()
@@ -100,51 +90,75 @@ class _Reader:
     def _unexpected(self, expected: str) -> GraphError:
         token = self.blamed = self._peek()
         found = "the end of the statement" if token.kind in ("end", "eof") else repr(token.text[:40])
-        is_symbol = token.kind == "other" and token.text not in '"[]<>-'
-        hint = "; a name with such a symbol needs quotes" if is_symbol else ""
+        is_symbol = token.kind == "other" and token.text not in "[]<>-"
+        hint = "" if not is_symbol else _QUOTING if token.text in QUOTES else "; a name with such a symbol needs quotes"
         return GraphError(f"expected {expected}, found {found}{hint}")
 
     def _statement(self) -> list[str]:
         """Read one statement, and return the variables in it."""
-        if self.dagitty and self._peek().kind in _NAMES and self._peek(1).text == "=":
+        if self.form != "own" and self._peek().kind in _NAMES and self._peek(1).text == "=":
             self._setting()
             return []
-        is_group = self._peek().text == "{"
+        word = self._peek().text
+        keyword = word.lower() if self.is_dot else word
+        is_only_marked = self._peek(1).kind == "attributes" and self._peek(2).kind != "states"
+        if keyword in _KEYWORDS and is_only_marked and word not in self.named:
+            self._take()
+            self._defaults(keyword, self._attributes())
+            return []
         names = self._operand()
         if self._peek().kind in ("arrow", "undirected"):
             return self._edges(names)
-        if self._peek().kind == "attributes":
-            self.marked.append((self._peek(), names, self._attributes()))
-            if not is_group and names and names[0] in _DEFAULTS and self._peek().kind != "states":
-                self.maybe_defaults += names
-                return []
+        if attributes := self._attributes():
+            if not self.is_dot:
+                check_variable(attributes)
+            marks = marks_of(attributes)
+            for name in names:
+                self.sketch.nodes[name] |= marks
         if self._peek().kind == "states":
             self._states(names)
         return names
 
     def _setting(self) -> None:
-        key = unquoted(self._take().text, self.dagitty)
+        key = unquoted(self._take().text, self.form)
         self._take()
         if self._peek().kind not in _NAMES:
             raise self._unexpected(f"a value for {key[:40]}")
-        check_defaults([Attribute(key, unquoted(self._take().text, self.dagitty))])
+        self._defaults("graph", [Attribute(key, self._string())])
+
+    def _defaults(self, keyword: str, attributes: list[Attribute]) -> None:
+        if self.is_dot and keyword != "graph":
+            # A new dictionary, so that the enclosing braces keep theirs.
+            self.defaults = self.defaults | {keyword: self.defaults[keyword] | marks_of(attributes)}
+        else:
+            check_settings(attributes, is_dot=self.is_dot)
 
     def _operand(self) -> list[str]:
         # Only this keyword gives braces a name. dagitty reads any other word before a brace as a variable.
-        if self.dagitty and self._peek().text.lower() == "subgraph":
+        if self.form != "own" and self._peek().text.lower() == "subgraph":
             if self._peek(1).text == "{":
                 self.index += 1
             elif self._peek(1).kind in _NAMES and self._peek(2).text == "{":
                 self.index += 2
-        return self._braces() if self._peek().text == "{" else [self._name()]
+        if self._peek().text == "{":
+            return self._braces()
+        follows_arrow = self.blamed.kind == "arrow"
+        names = [self._name()]
+        while self.is_dot and self._peek().text == "," and self._peek(1).kind in _NAMES:
+            self._take()
+            names.append(self._name())
+        if len(names) > 1 and follows_arrow and self._peek().kind == "arrow":
+            raise GraphError("a comma between two arrows is ambiguous: end an edge with ';', or put a group in braces")
+        return names
 
     def _braces(self) -> list[str]:
         self._take()
         self.depth += 1
         if self.depth > MAX_DEPTH:
             raise LimitError(f"the graph's braces are nested past the limit of {MAX_DEPTH} levels")
-        # At the top of a file, `A, B -> C` is one edge or two depending on the program that reads it.
-        takes_commas = self.depth > 1 or not self.dagitty
+        # At the top of dagitty's text, `A, B -> C` is one edge or two depending on the program that reads it.
+        takes_commas = self.depth > 1 or self.form == "own"
+        outer_defaults = self.defaults
         names: list[str] = []
         while self._peek().text != "}":
             if self._peek().kind == "eof":
@@ -156,19 +170,27 @@ class _Reader:
                 names += self._statement()
         self._take()
         self.depth -= 1
+        self.defaults = outer_defaults
         return list(dict.fromkeys(names))
+
+    def _string(self) -> str:
+        """A word may hold an apostrophe, as X' does. One at its start opens a quote that we would split."""
+        text = self._take().text
+        if text.startswith("'"):
+            raise GraphError(f"{text[:40]} starts with a single quote{_QUOTING}")
+        return unquoted(text, self.form)
 
     def _name(self) -> str:
         kind, text, _ = self._peek()
         if kind == "word":
-            words = [self._take().text]
-            while not self.dagitty and self._peek().kind == "word":
+            words = [self._string()]
+            while self.form == "own" and self._peek().kind == "word":
                 words.append(self._take().text)
             name = " ".join(words)
             if self.depth and len(words) > 1:
                 raise GraphError(f"{{{name[:80]}}} is ambiguous: separate names by commas, or quote the name")
-        elif kind == "quoted" and unquoted(text, self.dagitty).strip():
-            name = unquoted(self._take().text, self.dagitty).strip()
+        elif kind == "quoted" and unquoted(text, self.form).strip():
+            name = self._string().strip()
         elif kind == "exact":
             try:
                 name = json.loads(self._take().text[1:])
@@ -176,35 +198,36 @@ class _Reader:
                 raise GraphError(f"{text[:80]} is not $ and a JSON string") from None
         else:
             raise self._unexpected("a variable's name")
-        self.graph.variables.append(name)
+        if name not in self.sketch.nodes:
+            self.sketch.nodes[name] = dict(self.defaults["node"])
         return name
 
     def _attributes(self) -> list[Attribute]:
         attributes = []
         while self._peek().kind == "attributes":
-            attributes += split_attributes(self._take().text, self.dagitty)
+            attributes += split_attributes(self._take().text, self.form)
         return attributes
 
     def _edges(self, left: list[str]) -> list[str]:
-        names, causes, arrows = list(left), [], set()
+        names, chain = list(left), []
         while self._peek().kind in ("arrow", "undirected"):
             kind, arrow, _ = self._take()
             if kind == "undirected":
                 raise GraphError(f"{arrow} is an edge of unknown direction: write ->, <- or, for a hidden cause, <->")
             right = self._operand()
-            edges = self.graph.bidirected if arrow == "<->" else self.graph.directed
-            if len(edges) + len(left) * len(right) > MAX_EDGES:
+            self.edge_counts[arrow == "<->"] += len(left) * len(right)
+            if self.edge_counts[arrow == "<->"] > MAX_EDGES:
                 raise LimitError(f"the graph has more than the limit of {MAX_EDGES:,} edges")
-            edges += [(b, a) if arrow == "<-" else (a, b) for a in left for b in right]
-            causes += {"->": left, "<-": right, "<->": []}[arrow]
-            arrows.add(arrow)
+            chain.append((left, arrow, right))
             names += right
             left = right
-        attributes = self._attributes()
-        for arrow in sorted(arrows):
-            check_edge_attributes(attributes, arrow)
-        if dashes := next(filter(is_dashed, attributes), None):
-            self.dashed.append((self.blamed, causes, dashes))
+        marks = self.defaults["edge"]
+        if attributes := self._attributes():
+            for arrow in sorted({arrow for _, arrow, _ in chain}):
+                if arrow != "->" or not self.is_dot:
+                    check_edge(attributes, arrow)
+            marks = marks | marks_of(attributes)
+        self.sketch.links += [Link(tails, arrow, heads, marks) for tails, arrow, heads in chain]
         return names
 
     def _states(self, names: list[str]) -> None:
@@ -218,46 +241,17 @@ class _Reader:
                 f"the states {text.strip()[:80]!r} hold an edge or a mark: "
                 "give that a statement of its own, or put the state in quotes"
             )
-        states = tuple(state.strip().strip('"') for state in re.findall(r'(?:[^,"]|"[^"]*")++', text))
-        if not states or not all(states) or len({state.casefold() for state in states}) < len(states):
-            raise GraphError("states must be distinct and separated by commas, as in 'dose: low, high'")
+        states = split_states(text)
         for name in names:
-            if self.graph.states.setdefault(name, states) != states:
+            if self.sketch.states.setdefault(name, states) != states:
                 raise GraphError(f"the states of {name} are declared twice")
 
-    def _apply_marks(self) -> None:
-        graph = self.graph
-        # `node [...]` sets defaults, unless some other statement has a variable of that name.
-        keywords = {word for word in _DEFAULTS if graph.variables.count(word) == self.maybe_defaults.count(word)}
-        graph.variables = [name for name in dict.fromkeys(graph.variables) if name not in keywords]
-        holders: dict[str, dict[str, None]] = {"latent": {}, "adjusted": {}, "exposure": {}, "outcome": {}}
-        for token, names, attributes in self.marked:
-            self.blamed = token
-            if keywords.intersection(names):
-                check_defaults(attributes)
-                continue
-            for role in set(variable_roles(attributes)):
-                holders[role] |= dict.fromkeys(names)
-            for name in names:
-                if name in holders["latent"] and name in holders["adjusted"]:
-                    raise GraphError(f"{name} is both [latent] and [adjusted], but adjusting needs it observed")
-            if dashes := next(filter(is_dashed, attributes), None):
-                self.dashed.append((token, names, dashes))
-        for token, names, dashes in self.dashed:
-            if not all(name in holders["latent"] for name in names):
-                self.blamed = token
-                raise GraphError(
-                    f"{dashes} may mean that something is unobserved: write 'U [latent]' for a hidden variable "
-                    "or 'A <-> B' for a hidden cause, or leave the style out"
-                )
-        graph.latent, graph.adjusted = list(holders["latent"]), list(holders["adjusted"])
-        graph.exposures, graph.outcomes = list(holders["exposure"]), list(holders["outcome"])
 
-    def _check_lone_variables(self) -> None:
-        """A mark that missed its variable leaves a lone one beside it, and the real one observed."""
-        linked = {name for edge in self.graph.directed + self.graph.bidirected for name in edge}
-        twins = {name.casefold(): name for name in linked - set(self.graph.latent)}
-        for name in [name for name in self.graph.variables if name not in linked]:
-            bare = re.sub(r" ?\((?:latent|unobserved|hidden)\)$", "", name.casefold())
-            if bare in twins and (name in self.graph.latent or bare != name.casefold()):
-                raise GraphError(f"{name} has no edges. To hide {twins[bare]}, write '{twins[bare]} [latent]'")
+def _check_lone_variables(graph: GraphText) -> None:
+    """A mark that missed its variable leaves a lone one beside it, and the real one observed."""
+    linked = {name for edge in graph.directed + graph.bidirected for name in edge}
+    twins = {name.casefold(): name for name in linked - set(graph.latent)}
+    for name in [name for name in graph.variables if name not in linked]:
+        bare = re.sub(r" ?\((?:latent|unobserved|hidden)\)$", "", name.casefold())
+        if bare in twins and (name in graph.latent or bare != name.casefold()):
+            raise GraphError(f"{name} has no edges. To hide {twins[bare]}, write '{twins[bare]} [latent]'")

@@ -1,9 +1,16 @@
 """The words of a graph's text, and how to spell a name so that it is read back exactly."""
 
+import html
 import json
 import re
 import unicodedata
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
+
+from causal_gym.errors import GraphError
+
+Form: TypeAlias = Literal["own", "dagitty", "dot"]
+
+QUOTES = "\"'`\u00b4\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb\u2039\u203a"
 
 _COMMENT = r"\#[^\n]*+|//[^\n]*+|/\*(?s:.*?)\*/"
 _GAP = rf"(?:[\s;]|{_COMMENT})*+"
@@ -11,36 +18,62 @@ _WORD = r"(?:(?!/\*)[\w.'%/()]|-(?=\.?\w))++"
 _OWN_STRING = r'"[^"\n]*+"'
 _DAGITTY_PIECE = r'"(?:\\"|\\[\r\n]++|[^"\n])*+"'
 _DAGITTY_STRING = rf"{_DAGITTY_PIECE}(?:{_GAP}\+{_GAP}{_DAGITTY_PIECE})*+"
+_DOT_PIECE = r'"(?:\\(?s:.)|[^"\\])*+"'
+_DOT_STRING = rf"(?:{_DOT_PIECE}(?:{_GAP}\+{_GAP}{_DOT_PIECE})*+|<(?!-)(?:[^<>]|<[^<>]*+>)*+>)"
+_DOT_WORD = _WORD.replace(r"(?!/\*)", "(?!/[*/])")
+# DOT's `A:north` says where an edge meets a node. A list to the end of the statement is states, as in our own form.
+_PORT = (
+    rf"(?::\s*+(?:{_DOT_WORD}|{_DOT_STRING})\s*?){{1,2}}+"
+    r"(?!(?:(?!->)[^\n;{}\[,/\#]){0,200}+,(?:(?!->)[^\n;{}]){0,2000}+(?!->|[{}]))"
+)
+
+
+def _item_pattern(string: str, bare: str, gap: str) -> str:
+    return rf"({string}|{bare})(?:{gap}={gap}({string}|{bare}))?"
+
+
+_DOT_BARE = r'(?:://|(?!/[*/])[^\s,;="\]])++'
+_DOT_ITEM = _COMMENT + "|" + _item_pattern(_DOT_STRING, _DOT_BARE, r"(?:\s|//[^\n]*+|/\*(?s:.*?)\*/)*+")
+_ITEMS = {
+    "own": re.compile(_item_pattern(_OWN_STRING, r'[^\s,;="]++', r"[\s;]*+")),
+    "dagitty": re.compile(_item_pattern(_DAGITTY_STRING, r'[^\s,;="]++', r"[\s;]*+")),
+    "dot": re.compile(_DOT_ITEM),
+}
 
 # The lookaheads leave to our own form a lone `magnesium` or `graph` on one line, with `{A, B} -> Y` on the next.
 _HEADER = re.compile(
-    rf"""{_GAP} (?:strict{_GAP})? (?P<type>digraph|graph|dag|pdag|mag|pag) (?!\w++[^\S\n]*+[;\n]) {_GAP}
+    rf"""{_GAP} (?:strict{_GAP})? (?P<type>(?P<dot>digraph)|graph|dag|pdag|mag|pag) (?!\w++[^\S\n]*+[;\n]) {_GAP}
     (?:(?:{_WORD}|{_DAGITTY_STRING}){_GAP})?
-    (?=\{{) (?!\{{(?:[^{{}}"\#]|{_OWN_STRING})*+\}}[^\S\n]*+(?:->|<-|\[|:))""",
+    (?=\{{) (?(dot)|(?!\{{(?:[^{{}}"\#]|{_OWN_STRING})*+\}}[^\S\n]*+(?:->|<-|\[|:)))""",
     re.VERBOSE | re.IGNORECASE,
 )
 
 
-def _token_pattern(skip: str, string: str, undirected: str) -> re.Pattern[str]:
+def _token_pattern(skip: str, string: str, undirected: str = "", word: str = _WORD, items: str = "") -> re.Pattern[str]:
+    # A string that touches a word comes of an unclosed quote, and falls to `other`.
+    items = items or rf'[^\]"]|{string}'
     return re.compile(
         rf"""(?P<skip>{skip}|{_COMMENT})
         | (?P<end>[\n;])
         | (?P<undirected>@->|<-@|--@|@-@|@--|--(?!>){undirected})
         | (?P<arrow><->|->|<-)
-        | (?P<quoted>{string})
+        | (?P<quoted>(?<!\w){string}(?!\w))
         | (?P<exact>\$"(?:\\.|[^"\\\n])*+")
-        | (?P<attributes>\[(?:[^\]"]|{string})*+\])
+        | (?P<attributes>\[(?>{items})*+\])
         | (?P<states>:(?:(?!\s//)[^\n;\#"]|{_OWN_STRING})*+)
-        | (?P<word>{_WORD})
+        | (?P<word>{word})
         | (?P<symbol>[{{}},=])
         | (?P<other>.)""",
         re.VERBOSE,
     )
 
 
-# Our names may hold spaces, so the circle of `A o-> B` would otherwise join the name beside it.
-_OWN_TOKEN = _token_pattern(r"[^\S\n]+", _OWN_STRING, r'|(?<=[\w"][ ])o-[>o](?=[ ])|<-o(?=[ ][\w"])')
-_DAGITTY_TOKEN = _token_pattern(r"[\s;]+", _DAGITTY_STRING, "")
+_TOKENS = {
+    # Our names may hold spaces, so the circle of `A o-> B` would otherwise join the name beside it.
+    "own": _token_pattern(r"[^\S\n]+", _OWN_STRING, r'|(?<=[\w"][ ])o-[>o](?=[ ])|<-o(?=[ ][\w"])'),
+    "dagitty": _token_pattern(r"[\s;]+", _DAGITTY_STRING),
+    "dot": _token_pattern(rf"[\s;]+|{_PORT}", _DOT_STRING, word=_DOT_WORD, items=rf"[\s,;=]|{_DOT_ITEM}"),
+}
 
 
 class Token(NamedTuple):
@@ -57,35 +90,44 @@ class Attribute(NamedTuple):
         return f"[{self.key[:40]}]" if self.value is None else f"[{self.key[:40]}={self.value[:40]}]"
 
 
-def tokenise(text: str) -> tuple[str | None, list[Token]]:
-    """The graph type in dagitty's header, or None for our own form, and the tokens that follow it."""
+def tokenise(text: str) -> tuple[Form, list[Token]]:
+    """The form that the header announces, and the tokens that follow it."""
     masked = _with_marks_as_letters(text)
     header = _HEADER.match(masked)
-    pattern, start = (_DAGITTY_TOKEN, header.end()) if header else (_OWN_TOKEN, 0)
+    graph_type = header["type"].lower() if header else None
+    if graph_type in ("mag", "pag"):
+        raise GraphError(f"a dagitty {graph_type} has edges of unknown direction or directness; export a dag")
+    form: Form = "own" if not header else "dot" if header["dot"] else "dagitty"
     tokens = []
-    for match in pattern.finditer(masked, start):
+    for match in _TOKENS[form].finditer(masked, header.end() if header else 0):
         if match.lastgroup != "skip":
             tokens.append(Token(str(match.lastgroup), text[match.start() : match.end()], match.start()))
         if match.lastgroup == "other":  # always an error, and scanning on past unclosed brackets is quadratic
             break
-    return header["type"].lower() if header else None, [*tokens, Token("eof", "", len(text))]
+    return form, [*tokens, Token("eof", "", len(text))]
 
 
-def unquoted(text: str, dagitty: bool) -> str:
-    """What a word or a string stands for. Only dagitty's strings have escapes, and join with `+`."""
+def unquoted(text: str, form: Form) -> str:
+    """What a word or a string stands for. Our own strings have no escapes, and do not join with `+`."""
+    if form == "dot" and text.startswith("<") and text.endswith(">"):
+        return html.unescape(re.sub("<[^<>]*+>", "", text[1:-1]))
     if not text.startswith('"'):
         return text
-    if not dagitty:
+    if form == "own":
         return text[1:-1]
-    pieces = [piece[1:-1] for piece in re.findall(f"{_COMMENT}|({_DAGITTY_PIECE})", text)]
-    return "".join(re.sub(r'\\[\r\n]+|\\(?=")', "", piece) for piece in pieces)
+    pieces = re.findall(f"{_COMMENT}|({_DOT_PIECE if form == 'dot' else _DAGITTY_PIECE})", text)
+    return "".join(re.sub(r'\\[\r\n]+|\\(?=")', "", piece[1:-1]) for piece in pieces)
 
 
-def split_attributes(text: str, dagitty: bool) -> list[Attribute]:
+def split_attributes(text: str, form: Form) -> list[Attribute]:
     """The items of `[latent, pos="1,2"]`."""
-    atom = rf"""{_DAGITTY_STRING if dagitty else _OWN_STRING}|[^\s,;="]++"""
-    items = re.findall(rf"({atom})(?:[\s;]*+=[\s;]*+({atom}))?", text[1:-1])
-    return [Attribute(unquoted(key, dagitty), unquoted(value, dagitty) if value else None) for key, value in items]
+    attributes = []
+    for key, value in _ITEMS[form].findall(text[1:-1]):
+        if value.startswith(tuple(QUOTES[1:])):
+            value = value.strip(QUOTES)
+        if key:  # and not a comment
+            attributes.append(Attribute(unquoted(key, form), unquoted(value, form) if value else None))
+    return attributes
 
 
 def spelled(name: str) -> str:
