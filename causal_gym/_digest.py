@@ -24,6 +24,8 @@ _SCALARS = (type(None), bool, int, float, complex, str, bytes, range, np.generic
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 # Of these, only the attributes that the code names count, unless it passes the whole thing on.
 _NAMESPACES = (types.ModuleType, argparse.Namespace, types.SimpleNamespace)
+# From Python 3.13, a class's body loads and stores the number of its first line, which a comment can move.
+_STORE_LINE = ("STORE_NAME", "__firstlineno__")
 
 
 def digest(value: Any, packages: Collection[str] = ()) -> str:
@@ -83,7 +85,10 @@ class _Walk:
             return [value.dtype.str, value.shape, value.tolist() if value.dtype.hasobject else value.tobytes()]
         if isinstance(value, types.CodeType):
             arguments = value.co_varnames[: value.co_argcount + value.co_kwonlyargcount]
-            return [arguments, *((step.opname, step.argval) for step in dis.get_instructions(value))]
+            steps = [(step.opname, step.argval) for step in dis.get_instructions(value)]
+            if _STORE_LINE in steps:
+                del steps[steps.index(_STORE_LINE) - 1]
+            return [arguments, *steps]
         if isinstance(value, types.ModuleType):
             members = vars(value) if self._follows(value.__name__) else {}
             return [value.__name__, {name: member for name, member in members.items() if not name.startswith("__")}]

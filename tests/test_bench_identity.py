@@ -281,3 +281,15 @@ def test_format_2_still_opens_and_resumes(tmp_path):
     results = measured(tmp_path / "out", TASK1, ["ucb", "scm-ts"], sweep={"prior": [1, 2]}, runs=3)
     assert results.summary["runs"].tolist() == [3, 3, 3] and results.summary["agent.prior"][1:].tolist() == [1, 2]
     assert results.runs["seconds"][0] == load_results(DATA / "format-2").runs["seconds"][0]
+
+
+@pytest.mark.parametrize("body", ["arm = 1", "__firstlineno__ = {line}; arm = 1"])
+def test_moving_a_class_inside_a_method_is_no_change(body):
+    """From Python 3.13, the compiler itself writes the first line into a class's body."""
+
+    def digest_of(body, line):
+        source = "#\n" * line + f"def act():\n    class Choice:\n        {body.format(line=line)}\n    return Choice"
+        exec(source, scope := {"__name__": "mine"})
+        return digest(scope["act"])
+
+    assert digest_of(body, 0) == digest_of(body, 1) == digest_of(body, 300) != digest_of(f"{body} + 1", 0)
