@@ -30,6 +30,10 @@ class CompactObservation(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstr
         problem = getattr(env.unwrapped, "problem", None)
         if not isinstance(problem, VarianceProblem):
             raise UsageError("CompactObservation is for the VarianceBandit environments")
+        if not isinstance(env.observation_space, gym.spaces.Dict):
+            raise UsageError(
+                "CompactObservation needs the rows as they are: put it inside a wrapper that flattens them"
+            )
         self._problem = problem
         self._settings = learner, AsymptoticSequence(), delta
         self._portfolio = Portfolio(problem, *self._settings)

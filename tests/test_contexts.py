@@ -3,6 +3,7 @@
 import copy
 import itertools
 import json
+import warnings
 
 import gymnasium as gym
 import numpy as np
@@ -14,10 +15,11 @@ from causal_gym import agents, check_agent
 from causal_gym.agents import BanditAgent, load_agent, save_agent
 from causal_gym.bounds import lai_robbins
 from causal_gym.envs.causal_bandit import CausalBanditEnv
-from causal_gym.errors import CausalGymError, LimitError, UsageError
+from causal_gym.errors import CausalGymError, DataError, LimitError, UsageError
 from causal_gym.inference import Inference
 from causal_gym.models import make_model
 from causal_gym.studies import suggest
+from causal_gym.wrappers import CompactObservation
 
 CASINO = "CausalBandit-GreedyCasino-v0"
 APART = ["ThompsonSampling", "UCB", "KLUCB", "BlindUCB", "TopTwo", "SuccessiveRejects", "RandomAgent"]
@@ -65,11 +67,12 @@ def test_the_default_arms_hold_a_best_choice_for_every_context():
     assert new_sets > 0
 
 
+@pytest.mark.parametrize("draws", ["rejection", "direct"])
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.filterwarnings("ignore:the only arm")
-def test_means_and_draws_agree_with_brute_force(seed):
+def test_means_and_draws_agree_with_brute_force(seed, draws):
     model, context = random_case(seed)
-    env = CausalBanditEnv(model, arms="atomic", context=context)
+    env = CausalBanditEnv(model, arms="atomic", context=context, context_draws=draws)
     problem, arm = env.problem, len(env.problem.arms) - 1
     joint = brute_force_distribution(model, problem.arms[arm])
     axes = [*problem.context_columns, problem.reward_column]
@@ -96,9 +99,10 @@ def test_the_graph_within_a_context_fits_the_truth(seed):
     np.testing.assert_allclose(inference.means(), env.context_means.ravel(), atol=1e-4)
 
 
+@pytest.mark.parametrize("draws", ["rejection", "direct"])
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
-def test_vector_copies_keep_the_context_that_they_showed(mode):
-    envs = gym.make_vec(CASINO, 500, max_episode_steps=3, autoreset_mode=mode)
+def test_vector_copies_keep_the_context_that_they_showed(mode, draws):
+    envs = gym.make_vec(CASINO, 500, max_episode_steps=3, autoreset_mode=mode, context_draws=draws)
     (last, _), is_reset = envs.reset(seed=0), False
     for _ in range(9):
         observations, _, _, truncated, info = envs.step(last[:, -1])
@@ -109,9 +113,10 @@ def test_vector_copies_keep_the_context_that_they_showed(mode):
         last, is_reset = observations, mode == "NextStep" and truncated.all()
 
 
-def test_a_replayed_log_draws_among_the_rows_of_the_context():
+@pytest.mark.parametrize("draws", ["rejection", "direct"])
+def test_a_replayed_log_draws_among_the_rows_of_the_context(draws):
     log = pd.DataFrame([(c, x, int(c == x)) for c in (0, 1, 1) for x in (0, 1)] * 5, columns=["C", "X", "Y"])
-    settings = {"graph": "{C, X} -> Y", "reward": "Y", "min_rows": 1, "context": ["C"]}
+    settings = {"graph": "{C, X} -> Y", "reward": "Y", "min_rows": 1, "context": ["C"], "context_draws": draws}
     env = task("Replay", log=log.assign(do="X"), **settings).unwrapped
     assert env.context_means.tolist() == [[1, 0], [0, 1]] and env.context_chances == pytest.approx([1 / 3, 2 / 3])
     observation, _ = env.reset(seed=0)
@@ -215,6 +220,7 @@ def test_describe_and_render():
         ("Task1", {"context": ["V3"]}, "is the reward"),
         ("Task1", {"context": ["U1"]}, "must be observed variables"),
         ("GreedyCasino", {"graph": "X -> I -> Y"}, "can affect the context I"),
+        ("GreedyCasino", {"context_draws": "dirct"}, "did you mean 'direct'"),
         ("GreedyCasino", {"observations": -1}, "observations must be"),
         ("Parallel", {"context": [f"X{i}" for i in range(1, 41)]}, "the limit is 1,024"),
         ("Parallel", {"context": [f"X{i}" for i in range(1, 11)]}, "81 arms in each of 1,024 contexts"),
@@ -223,6 +229,49 @@ def test_describe_and_render():
 def test_refusals(name, settings, cause):
     with pytest.raises(CausalGymError, match=cause):
         task(name, **settings)
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+def test_many_contexts_point_to_the_direct_draw(make):
+    coins = {f"X{i}": {"probabilities": 0.5} for i in range(8)}
+    settings = {"model": make_model(reward="Y", equations=coins | {"Y": "X0 ^ X1"}), "context": list(coins)[1:]}
+    with pytest.warns(UserWarning, match='128 contexts.*context_draws to "direct"'):
+        make("CausalBandit-Custom-v0", **settings)
+    with warnings.catch_warnings(action="error"):
+        for quiet in ({"context_draws": "direct"}, {"context_draws": "rejection"}, {"context": ["X1"]}):
+            make("CausalBandit-Custom-v0", **settings | quiet)
+
+
+def test_a_direct_draw_reaches_a_context_that_rejection_never_would():
+    equations = {"H": {"probabilities": 0.5}, "C": {"given": ["H"], "probabilities": [1e-12, 3e-12]}}
+    model = make_model(reward="Y", equations=equations | {"X": "C", "Y": "H and X"}, hidden=["H"], context=["C"])
+    sampler = CausalBanditEnv(model, arms=[{"X": 0}, {"X": 1}], context_draws="direct").sampler
+    rows = sampler.draw(np.full(20_000, 3), np.random.default_rng(0))
+    assert rows[:, :3].mean(axis=0) == pytest.approx([1, 1, 0.75], abs=0.012)
+
+
+def test_an_observation_of_another_shape_or_with_impossible_values_is_refused():
+    env = task("GreedyCasino")
+    problem, flat = env.unwrapped.problem, gym.wrappers.FlattenObservation(env).reset(seed=0)[0]
+    assert problem.next_context([0, 0, 0, 1]) == problem.next_context(np.array([0, 0, 0, 1.0])) == (1,)
+    for odd in (flat, [0, 0, 0, 2], [0, 0, 0, 0.5], [0, 0, 0, np.nan], [-1, 0, 0, 0], np.zeros((4, 4), int), None):
+        for read in (problem.next_context, lambda observation: problem.checked(0, observation)):
+            with pytest.raises(DataError, match="observation"):
+                read(odd)
+    with pytest.raises(DataError, match="and then the next I"):
+        problem.next_context([0, 0, 0])
+
+
+def test_so_is_a_variance_bandits():
+    env = gym.make("VarianceBandit-Linear-v0")
+    check, (batch, _) = env.unwrapped.problem.check_observation, env.reset(seed=0)
+    check(batch)
+    flat = gym.spaces.flatten(env.observation_space, batch)
+    for odd in (flat, batch | {"outcome": batch["outcome"][:5]}, batch | {"treatment": batch["treatment"] + 7}):
+        with pytest.raises(DataError, match="an observation must"):
+            check(odd)
+    with pytest.raises(UsageError, match="flattens"):
+        CompactObservation(gym.wrappers.FlattenObservation(env))
 
 
 def test_a_context_must_be_given_and_usable():

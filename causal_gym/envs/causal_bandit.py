@@ -1,6 +1,7 @@
 """The structural causal bandit as a Gymnasium environment."""
 
 import math
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from causal_gym._common import Floats, Ints, whole_number
 from causal_gym._terminal import printable
 from causal_gym.envs.bandit import BanditEnv, gaps_of, graph_picture
-from causal_gym.errors import LimitError, UsageError
+from causal_gym.errors import LimitError, UsageError, unknown
 from causal_gym.graphs.sources import GraphSource
 from causal_gym.models import CausalModel, Problem
 from causal_gym.models.discrete.contexts import ContextSampler
@@ -21,6 +22,8 @@ from causal_gym.models.frozen import FrozenDict
 MAX_OBSERVATIONS = 1_000_000
 _MAX_TOLD = 2**22  # chances
 _EARLIER_STREAM = 0x0B5
+_CONTEXT_DRAWS = ("rejection", "direct")
+_MANY_CONTEXTS = 100  # rejection draws about two rows for each context, to keep one
 
 
 class CausalBanditEnv(BanditEnv):
@@ -54,6 +57,8 @@ class CausalBanditEnv(BanditEnv):
       change no reward and end no episode. The scores `simple-regret` and `best-arm` count them against a budget.
     - `context`: variables that are seen before acting, in place of the model's own. No arm may set them or their
       ancestors, and named sets of arms leave those alone.
+    - `context_draws`: how a row is drawn to fit its context. `"rejection"`, the default, slows with the number of
+      contexts, and `"direct"` does not. They have one distribution, but a seed gives each a different trajectory.
     - `observations`: how many plain draws a benchmark gives, free, to an agent that can `observe`.
     - `render_mode`: `"ansi"` or `"rgb_array"`.
 
@@ -76,10 +81,13 @@ class CausalBanditEnv(BanditEnv):
         graph: GraphSource | None = None,
         costs: Costs | None = None,
         context: Iterable[str] | None = None,
+        context_draws: str | None = None,
         observations: int = 0,
         render_mode: str | None = None,
     ) -> None:
         self.observations = whole_number("observations", observations, 0, MAX_OBSERVATIONS)
+        if context_draws not in (None, *_CONTEXT_DRAWS):
+            raise UsageError(unknown("context_draws", context_draws, _CONTEXT_DRAWS))
         self._context = context
         super().__init__(model, arms, render_mode)
         if graph is not None:
@@ -94,7 +102,13 @@ class CausalBanditEnv(BanditEnv):
             )
         self.context_chances, self.context_means = np.ones(1), self.arm_means[None]
         if self.problem.context:
-            sampler = ContextSampler(model, self.problem, self.sampler)
+            sampler = ContextSampler(model, self.problem, self.sampler, context_draws == "direct")
+            if context_draws is None and (count := np.count_nonzero(sampler.chances)) >= _MANY_CONTEXTS:
+                warnings.warn(
+                    f"steps are slow with {count:,} contexts, since rows are drawn by rejection. Set context_draws to "
+                    '"direct" for faster draws from the same distribution, or to "rejection" to keep the trajectories',
+                    stacklevel=2,
+                )
             self.context_chances, self.context_means = sampler.chances, sampler.means
             # A log's arms may have been tried in different shares of the contexts.
             self.arm_means = np.round(sampler.chances @ np.nan_to_num(sampler.means), 14)

@@ -41,6 +41,7 @@ class ReplayEnv(CausalBanditEnv):
         ignore: Any = (),
         costs: Costs | None = None,
         context: Iterable[str] | None = None,
+        context_draws: str | None = None,
         observations: int = 0,
         render_mode: str | None = None,
     ) -> None:
@@ -59,6 +60,7 @@ class ReplayEnv(CausalBanditEnv):
             graph=graph,
             costs=costs,
             context=context,
+            context_draws=context_draws,
             observations=observations,
             render_mode=render_mode,
         )
@@ -81,11 +83,12 @@ def _warn_of_short_interventions(model: ReplayModel, min_rows: int) -> None:
 def _replayed(log: Any, graph: GraphSource, reward: str, reward_values: Any, ignore: Any) -> ReplayModel:
     from causal_gym.tables.experiments import read_experiments  # pandas is slow to import
     from causal_gym.tables.logs import encode_log
+    from causal_gym.tables.states import of_one_kind
 
     drawn = load_graph(graph)
     table, domains, _, name, pays = read_experiments(log, drawn, reward, reward_values, ignore)
-    domains = {each: domains[each] for each in sorted(domains, key=table.positions)}
-    return ReplayModel(encode_log(table, domains), drawn.graph, domains, name, pays)
+    states = {each: of_one_kind(domains[each]) for each in sorted(domains, key=table.positions)}
+    return ReplayModel(encode_log(table, states), drawn.graph, states, name, pays, spellings=domains)
 
 
 def _sachs_rows() -> Any:

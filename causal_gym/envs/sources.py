@@ -23,6 +23,7 @@ class TaskEnv(CausalBanditEnv):
         graph: GraphSource | None = None,
         costs: Costs | None = None,
         context: Iterable[str] | None = None,
+        context_draws: str | None = None,
         observations: int = 0,
         render_mode: str | None = None,
     ) -> None:
@@ -32,6 +33,7 @@ class TaskEnv(CausalBanditEnv):
             graph=graph,
             costs=costs,
             context=context,
+            context_draws=context_draws,
             observations=observations,
             render_mode=render_mode,
         )
@@ -58,6 +60,7 @@ class CustomEnv(CausalBanditEnv):
         graph: GraphSource | None = None,
         costs: Costs | None = None,
         context: Iterable[str] | None = None,
+        context_draws: str | None = None,
         observations: int = 0,
         render_mode: str | None = None,
     ) -> None:
@@ -69,6 +72,7 @@ class CustomEnv(CausalBanditEnv):
             graph=graph,
             costs=costs,
             context=context,
+            context_draws=context_draws,
             observations=observations,
             render_mode=render_mode,
         )
@@ -97,6 +101,7 @@ class RandomEnv(CausalBanditEnv):
         graph: GraphSource | None = None,
         costs: Costs | None = None,
         context: Iterable[str] | None = None,
+        context_draws: str | None = None,
         observations: int = 0,
         render_mode: str | None = None,
     ) -> None:
@@ -109,6 +114,7 @@ class RandomEnv(CausalBanditEnv):
             graph=graph,
             costs=costs,
             context=context,
+            context_draws=context_draws,
             observations=observations,
             render_mode=render_mode,
         )
@@ -138,6 +144,7 @@ class ParallelEnv(CausalBanditEnv):
         graph: GraphSource | None = None,
         costs: Costs | None = None,
         context: Iterable[str] | None = None,
+        context_draws: str | None = None,
         observations: int = 0,
         render_mode: str | None = None,
     ) -> None:
@@ -147,6 +154,7 @@ class ParallelEnv(CausalBanditEnv):
             graph=graph,
             costs=costs,
             context=context,
+            context_draws=context_draws,
             observations=observations,
             render_mode=render_mode,
         )
@@ -166,6 +174,7 @@ class BenignEnv(CausalBanditEnv):
         graph: GraphSource | None = None,
         costs: Costs | None = None,
         context: Iterable[str] | None = None,
+        context_draws: str | None = None,
         observations: int = 0,
         render_mode: str | None = None,
     ) -> None:
@@ -175,6 +184,7 @@ class BenignEnv(CausalBanditEnv):
             graph=graph,
             costs=costs,
             context=context,
+            context_draws=context_draws,
             observations=observations,
             render_mode=render_mode,
         )
@@ -194,6 +204,7 @@ class NonBenignEnv(CausalBanditEnv):
         graph: GraphSource | None = None,
         costs: Costs | None = None,
         context: Iterable[str] | None = None,
+        context_draws: str | None = None,
         observations: int = 0,
         render_mode: str | None = None,
     ) -> None:
@@ -204,6 +215,7 @@ class NonBenignEnv(CausalBanditEnv):
             graph=graph,
             costs=costs,
             context=context,
+            context_draws=context_draws,
             observations=observations,
             render_mode=render_mode,
         )

@@ -20,9 +20,10 @@ class ContextSampler:
         means: by context and arm. They are NaN in a context that never comes up.
     """
 
-    def __init__(self, model: CausalModel | ReplayModel, problem: Problem, sampler: Sampler) -> None:
+    def __init__(self, model: CausalModel | ReplayModel, problem: Problem, sampler: Sampler, is_direct: bool) -> None:
         """`sampler` draws for the arms and then a plain observation, whatever the context."""
         self._problem, self._sampler = problem, sampler
+        self._direct = model.sampler_by_context(problem) if is_direct else None
         joint = model.distributions(problem.arms, (*problem.context, problem.reward))
         joint = joint.reshape(len(problem.arms), len(problem.contexts), -1).swapaxes(0, 1)
         by_arm = joint.sum(axis=2)
@@ -39,7 +40,17 @@ class ContextSampler:
         self._values = np.array(problem.contexts)
 
     def draw(self, arms: Ints, rng: np.random.Generator) -> Ints:
-        """By rejection, which is exact since no arm changes the context."""
+        if self._direct is None:
+            rows = self._by_rejection(arms, rng)
+        else:
+            rows, is_plain = np.empty((len(arms), len(self._problem.variables)), np.int64), arms == self.means.size
+            rows[~is_plain] = self._direct.draw(arms[~is_plain], rng)
+            if is_plain.any():
+                rows[is_plain] = self._sampler.draw(np.full(is_plain.sum(), len(self._problem.arms)), rng)
+        return np.hstack([rows, self._values[self._ends.searchsorted(rng.random(len(arms)), "right")]])
+
+    def _by_rejection(self, arms: Ints, rng: np.random.Generator) -> Ints:
+        """It is exact, since no arm changes the context. Its draws are frozen with the environments' versions."""
         problem, plain = self._problem, len(self._tries) - 1
         wanted, menu = np.divmod(arms, len(problem.arms))
         menu[arms == plain] = len(problem.arms)
@@ -54,4 +65,4 @@ class ContextSampler:
             served, first = np.unique(owners[fits], return_index=True)
             rows[served] = drawn[fits][first]
             waiting = np.setdiff1d(waiting, served, assume_unique=True)
-        return np.hstack([rows, self._values[self._ends.searchsorted(rng.random(len(arms)), "right")]])
+        return rows

@@ -134,6 +134,19 @@ def slopes_of(factors: Sequence[tuple[Scope, Floats]], steps: Sequence[Step]) ->
     return [slopes[position] for position in range(len(factors))]
 
 
+def conditionals_of(factors: Sequence[tuple[Scope, Floats]], steps: Sequence[Step]) -> list[tuple[Scope, Floats]]:
+    """Tables to draw the summed variables from, in order, given the kept ones. Each weighs its scope's last."""
+    tables, conditionals = list(factors), []
+    for step in steps:
+        scope = step.kept + step.summed
+        product = _summed_product([tables[each] for each in _operands(step)], step, scope)
+        for _ in step.summed:
+            conditionals.append((scope, product))
+            scope, product = scope[:-1], product.sum(axis=-1)
+        tables.append((scope, product))
+    return conditionals[::-1]
+
+
 def _operands(step: Step) -> list[int]:
     return [step.left] if step.right is None else [step.left, step.right]
 

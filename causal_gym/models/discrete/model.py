@@ -23,7 +23,7 @@ from causal_gym.models.discrete.problem import (
     group_by_targets,
     resolve_reward,
 )
-from causal_gym.models.discrete.sampling import make_sampler
+from causal_gym.models.discrete.sampling import AncestralSampler, make_sampler
 from causal_gym.models.protocols import Sampler
 
 MAX_MECHANISMS = 4000
@@ -122,6 +122,10 @@ class CausalModel:
 
     def sampler(self, menu: Sequence[Intervention]) -> Sampler:
         return make_sampler(self, menu)
+
+    def sampler_by_context(self, problem: Problem) -> Sampler:
+        """Its menu has each arm in each context."""
+        return AncestralSampler(self, problem.arms, problem.context)
 
     def distribution(self, intervention: Intervention | None = None, variables: Iterable[str] | None = None) -> Floats:
         """The exact joint distribution under an intervention, with an axis per variable (by default, all)."""

@@ -25,7 +25,7 @@ MAX_COST = 1e12
 _NO_COSTS: Mapping[str, float] = FrozenDict()
 _BEST_FIRST = (("yes", "no"), ("true", "false"), ("1", "0"), ("y", "n"), ("t", "f"))
 
-State: TypeAlias = int | str
+State: TypeAlias = int | float | str
 Intervention: TypeAlias = Mapping[str, State]
 Arms: TypeAlias = str | Iterable[Intervention]
 Costs: TypeAlias = Mapping[str, float]
@@ -113,8 +113,8 @@ class Problem:
         return list(map(self.variables.index, self.context))
 
     def next_context(self, observation: Any) -> tuple[int, ...]:
-        """What to give `act` after this observation."""
-        return tuple(map(int, observation[len(self.variables) :]))
+        """What to give `act` after this observation. Raises `DataError` if no environment can have returned it."""
+        return tuple(map(int, self._positions(observation, len(self._ranges))[len(self.variables) :]))
 
     def context_number(self, context: Any) -> int:
         """Where these positions stand in `contexts`."""
@@ -141,15 +141,7 @@ class Problem:
 
     def checked(self, arm: int, observation: Any) -> list[int]:
         """Its positions, without the next context. Raises `DataError` if the arm cannot have shown them."""
-        values: list[int] = observation.tolist() if isinstance(observation, np.ndarray) else observation
-        if self.context and isinstance(values, (list, tuple)) and len(values) == len(self._ranges) + len(self.context):
-            values = values[: len(self._ranges)]
-        if not isinstance(values, (list, tuple)) or len(values) != len(self._ranges):
-            raise DataError(f"an observation must hold one value for each of {', '.join(self.variables)}")
-        if not all(map(range.__contains__, self._ranges, values)):
-            for name, value, positions in zip(self.variables, values, self._ranges):
-                if value not in positions:
-                    raise DataError(f"the observation has {name} = {value!r}, outside 0 to {len(positions) - 1}")
+        values = self._positions(observation, len(self.domains))[: len(self.domains)]
         for column, value in self._settings[arm]:
             if values[column] != value:
                 name = self.variables[column]
@@ -206,6 +198,21 @@ class Problem:
         """The arms that set each set of variables."""
         return group_by_targets(self.arm_values, self.variables)
 
+    def _positions(self, observation: Any, least: int) -> list[int]:
+        """A whole observation's values, or just its first `least`."""
+        values: list[int] = observation.tolist() if hasattr(observation, "tolist") else observation
+        if not isinstance(values, (list, tuple)) or len(values) not in (least, len(self._ranges)):
+            then = f", and then the next {', '.join(self.context)}" if self.context else ""
+            raise DataError(
+                f"an observation must hold one value for each of {', '.join(self.variables)}{then}. "
+                "Give a single one, as it is before any wrapper flattens it"
+            )
+        if not all(map(range.__contains__, self._ranges, values)):
+            for name, value, positions in zip((*self.variables, *self.context), values, self._ranges):
+                if value not in positions:
+                    raise DataError(f"the observation has {name} = {value!r}, outside 0 to {len(positions) - 1}")
+        return values
+
     def _check_context(self) -> None:
         check_context(self.graph, self.domains, self.reward, self.context)
         earlier = self.graph.ancestors(self.context)
@@ -228,7 +235,7 @@ class Problem:
 
     @cached_property
     def _ranges(self) -> list[range]:
-        return [range(size) for size in self.sizes.values()]
+        return [range(len(self.domains[name])) for name in (*self.variables, *self.context)]
 
     @cached_property
     def _settings(self) -> list[list[tuple[int, int]]]:

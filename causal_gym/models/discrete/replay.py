@@ -32,7 +32,9 @@ class ReplayModel:
         domains: Mapping[str, tuple[State, ...]],
         reward: str,
         reward_values: Sequence[float],
+        spellings: Mapping[str, tuple[State, ...]] | None = None,
     ) -> None:
+        self._spellings = spellings or domains
         self.domains, self.variables = dict(domains), tuple(domains)
         self.reward, self.reward_values = reward, reward_values
         self._drawn = drawn
@@ -52,6 +54,10 @@ class ReplayModel:
         if self.rows and not kept.rows:
             raise DataError("every row of the log set the context or one of its causes. Choose one that no arm affects")
         return kept
+
+    def as_stored(self, arm: Intervention) -> Intervention:
+        """The arm with the `spellings` that identify stored benchmarks, in which the state 0.5 is text."""
+        return {name: self._spellings[name][self.domains[name].index(state)] for name, state in arm.items()}
 
     def row_counts(self) -> dict[Intervention, int]:
         """By intervention, except those that set the reward."""
@@ -99,6 +105,14 @@ class ReplayModel:
         has_plain = FrozenDict({}) in self.rows
         plain = self._rows_of({}) if has_plain else np.concatenate(list(self.rows.values()))
         return RowSampler([self._rows_of(arm) if arm else plain for arm in menu])
+
+    def sampler_by_context(self, problem: Problem) -> "RowSampler":
+        """Its menu has each arm in each context."""
+        by_arm = [
+            (rows, problem.context_numbers(rows[:, problem.context_columns]))
+            for rows in map(self._rows_of, problem.arms)
+        ]
+        return RowSampler([rows[shown == number] for number in range(len(problem.contexts)) for rows, shown in by_arm])
 
     def _rows_of(self, intervention: Intervention) -> Any:
         rows = self.rows.get(FrozenDict(intervention))

@@ -10,6 +10,7 @@ import numpy as np
 
 from causal_gym._common import Floats, Ints
 from causal_gym.errors import LimitError
+from causal_gym.models.discrete.elimination import Scope, conditionals_of, plan_elimination
 from causal_gym.models.discrete.problem import FREE, Intervention, encode_interventions
 from causal_gym.models.protocols import Sampler
 
@@ -66,21 +67,34 @@ class JointSampler:
 
 
 class AncestralSampler:
-    """Draws causes before effects, so that cost follows the number of variables."""
+    """Draws causes before effects, so that cost follows the number of variables.
 
-    def __init__(self, model: CausalModel, menu: Sequence[Intervention]) -> None:
-        self._model = model
-        self._order = model.full_graph.topological_order()
-        self._cumulative = {name: _cumulative(mechanism.table) for name, mechanism in model.mechanisms.items()}
+    With a `context`, which no arm may affect, the menu is repeated for each of its values. The context's causes are
+    then drawn backwards from it.
+    """
+
+    def __init__(self, model: CausalModel, menu: Sequence[Intervention], context: Scope = ()) -> None:
+        self._variables, self._arms = model.variables, len(menu)
+        sizes = {name: len(mechanism.states) for name, mechanism in model.mechanisms.items()}
+        order, earlier = model.full_graph.topological_order(), model.full_graph.ancestors(context)
+        tables = [((*model.mechanisms[name].inputs, name), model.mechanisms[name].table) for name in order]
+        self._context = {name: sizes[name] for name in context}
+        if causes := [(scope, table) for scope, table in tables if scope[-1] in earlier]:
+            backwards = conditionals_of(causes, plan_elimination([scope for scope, _ in causes], sizes, context))
+            tables = backwards + [(scope, table) for scope, table in tables if scope[-1] not in earlier]
+        with np.errstate(invalid="ignore"):  # for values that never come up together
+            self._tables = [(scope[-1], scope[:-1], _cumulative(table)) for scope, table in tables]
         columns = zip(model.variables, encode_interventions(menu, model.domains).T)
         self._settings = {name: column for name, column in columns if (column != FREE).any()}
 
     def draw(self, arms: Ints, rng: np.random.Generator) -> Ints:
         values: dict[str, Ints] = {}
-        for name, uniform in zip(self._order, rng.random((len(self._order), len(arms), 1))):
-            inputs = tuple(values[cause] for cause in self._model.mechanisms[name].inputs)
-            values[name] = (self._cumulative[name][inputs] > uniform).argmax(axis=1)
+        if self._context:
+            *shown, arms = np.unravel_index(arms, (*self._context.values(), self._arms))
+            values.update(zip(self._context, shown))
+        for (name, inputs, cumulative), uniform in zip(self._tables, rng.random((len(self._tables), len(arms), 1))):
+            values[name] = (cumulative[tuple(values[cause] for cause in inputs)] > uniform).argmax(axis=1)
             if name in self._settings:
                 setting = self._settings[name][arms]
                 values[name] = np.where(setting == FREE, values[name], setting)
-        return np.stack([values[name] for name in self._model.variables], axis=1)
+        return np.stack([values[name] for name in self._variables], axis=1)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from causal_gym._common import action_index
-from causal_gym.errors import UsageError
+from causal_gym.errors import DataError, UsageError
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.designs import Design
 from causal_gym.models.frozen import FrozenDict
@@ -77,6 +77,20 @@ class VarianceProblem:
         """The action that stops and names a design."""
         count = len(self.designs)
         return np.array([design + 1] + [0] * count) if self.unions else count + int(design)
+
+    def check_observation(self, observation: Any) -> None:
+        """Raises `DataError` unless its parts fit each other and this problem."""
+        try:
+            rows, width = len(observation["outcome"]), len(self.covariates)
+            shapes = {"covariates": (rows, width), "observed": (width,), "outcome": (rows,), "treatment": (rows,)}
+            fits = all(np.shape(observation[name]) == shape for name, shape in shapes.items())
+        except (LookupError, TypeError, ValueError):
+            fits = False
+        if not fits or not np.isin(observation["treatment"], (0, 1)).all():
+            raise DataError(
+                f"an observation must map covariates, outcome and treatment (0 or 1) to the same number of rows, and "
+                f"observed to {len(self.covariates)} flags. Give it as it is before any wrapper flattens it"
+            )
 
     def decode(self, action: Any) -> tuple[list[int], int | None]:
         """The designs that an action buys for, and the one that it names."""
