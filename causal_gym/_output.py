@@ -33,14 +33,19 @@ def replacing(path: FilePath) -> Iterator[Path]:
 
 
 def write_csv(table: Any, path: FilePath) -> None:
-    """A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe."""
+    """A spreadsheet would run text that starts like a formula, so such a cell or heading gets an apostrophe."""
 
     def defused(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+        if not isinstance(cell, str):
+            return cell
+        text = re.sub(r"\r\n?", "\n", cell)  # Python may leave a carriage return unquoted, where it starts a row
+        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
-    texts = table.select_dtypes(exclude=["number", "bool"]).columns
+    table = table.copy()
+    for name in table.select_dtypes(exclude=["number", "bool"]):
+        table[name] = table[name].map(defused)
     with replacing(path) as scratch:
-        table.assign(**{name: table[name].map(defused) for name in texts}).to_csv(scratch, index=False)
+        table.rename(columns=defused).to_csv(scratch, index=False)
 
 
 def write_figure(figure: Any, path: FilePath) -> None:

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import cli, play, task
+from matplotlib.colors import to_hex
 from scipy import stats
 
 from causal_gym.agents import UCB
 from causal_gym.bench import run_benchmark
-from causal_gym.bench.comparison import ratios_to_baseline
+from causal_gym.bench.comparison import bootstrap_interval, ratios_to_baseline
 from causal_gym.errors import UsageError
 
 ENVS = ["CausalBandit-Task1-v0", "CausalBandit-Task2-v0"]
@@ -53,6 +54,12 @@ def test_the_aggregate_is_the_geometric_mean_over_the_baseline(results):
     for baseline, table in (("ts", pd.read_csv(results.folder / "aggregate.csv")), ("ucb", results.aggregate("ucb"))):
         expected = [stats.gmean(means[agent] / means[baseline]) for agent in table["agent"]]
         np.testing.assert_allclose(table["ratio"], expected)
+
+
+def test_a_bootstrap_of_five_runs_is_as_wide_as_students_interval():
+    samples = np.random.default_rng(0).normal(size=(30, 5))
+    widths = [np.ptp(bootstrap_interval(x)) / np.ptp(stats.ttest_1samp(x, 0).confidence_interval()) for x in samples]
+    assert np.mean(widths) == pytest.approx(1, abs=0.06)
 
 
 def test_the_aggregates_interval_covers_the_true_ratio():
@@ -110,3 +117,28 @@ def test_the_sweep_plot_holds_the_summarys_means(tmp_path, no_output):
     level = results.summary["regret_mean"].iloc[-1]
     assert stem == "sweep_prior" and swept[["agent.prior", "regret_mean"]].to_numpy().tolist() in drawn
     assert [[0, level], [1, level]] in drawn
+
+
+def test_an_agent_has_one_colour_in_every_figure(tmp_path, no_output):
+    request = {"sweep": {"prior": [0.25, 1]}, "runs": 2, "horizon": 5, "jobs": 1, "bounds": False, "out": tmp_path}
+    colours = {}
+    for _, figure in run_benchmark(ENVS[0], ["blind-ucb", "ts", "ucb"], **request).figures():
+        (legend,) = figure.legends
+        drawn = {text.get_text(): to_hex(line.get_color()) for text, line in zip(legend.texts, legend.legend_handles)}
+        assert len(set(drawn.values())) == len(drawn)
+        assert all(colours.setdefault(label, colour) == colour for label, colour in drawn.items())
+    assert colours[" blind-ucb"] == colours[" blind-ucb:prior=0.25"]
+
+
+@pytest.mark.parametrize("score", ["regret", "simple-regret"])
+def test_bands_and_bars_are_students_for_each_agents_own_runs(tmp_path, no_output, score):
+    request = {"sweep": {"arms": ["all"]}, "score": score, "horizon": 4, "jobs": 1, "bounds": False, "out": tmp_path}
+    run_benchmark(ENVS[1], "random", runs=5, **request)
+    results = run_benchmark(ENVS[1], "ts", runs=8, **request)
+    groups = results.runs.groupby("agent", sort=False)[results.score.measure]
+    expected = [tuple(stats.ttest_1samp(values, 0).confidence_interval()) for _, values in groups]
+    for stem, figure in results.figures():
+        ends = [shape.get_paths()[0].vertices for shape in figure.axes[0].collections]
+        ends = [points[points[:, 0] == points[:, 0].max(), 1] for points in ends]
+        if stem != "optimal_pulls":
+            np.testing.assert_allclose([(end.min(), end.max()) for end in ends], expected)

@@ -49,6 +49,11 @@ class Raises(UCB):
 class Dies(Raises):
     def fail(self):
         os._exit(1)
+
+class DiesOnce(Raises):
+    def fail(self):
+        open("mended", "w").close()
+        os._exit(1)
 """
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses signals and resource limits")
 
@@ -193,6 +198,15 @@ def test_a_crash_is_reported_with_its_seed_and_can_be_mended(project, undisturbe
 
 
 @pytest.mark.slow
+def test_the_command_shows_the_failure_when_every_run_crashes(project):
+    (project / "always.py").write_text("from mine import UCB\nclass Raises(UCB):\n    choose = lambda self: 1 / 0")
+    for command in (arguments("always.Raises", "--jobs", "1", runs=2), ["report", "out"]):
+        done = cli(*command, cwd=project)
+        assert done.returncode == 1 and "ZeroDivisionError" in done.stderr and "Traceback" not in done.stderr
+    assert pd.read_csv(project / "out" / "summary.csv")["regret_mean"].empty
+
+
+@pytest.mark.slow
 def test_a_dying_worker_loses_no_other_agents_runs(project, undisturbed):
     done = cli(*arguments("mine.Dies,ucb", "--jobs", "2", runs=4), cwd=project)
     results = load_results(project / "out")
@@ -228,6 +242,10 @@ def test_cluster_gives_the_same_results_though_a_worker_is_killed(project, undis
         assert done.returncode == 1 and "mine.Dies crashed" in done.stderr and "process died" in done.stderr
         assert load_results(project / "out").runs.query("agent == 'ucb'")["regret"].tolist() == undisturbed[:4]
         assert processes[2].poll() is None
+
+        shutil.rmtree(project / "out")
+        done = cli(*arguments("mine.DiesOnce", "--scheduler", address, runs=4), cwd=project)
+        assert done.returncode == 0 and (elsewhere / "mended").exists() and regrets(project) == undisturbed[:4]
     finally:
         for process in processes:
             process.kill()

@@ -2,12 +2,13 @@
 
 import json
 import pickle
+import runpy
 
 import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import cli, measured, task
+from helpers import ROOT, cli, measured, task
 
 from causal_gym.agents import RandomAgent, load_agent, save_agent
 from causal_gym.bench import load_results, run_benchmark
@@ -220,3 +221,48 @@ def test_an_agent_with_its_own_delta_is_noted(tmp_path):
     results = run_benchmark(TASK, agents, score="best-arm", runs=2, horizon=50, out=tmp_path, jobs=1)
     noted = [note for note in results.score.notes(results.summary) if "its own" in note]
     assert noted == ["top-two:delta=0.3 has its own delta, and is still graded by the benchmark's"]
+
+
+def drifting_clinic(period):
+    return runpy.run_path(str(ROOT / "examples" / "drifting_model.py"))["drifting_clinic"](period)
+
+
+@pytest.mark.parametrize("budget", [9, 10, 11, 20, 40])
+def test_each_checkpoint_is_graded_as_of_its_own_round(tmp_path, no_output, budget):
+    """Arm 0 is the best in rounds 1 to 10, and 0.8 * (0.8 - 0.2) behind in rounds 11 to 20."""
+    agent = [(Scripted, {"pulls": 0, "names": 0})]
+    results = measured(tmp_path, drifting_clinic(10), agent, score="simple-regret", horizon=budget, runs=1)
+    expected = 0.48 * ((results.curves["cost"] - 1) // 10 % 2)
+    np.testing.assert_allclose(results.curves["simple_regret_mean"], expected)
+    assert results.runs["simple_regret"][0] == pytest.approx(expected.iloc[-1])
+
+
+def test_a_certificate_is_graded_as_of_its_own_round(tmp_path, no_output):
+    agents = [(Scripted, {"pulls": 0, "names": 0, "rounds": rounds}) for rounds in (0, 10, 11, 20)]
+    runs = measured(tmp_path, drifting_clinic(10), agents, score="best-arm", runs=1).runs
+    assert runs["gap"].tolist() == pytest.approx([0, 0, 0.48, 0.48])
+    assert runs["wrong"].tolist() == [False, False, True, True]
+
+
+class Swaps(gym.Wrapper):
+    """After ten rounds, its two arms change places."""
+
+    rounds = 0
+
+    def step(self, action):
+        self.rounds += 1
+        return self.env.step(action if self.rounds <= 10 else 1 - action)
+
+
+class SwapsOpenly(Swaps):
+    @property
+    def context_gaps(self):
+        return self.unwrapped.context_gaps[:, :: 1 if self.rounds < 10 else -1]
+
+
+def test_with_contexts_a_changing_model_must_show_its_gaps(tmp_path, no_output):
+    """In Switching, arm 0 is 0.2 behind in one of two equally likely contexts, and arm 1 is 0.15 in the other."""
+    envs = {"open": SwapsOpenly(task("Switching")), "hidden": Swaps(task("Switching"))}
+    results = measured(tmp_path, envs, [(Scripted, {"pulls": 0, "names": 0})], score="simple-regret", horizon=20)
+    np.testing.assert_allclose(results.curves["simple_regret_mean"], [0.1] * 10 + [0.075] * 10)
+    assert results.failures["error"].str.contains("contradicts its context_gaps").tolist() == [True, True]

@@ -25,6 +25,7 @@ except ImportError:
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 5, 20
 _QUEUED_PER_THREAD = 8
+_ATTEMPTS = 3  # as on one machine, since a kill may come from outside
 _RESUME = "Finished runs are stored: repeat the command to resume"
 _thread = threading.local()
 
@@ -81,17 +82,18 @@ def run_on_cluster(jobs: Sequence[Job], client: Any) -> Generator[Outcome, None,
 
 
 def _run_in_child(job: bytes) -> Outcome | None:
-    """Each thread of a worker keeps a process for runs, so that no agent can kill the worker. None if it died."""
-    if not hasattr(_thread, "child"):
-        # Dask's workers are daemons, which may not have children lest those outlive them. Ours cannot.
-        multiprocessing.current_process().daemon = False
-        _thread.child = ProcessPoolExecutor(1, **worker_settings())
-    try:
-        outcome: Outcome = _thread.child.submit(run_pickled, job).result()
-    except TerminatedWorkerError:
-        del _thread.child
-        return None
-    return outcome
+    """Each thread of a worker keeps a process for runs, so that no agent can kill the worker. None if all died."""
+    for _ in range(_ATTEMPTS):
+        if not hasattr(_thread, "child"):
+            # Dask's workers are daemons, which may not have children lest those outlive them. Ours cannot.
+            multiprocessing.current_process().daemon = False
+            _thread.child = ProcessPoolExecutor(1, **worker_settings())
+        try:
+            outcome: Outcome = _thread.child.submit(run_pickled, job).result()
+            return outcome
+        except TerminatedWorkerError:
+            del _thread.child
+    return None
 
 
 def _await_a_worker(client: Any) -> int:

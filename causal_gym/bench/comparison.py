@@ -1,17 +1,41 @@
 """How sure a benchmark's means, differences and ratios are. All intervals are at 95%."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from causal_gym._common import Floats
 
+RATIO_COLUMNS = ["agent", "baseline", "envs", "ratio", "ratio_low", "ratio_high"]
 _RESAMPLES = 2000
 
 
+def half_width(error: pd.Series, runs: pd.Series) -> pd.Series:
+    """Of Student's interval for a mean with this standard error."""
+    from scipy.special import stdtrit  # slow to import
+
+    return error * stdtrit(runs - 1, 0.975)
+
+
 def bootstrap_interval(values: Floats) -> tuple[float, float]:
-    """A percentile bootstrap of the mean. Seeded, so that a rebuilt report is the same."""
+    """A widened percentile bootstrap of the mean. Seeded, so that a rebuilt report is the same."""
     low, high = np.quantile(_resampled_means(values, np.random.default_rng(0)), [0.025, 0.975])
-    return float(low), float(high)
+    mean, stretch = values.mean(), _stretch([values], [1.0])
+    return float(mean + stretch * (low - mean)), float(mean + stretch * (high - mean))
+
+
+def _stretch(samples: Sequence[Floats], scales: Sequence[float]) -> float:
+    """Percentiles of few runs lie too close. This is Welch's width over theirs, for a sum of means over `scales`."""
+    from scipy.special import ndtri, stdtrit  # slow to import
+
+    runs = np.array([len(values) for values in samples])
+    variances = np.array([np.var(values / scale, ddof=1) for values, scale in zip(samples, scales)]) / runs
+    if not variances.any():
+        return 1.0
+    shares = variances / variances.sum()
+    freedom = 1 / np.sum(shares**2 / (runs - 1))
+    return float(stdtrit(freedom, 0.975) / ndtri(0.975) / np.sqrt(np.sum(shares * (runs - 1) / runs)))
 
 
 def _resampled_means(values: Floats, rng: np.random.Generator) -> Floats:
@@ -56,17 +80,10 @@ def ratios_to_baseline(runs: pd.DataFrame, measure: str, baseline: str) -> pd.Da
         ratio = np.exp(np.mean([np.log(groups[agent, env].mean() / groups[baseline, env].mean()) for env in envs]))
         with np.errstate(divide="ignore", invalid="ignore"):
             draws = np.exp(np.mean([np.log(resampled[agent, env] / resampled[baseline, env]) for env in envs], axis=0))
-        low, high = np.nanquantile(draws, [0.025, 0.975], method="nearest")
-        if min(len(groups[each, env]) for each in (agent, baseline) for env in envs) < 2:
-            low = high = np.nan
-        rows.append(
-            {
-                "agent": agent,
-                "baseline": baseline,
-                "envs": len(envs),
-                "ratio": ratio,
-                "ratio_low": low,
-                "ratio_high": high,
-            }
-        )
-    return pd.DataFrame(rows)
+        samples = [groups[each, env] for each in (agent, baseline) for env in envs]
+        low = high = np.nan
+        if min(map(len, samples)) > 1:
+            ends = np.nanquantile(draws, [0.025, 0.975], method="nearest")
+            low, high = ratio * (ends / ratio) ** _stretch(samples, [values.mean() for values in samples])
+        rows.append([agent, baseline, len(envs), ratio, low, high])
+    return pd.DataFrame(rows, columns=RATIO_COLUMNS)

@@ -14,7 +14,7 @@ import numpy as np
 from numba.core import event
 from threadpoolctl import ThreadpoolController
 
-from causal_gym.bench.outcome import Outcome
+from causal_gym.bench.outcome import Outcome, encodable
 from causal_gym.bench.players import Player
 from causal_gym.bench.scoring.base import Env, Rules, Score
 from causal_gym.errors import GraphWarning
@@ -70,8 +70,10 @@ def run_job(job: Job) -> Outcome:
             agent = job.player.build(env, job.agent_seed)
             arrays = job.score.play(env, agent, job.rules, job.env_seed, job.run)
             return job.outcome(time.process_time() - started - compiling.seconds, arrays)
-    except (Exception, SystemExit):
-        return job.outcome(error=traceback.format_exc())
+    except KeyboardInterrupt:
+        raise
+    except BaseException:
+        return job.outcome(error=encodable(traceback.format_exc()))
 
 
 _COMPILING = "numba:compiler_lock"

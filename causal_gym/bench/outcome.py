@@ -4,6 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 
+def encodable(text: str) -> str:
+    """With escapes for what UTF-8 cannot hold, such as the odd bytes of a file's name."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 @dataclass(frozen=True)
 class Outcome:
     """A finished run's measurements, or the `error` that ended it."""
@@ -23,5 +28,6 @@ class Outcome:
     def row(self) -> dict[str, Any]:
         """Its line of `runs.csv`, with every measurement that is a single value."""
         scalars = {name: value.item() for name, value in self.arrays.items() if value.ndim == 0}
+        scalars |= {name: encodable(value) for name, value in scalars.items() if isinstance(value, str)}
         own = self.identity() | {"seconds": self.seconds}
         return own | scalars | own

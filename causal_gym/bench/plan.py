@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from causal_gym._common import real_number
 from causal_gym._terminal import tell
 from causal_gym.agents.base import ask
 from causal_gym.bench.contract import facts_of
@@ -187,16 +190,17 @@ def _try_out(
             with blaming(f"{player.label} on {label}"):
                 agent = player.build(env, 0)
             _check_serves(agent, player.label, kind, score)
-            trial.version = max(trial.version, ask(agent, "behaviour_version"))
-            trial.tolerance = ask(agent, "answer_tolerance")
+            if score.grades_answers and (tolerance := ask(agent, "answer_tolerance")) is not None:
+                trial.tolerance = real_number(f"the epsilon of {player.label}", tolerance, 0)
+            trial.version = max(trial.version, np.asarray(ask(agent, "behaviour_version")).item())
         except LimitError as error:
             if is_named:
                 raise
             tell(f"note: skipping {error}")
             continue
-        except CausalGymError:
+        except (CausalGymError, KeyboardInterrupt):
             raise
-        except (Exception, SystemExit):
+        except BaseException:
             pass
         trial.arenas[label] = env
     return trial

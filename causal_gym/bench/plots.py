@@ -10,13 +10,18 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-Z_95 = 1.96
+from causal_gym.bench.comparison import half_width
+
 MAX_PANELS = 48
 
+Style = dict[str, Any]
 
-def panels(figure: Figure, table: pd.DataFrame) -> Iterator[tuple[Axes, str, list[tuple[dict[str, Any], Any]]]]:
+
+def panels(
+    figure: Figure, table: pd.DataFrame, styles: dict[str, Style] | None = None
+) -> Iterator[tuple[Axes, str, list[tuple[Style, Any]]]]:
     """For each environment: its axes, its label, and each agent's line style and rows. Adds the legend last."""
-    envs, styles = list(table["env"].unique()), agent_styles(table)
+    envs, styles = list(table["env"].unique()), styles or agent_styles(table)
     if len(envs) > MAX_PANELS:
         figure.suptitle(f"the first {MAX_PANELS} of {len(envs):,} environments")
         envs = envs[:MAX_PANELS]
@@ -33,13 +38,18 @@ def panels(figure: Figure, table: pd.DataFrame) -> Iterator[tuple[Axes, str, lis
     add_legend(figure)
 
 
-def draw_band(axes: Axes, across: Any, mean: Any, error: Any, style: dict[str, Any]) -> None:
-    """A mean, with its pointwise 95% band."""
-    axes.plot(across, mean, **style)
-    axes.fill_between(across, mean - Z_95 * error, mean + Z_95 * error, color=style["color"], alpha=0.2, linewidth=0)
+def with_runs(curves: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
+    return curves.merge(summary[["env", "agent", "runs"]], how="left")
 
 
-def agent_styles(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
+def draw_band(axes: Axes, curve: pd.DataFrame, across: str, measure: str, style: Style) -> None:
+    """A mean, with its pointwise 95% band. The curve comes from `with_runs`."""
+    mean, width = curve[f"{measure}_mean"], half_width(curve[f"{measure}_se"], curve["runs"])
+    axes.plot(curve[across], mean, **style)
+    axes.fill_between(curve[across], mean - width, mean + width, color=style["color"], alpha=0.2, linewidth=0)
+
+
+def agent_styles(table: pd.DataFrame) -> dict[str, Style]:
     return {
         agent: {
             "label": f" {agent}",

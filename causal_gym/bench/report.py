@@ -39,7 +39,7 @@ def report_page(results: Results, aggregate: pd.DataFrame, plots: Mapping[str, b
         crash_count=f"{len(results.failures):,}",
         crashes=[_crash(row) for row in results.failures.head(_MAX_CRASHES).itertuples()],
         measure=score.shown.title,
-        notes=[*footnotes(results), *score.notes(results.summary)],
+        notes=notes_on(results),
         aggregate=aggregate_cells(aggregate, score),
         leaderboards={
             env: _leaderboard(runs, results.summary, score) for env, runs in results.runs.groupby("env", sort=False)
@@ -49,6 +49,12 @@ def report_page(results: Results, aggregate: pd.DataFrame, plots: Mapping[str, b
         software=[", ".join(map(" ".join, versions.items())) for versions in results.software],
     )
     return page
+
+
+def notes_on(results: Results) -> list[str]:
+    return (
+        [*footnotes(results), *results.score.notes(results.summary)] if len(results.runs) else ["no run has finished"]
+    )
 
 
 def _crash(row: Any) -> list[object]:

@@ -14,17 +14,19 @@ from matplotlib.figure import Figure
 from causal_gym._common import FilePath
 from causal_gym._output import FIGURE_DPI, PICTURE_TYPES, rendering, replacing, write_csv, write_figure
 from causal_gym._terminal import tell
-from causal_gym.bench.comparison import differences_from_best, ratios_to_baseline
+from causal_gym.bench.comparison import RATIO_COLUMNS, differences_from_best, ratios_to_baseline
 from causal_gym.bench.kinds import KINDS
 from causal_gym.bench.latex import summary_table
 from causal_gym.bench.marking import footnotes, marked_results, marked_table
 from causal_gym.bench.naming import Naming, spelled
 from causal_gym.bench.outcome import Outcome
-from causal_gym.bench.report import report_page
+from causal_gym.bench.report import notes_on, report_page
 from causal_gym.bench.scoring.base import Facts, Score
 from causal_gym.bench.store import open_store
 from causal_gym.bench.sweep_plot import sweep_figure
 from causal_gym.errors import DataError, UsageError, unknown
+
+_IDENTITY, _DIFFERENCES = "env agent run env_seed agent_seed", "difference difference_low difference_high"
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +65,7 @@ class Results:
 
     def run_curves(self, env: str | None = None, agent: str | None = None) -> pd.DataFrame:
         """Each run's own curve, a row per run and round, for one label of each or for all. It reads the folder."""
-        pairs = self.summary[["env", "agent"]] if len(self.summary) else pd.DataFrame(columns=["env", "agent"])
+        pairs = self.summary[["env", "agent"]]
         for column, label in (("env", env), ("agent", agent)):
             if label is not None and label not in set(pairs[column]):
                 raise UsageError(unknown(column, label, pairs[column].unique()))
@@ -74,7 +76,7 @@ class Results:
                 for outcome in store.outcomes(**pair):
                     if not outcome.error and (curve := self.score.run_curve(outcome, self.settings["horizon"])):
                         curves.append(pd.DataFrame(pair | {"run": outcome.run} | curve))
-        return _joined(curves)
+        return _joined(curves, f"env agent run {self.score.headings['run_curves']}")
 
     def aggregate(self, baseline: str | None = None) -> pd.DataFrame:
         """A row per agent: the geometric mean over environments of its mean over the baseline's, with a 95% interval.
@@ -82,17 +84,17 @@ class Results:
         The default baseline is the score's (`ts` for regret), or else the first agent. With only one environment or
         one agent it is empty.
         """
-        agents = list(self.summary["agent"].unique()) if len(self.summary) else []
+        agents = list(self.summary["agent"].unique())
         if baseline is not None and baseline not in self.settings["agents"]:
             raise UsageError(unknown("baseline", baseline, agents))
         if len(agents) < 2 or self.summary["env"].nunique() < 2:
-            return pd.DataFrame()
+            return pd.DataFrame(columns=RATIO_COLUMNS)
         default = self.score.baseline if self.score.baseline in agents else agents[0]
         return ratios_to_baseline(self.runs, self.score.measure, str(baseline or default))
 
     def figures(self) -> Iterator[tuple[str, Figure]]:
         """Each plot, with the stem of its file's name."""
-        for stem, figure in marked_results(self)._figures():
+        for stem, figure in marked_results(self)._figures() if len(self.summary) else ():
             for footnote in footnotes(self):
                 figure.legends[0].set_title(footnote)
             yield stem, figure
@@ -103,13 +105,14 @@ class Results:
         aggregate = self.aggregate(baseline)
         tables = {"summary": self.summary, "runs": self.runs, "curves": self.curves, "pulls": self.pulls}
         for name, table in (tables | {"aggregate": aggregate, "failures": self.failures}).items():
-            if len(table.columns):
+            if len(table) or name in tables:
                 write_csv(table, self.folder / f"{name}.csv")
             else:
                 (self.folder / f"{name}.csv").unlink(missing_ok=True)
-        if self.summary.empty:
-            return
-        for note in [*footnotes(self), *self.score.notes(self.summary)]:
+        if crashes := len(self.failures):
+            cause = self.failures["error"].iloc[0].strip().splitlines()[-1]
+            tell(f"note: {crashes:,} of {crashes + len(self.runs):,} runs crashed and are left out. The first: {cause}")
+        for note in notes_on(self):
             tell(f"note: {note}")
         captions = self.score.captions | {stem: f"The sweep over {column}" for stem, column in self._sweeps().items()}
         plots = {captions[stem]: self._write_figure(stem, figure, figure_format) for stem, figure in self.figures()}
@@ -184,12 +187,19 @@ def load_results(folder: FilePath) -> Results:
                 runs.append(tables.runs)
                 curves.append(pd.DataFrame(names | tables.curves))
                 pulls += [_pulls_table(names, env, pulls_by_run)] if pulls_by_run else []
-    summarised = pd.DataFrame(summary)
-    if summary:
-        summarised = summarised.join(differences_from_best(summarised, score.measure))
-    summarised, all_runs = (_with_settings(table, settings) for table in (summarised, _joined(runs)))
-    tables_of = summarised, all_runs, _joined(curves), pd.DataFrame(failures), _joined(pulls)
-    return Results(Path(folder), settings, software, bounds, *tables_of)
+    own, summarised = score.headings, pd.DataFrame(summary)
+    compared = [summarised.join(differences_from_best(summarised, score.measure))] if summary else []
+    return Results(
+        Path(folder),
+        settings,
+        software,
+        bounds,
+        _with_settings(_joined(compared, f"env agent runs seconds_per_run {own['summary']} {_DIFFERENCES}"), settings),
+        _with_settings(_joined(runs, f"{_IDENTITY} seconds {own['runs']}"), settings),
+        _joined(curves, f"env agent {own['curves']}"),
+        pd.DataFrame(failures, columns=f"{_IDENTITY} error".split()),
+        _joined(pulls, "env agent run arm pulls"),
+    )
 
 
 def _score_of(settings: Mapping[str, Any]) -> Score:
@@ -209,13 +219,13 @@ def _namings(settings: Mapping[str, Any]) -> dict[str, dict[str, Naming]]:
 
 def _with_settings(table: pd.DataFrame, settings: Mapping[str, Any]) -> pd.DataFrame:
     """With the number of arms, what any agent was told, and a column for each setting that something was given."""
-    if table.empty:
-        return table
     columns = {"arms": table["env"].map({env["label"]: env["arms"] for env in settings["envs"]})}
     if settings["told"]:
         columns["told"] = table["agent"].map(lambda label: " ".join(settings["told"].get(label, ())))
     for side, namings in _namings(settings).items():
-        for key in sorted({key for label in table[side].unique() for key in namings[label].settings}):
+        for key in sorted(
+            {key for label in table[side].unique().tolist() or namings for key in namings[label].settings}
+        ):
             given = {label: naming.settings[key] for label, naming in namings.items() if key in naming.settings}
             cells = {
                 label: value if isinstance(value, int | float) else spelled(value) for label, value in given.items()
@@ -233,5 +243,6 @@ def _pulls_table(names: dict[str, str], env: Facts, pulls_by_run: dict[int, Any]
     return pd.DataFrame(names | columns)
 
 
-def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+def _joined(tables: list[pd.DataFrame], headings: str) -> pd.DataFrame:
+    """With no rows, it still has these headings."""
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=headings.split())

@@ -10,8 +10,8 @@ from typing import Any
 import cloudpickle
 
 from causal_gym._digest import local_modules
-from causal_gym.bench.contract import is_plain
 from causal_gym.bench.scoring.base import Env
+from causal_gym.bench.wrapping import is_plain
 from causal_gym.errors import UsageError
 
 

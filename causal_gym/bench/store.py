@@ -79,7 +79,7 @@ class Store:
         query = """SELECT run, env_seed, agent_seed, seconds, arrays, error FROM runs
                    WHERE env = ? AND agent = ? ORDER BY run"""
         for run, env_seed, agent_seed, seconds, blob, error in self._connection.execute(query, (env, agent)):
-            yield Outcome(env, agent, run, env_seed, agent_seed, seconds, dict(np.load(io.BytesIO(blob))), error)
+            yield Outcome(env, agent, run, env_seed, agent_seed, seconds, _arrays_in(blob), error)
 
     @contextmanager
     def changing(self) -> Iterator[None]:
@@ -173,6 +173,15 @@ def open_store(folder: Path, *, create: bool = False) -> Iterator[Store]:
         raise DataError(f"cannot use {path}: {error}. {_advice(error)}") from None
     except sqlite3.DatabaseError as error:
         raise DataError(f"{path} is damaged or is not a benchmark: {error}") from None
+
+
+def _arrays_in(blob: bytes) -> dict[str, Any]:
+    """Earlier releases pickled a diagnostic that NumPy has no type for. It is left out, since a pickle is code."""
+    arrays, stored = {}, np.load(io.BytesIO(blob))
+    for name in stored:
+        with suppress(ValueError):
+            arrays[name] = stored[name]
+    return arrays
 
 
 def _advice(error: sqlite3.OperationalError) -> str:

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from causal_gym.bench.comparison import half_width
 from causal_gym.bench.naming import Naming, spelled
-from causal_gym.bench.plots import Z_95, panels
+from causal_gym.bench.plots import agent_styles, panels
 from causal_gym.bench.scoring.base import Score
 
 _LOG_AXIS_RATIO = 20
@@ -29,14 +30,18 @@ def sweep_figure(summary: pd.DataFrame, namings: Mapping[str, Naming], side: str
     if side == "env":
         table = table.dropna(subset="place")
     table[side] = table[side].map(lambda label: names.get(label, label))
+    # An agent keeps the style of its other figures, and a swept one takes that of its first value.
+    styles = agent_styles(summary)
+    for label, name in zip(summary["agent"][table.index], table["agent"]):
+        styles.setdefault(name, styles[label] | {"label": f" {name}"})
     mean, error = f"{score.measure}_mean", f"{score.measure}_se"
     figure = Figure(layout="constrained")
-    for axes, _, lines in panels(figure, table):
+    for axes, _, lines in panels(figure, table, styles):
         for style, own in lines:
             for level in own[own["place"].isna()][mean]:
                 axes.axhline(level, color=style["color"], label=style["label"], linestyle="--", linewidth=1.2)
             if len(swept := own.dropna(subset="place").sort_values("place")):
-                widths = Z_95 * swept[error].fillna(0)
+                widths = half_width(swept[error], swept["runs"]).fillna(0)
                 axes.errorbar(swept["place"], swept[mean], widths, marker="o", markersize=4, capsize=2, **style)
         if is_numeric and min(values) > 0 and max(values) >= _LOG_AXIS_RATIO * min(values):
             axes.set_xscale("log")

@@ -7,17 +7,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import gymnasium as gym
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from causal_gym.agents.base import Playable, ask
+from causal_gym.agents.base import Playable
 from causal_gym.bench.outcome import Outcome
 
 if TYPE_CHECKING:
     from causal_gym.bench.results import Results
-
-_SINGLE_VALUES = (bool, int, float, str, np.number, np.bool_)
 
 Env = gym.Env[Any, Any]
 Facts = Mapping[str, Any]  # what the store keeps of an environment
@@ -52,6 +49,7 @@ class Score(ABC):
         measure: the column of the runs that ranks agents. Lower is better. The summary has its `_mean` and `_se`.
         shown: the measure's title and format.
         columns: the columns of the summary that the terminal shows.
+        headings: the names of its own columns in `summary`, `runs`, `curves` and `run_curves`, for tables with no rows.
         shares: true-or-false or fractional columns of the runs, whose means the report shows, with their titles.
         captions: by the stem of each figure's file.
         default_horizon: for an environment that has none of its own. With one, a run must last that long.
@@ -69,6 +67,7 @@ class Score(ABC):
     measure: ClassVar[str]
     shown: ClassVar[Column]
     columns: ClassVar[dict[str, Column]]
+    headings: ClassVar[dict[str, str]]
     shares: ClassVar[dict[str, str]] = {}
     captions: ClassVar[dict[str, str]] = {}
     default_horizon: ClassVar[int | None] = None
@@ -109,11 +108,3 @@ class Score(ABC):
     def heading(self, settings: Mapping[str, Any]) -> str:
         """What follows an environment's name, above its table."""
         return ""
-
-
-def with_diagnostics(measured: dict[str, Any], agent: Playable) -> dict[str, Any]:
-    """The measurements, then the single values that the agent reports under other names."""
-    reported = ask(agent, "run_diagnostics")
-    # `file` and `allow_pickle` are keywords of the function that stores them.
-    free = [name for name in reported if name not in (*measured, "file", "allow_pickle")]
-    return measured | {name: reported[name] for name in free if isinstance(reported[name], _SINGLE_VALUES)}

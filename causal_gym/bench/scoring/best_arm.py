@@ -13,10 +13,10 @@ from causal_gym.agents.bandit import DELTA, EPSILON
 from causal_gym.agents.base import Playable
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.plots import panels
-from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Tables, with_diagnostics
+from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Tables
 from causal_gym.bench.scoring.budget import BudgetScore, Spending, as_column
+from causal_gym.bench.scoring.diagnostics import checked_flag, with_diagnostics
 from causal_gym.bench.scoring.distrust import distrust_summary
-from causal_gym.errors import AgentError
 
 if TYPE_CHECKING:
     from causal_gym.bench.results import Results
@@ -35,6 +35,12 @@ class BestArm(BudgetScore):
         "wrong_rate": Column("wrong", ".1%"),
         "certified_rate": Column("certified", ".1%"),
     }
+    headings: ClassVar = {
+        "summary": "horizon cost_mean cost_se cost_median wrong_rate certified_rate epsilon delta",
+        "runs": "cost rounds certified wrong recommended gap epsilon delta",
+        "curves": "cost certified_share wrong_share",
+        "run_curves": "",
+    }
     shares: ClassVar = {"wrong": "wrong", "certified": "certified"}
     captions: ClassVar = {"certified": "Runs that have certified an arm, against their cost"}
     horizon_words = "a cap of {:,}"
@@ -48,13 +54,13 @@ class BestArm(BudgetScore):
         spending = Spending(env, agent, rules.horizon, seed)
         while not (certified := _is_certified(agent)) and spending.pull():
             pass
-        gap = spending.gap_of(named := spending.recommended())
+        (gap,) = spending.gaps_of([answer := spending.answer()])
         measured = {
             "cost": spending.cost,
             "rounds": spending.pulls.sum(),
             "certified": certified,
             "wrong": certified and gap > (rules.epsilon or 0) + 1e-9,
-            "recommended": as_column(named),
+            "recommended": as_column(answer.arms),
             "gap": gap,
             "epsilon": rules.epsilon,
             "delta": rules.delta,
@@ -117,6 +123,4 @@ class BestArm(BudgetScore):
 
 
 def _is_certified(agent: Any) -> bool:
-    if callable(certified := agent.certified):  # it would count as true from the start
-        raise AgentError("`certified` must be an attribute or a property that is true or false, not a method")
-    return bool(certified)
+    return checked_flag("certified", agent.certified or False)

@@ -1,8 +1,10 @@
 """What the scores share whose horizon is a budget, and whose result is the arm that the agent names."""
 
+import copy
 import operator
 from abc import ABC
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,12 +14,18 @@ from causal_gym.agents.base import Playable
 from causal_gym.bench.scoring.base import Env, Score
 from causal_gym.bench.scoring.distrust import distrust_notes
 from causal_gym.bench.turns import actor, policy
+from causal_gym.bench.wrapping import is_plain
 from causal_gym.errors import AgentError, UsageError
 
 _ROUNDING = 1e-12  # of the budget, so that ten costs of 1.1 fit in 11
 
 
 Policy = tuple[int, ...]  # an arm for each context
+
+
+class Answer(NamedTuple):
+    round: int
+    arms: Policy
 
 
 def as_column(named: Policy) -> int | str:
@@ -47,7 +55,8 @@ class Spending:
     """
 
     def __init__(self, env: Env, agent: Playable, budget: Any, seed: int) -> None:
-        self._env, self._agent = env, agent
+        self._env, self._agent, self._seed = env, agent, seed
+        self._unplayed, self._actions = None if is_plain(env) else copy.deepcopy(env), list[int]()
         self._costs = _costs_of(env).tolist()
         self._budget, self._cheapest = budget * (1 + _ROUNDING), min(self._costs)
         self.cost, self.pulls = 0.0, np.zeros(len(self._costs), np.int64)
@@ -64,25 +73,56 @@ class Spending:
         self._agent.update(arm, self._observation, reward)
         self.cost += self._costs[arm]
         self.pulls[arm] += 1
+        self._actions.append(arm)
         return True
 
-    def recommended(self) -> Policy:
-        return tuple(self._checked(arm, "recommend") for arm in policy(self._env, self._agent))
+    def answer(self) -> Answer:
+        arms = tuple(self._checked(arm, "recommend") for arm in policy(self._env, self._agent))
+        return Answer(max(len(self._actions), 1), arms)
 
-    def gap_of(self, named: Policy) -> float:
-        """For when the run is over: the mean gap over the contexts.
+    def gaps_of(self, answers: Sequence[Answer]) -> list[float]:
+        """For when the run is over: each answer's gap, in the round whose result was the last that it rests on.
 
-        With one context it takes a step that the agent never sees, so any environment can be scored.
+        A user's environment may change as it runs, so a copy of it repeats the run up to each of those rounds.
         """
-        if len(named) == 1:
-            return float(self._env.step(named[0])[4]["regret"])
-        chances, gaps = map(self._env.get_wrapper_attr, ("context_chances", "context_gaps"))
-        return float(chances @ gaps[range(len(named)), named])
+        if (env := self._unplayed) is None:
+            gaps = {arms: _gap(self._env, arms) for arms in dict.fromkeys(answer.arms for answer in answers)}
+            return [gaps[answer.arms] for answer in answers]
+        (observation, _), played, found = env.reset(seed=self._seed), 0, []
+        for answer in answers:
+            for arm in self._actions[played : answer.round - 1]:
+                observation = _checked_step(env, observation, [arm] * len(answer.arms))
+            played = answer.round - 1
+            if len(answer.arms) > 1:
+                _checked_step(copy.deepcopy(env), observation, answer.arms)
+            found.append(_gap(copy.deepcopy(env), answer.arms))
+        return found
 
     def _checked(self, arm: Any, method: str) -> int:
         if not hasattr(arm, "__index__") or not 0 <= arm < len(self._costs):
             raise AgentError(f"{method}() must return an arm from 0 to {len(self._costs) - 1}, not {arm!r}")
         return operator.index(arm)
+
+
+def _gap(env: Env, named: Policy) -> float:
+    """The mean gap over the contexts, in the coming round. With one context, a step tells it in any environment."""
+    if len(named) == 1:
+        return float(env.step(named[0])[4]["regret"])
+    chances, gaps = map(env.get_wrapper_attr, ("context_chances", "context_gaps"))
+    return float(chances @ gaps[range(len(named)), named])
+
+
+def _checked_step(env: Env, observation: Any, arms: Sequence[int]) -> Any:
+    """Play the context's arm. A wrapper that changes the model may still show the gaps of the one inside it."""
+    if len(arms) == 1:
+        return env.step(arms[0])[0]
+    problem, gaps = map(env.get_wrapper_attr, ("problem", "context_gaps"))
+    context = problem.context_number(problem.next_context(observation))
+    expected = gaps[context, arms[context]]
+    observation, *_, info = env.step(arms[context])
+    if abs(info["regret"] - expected) > 1e-6:
+        raise UsageError("the environment's regret contradicts its context_gaps, which must be those of the next step")
+    return observation
 
 
 def _costs_of(env: Env) -> Floats:

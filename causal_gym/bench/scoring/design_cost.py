@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from causal_gym.agents.base import Playable, ask
+from causal_gym.agents.base import Playable
 from causal_gym.bench.naming import Naming
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.plots import panels
-from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Score, Tables, with_diagnostics
+from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Score, Tables
+from causal_gym.bench.scoring.diagnostics import checked_flag, diagnostics_of, with_diagnostics
+from causal_gym.errors import AgentError
 
 if TYPE_CHECKING:
     from causal_gym.bench.results import Results
@@ -29,6 +31,12 @@ class DesignCost(Score):
         "epsilon": Column("epsilon", "g"),
         "certified_rate": Column("certified", ".1%"),
         "learner": Column("learner"),
+    }
+    headings: ClassVar = {
+        "summary": "rows_median cost_median wrong_rate certified_rate learner cost_mean cost_se epsilon",
+        "runs": "rows cost wrong certified excess epsilon",
+        "curves": "cost design estimate lower upper truth true_rank",
+        "run_curves": "round cost",
     }
     shares: ClassVar = {"wrong": "wrong", "certified": "certified"}
     captions: ClassVar = {"cost": "Cost against the number of designs", "intervals": "Intervals over time"}
@@ -54,12 +62,14 @@ class DesignCost(Score):
                 pulls[problem.decode(action)[0]] += 1
             if read_intervals and (cost > 1.02 * costs[-1] or terminated or truncated):
                 costs.append(cost)
-                intervals.append(read_intervals())
+                intervals.append(np.array(read_intervals(), float))
+                if intervals[-1].shape != (3, len(pulls)):
+                    raise AgentError(f"intervals() must return the estimates, lows and highs of {len(pulls)} designs")
         measured = {
             "rows": rows,
             "cost": cost,
             "wrong": not terminated or bool(info["excess"] > (rules.epsilon or 0) + 1e-9),
-            "certified": terminated and bool(ask(agent, "run_diagnostics").get("certified")),
+            "certified": terminated and checked_flag("certified", diagnostics_of(agent).get("certified") or False),
             "excess": info["excess"],
             "epsilon": rules.epsilon or 0.0,
             "pulls": pulls,
@@ -73,7 +83,7 @@ class DesignCost(Score):
         costs, intervals = np.zeros(0), np.zeros((0, 3, len(truth)))
         for outcome in outcomes:
             rows.append(outcome.row())
-            if "trace_costs" in outcome.arrays:
+            if np.shape(outcome.arrays.get("trace_intervals", ()))[1:] == intervals.shape[1:]:
                 costs, intervals = outcome.arrays["trace_costs"], outcome.arrays["trace_intervals"]
         runs = pd.DataFrame(rows)
         summary = {

@@ -4,7 +4,9 @@ import pandas as pd
 
 
 def distrust_summary(runs: pd.DataFrame) -> dict[str, float]:
-    return {"distrust_rate": 1 - runs["trusts_graph"].astype(float).mean()} if "trusts_graph" in runs else {}
+    """Earlier releases stored any value under that name, and only true and false count."""
+    flags = [bool(flag) for flag in runs.get("trusts_graph", ()) if flag in (False, True)]
+    return {"distrust_rate": 1 - sum(flags) / len(flags)} if flags else {}
 
 
 def distrust_notes(summary: pd.DataFrame) -> list[str]:

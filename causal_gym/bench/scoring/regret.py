@@ -16,8 +16,9 @@ from causal_gym._common import Ints
 from causal_gym._terminal import tell
 from causal_gym.agents.base import Playable
 from causal_gym.bench.outcome import Outcome
-from causal_gym.bench.plots import draw_band, panels
-from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Score, Tables, with_diagnostics
+from causal_gym.bench.plots import draw_band, panels, with_runs
+from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Score, Tables
+from causal_gym.bench.scoring.diagnostics import with_diagnostics
 from causal_gym.bench.scoring.distrust import distrust_notes, distrust_summary
 from causal_gym.bench.turns import actor
 from causal_gym.envs_registry import HORIZON
@@ -36,6 +37,12 @@ class Regret(Score):
         "regret_se": Column("s.e.", ".1f"),
         "regret_median": Column("median", ".1f"),
         "regret_max": Column("worst", ".1f"),
+    }
+    headings: ClassVar = {
+        "summary": "horizon regret_mean regret_se regret_median regret_max",
+        "runs": "ends_on_best regret optimal_share",
+        "curves": "round regret_mean regret_se optimal_share",
+        "run_curves": "round regret optimal_share",
     }
     shares: ClassVar = {"optimal_share": "optimal pulls"}
     captions: ClassVar = {
@@ -123,8 +130,9 @@ class Regret(Score):
         return distrust_notes(summary)
 
     def figures(self, results: Results) -> Iterator[tuple[str, Figure]]:
-        yield "regret", regret_figure(results.curves)
-        yield "regret_log_time", regret_figure(results.curves, results.bounds)
+        curves = with_runs(results.curves, results.summary)
+        yield "regret", regret_figure(curves)
+        yield "regret_log_time", regret_figure(curves, results.bounds)
         yield "optimal_pulls", optimal_figure(results.curves)
 
     def heading(self, settings: Mapping[str, Any]) -> str:
@@ -144,7 +152,7 @@ def regret_figure(curves: pd.DataFrame, bounds: Mapping[str, Any] | None = None)
     figure = Figure(layout="constrained")
     for axes, env, lines in panels(figure, curves):
         for style, curve in lines:
-            draw_band(axes, curve["round"], curve["regret_mean"], curve["regret_se"], style)
+            draw_band(axes, curve, "round", "regret", style)
         axes.set(xlabel="round", ylabel="mean regret, with 95% band")
         if bounds is not None:
             axes.set_xscale("log")

@@ -12,9 +12,10 @@ from matplotlib.figure import Figure
 from causal_gym._common import Ints
 from causal_gym.agents.base import Playable
 from causal_gym.bench.outcome import Outcome
-from causal_gym.bench.plots import draw_band, panels
-from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Tables, with_diagnostics
-from causal_gym.bench.scoring.budget import BudgetScore, Policy, Spending, as_column
+from causal_gym.bench.plots import draw_band, panels, with_runs
+from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Tables
+from causal_gym.bench.scoring.budget import Answer, BudgetScore, Spending, as_column
+from causal_gym.bench.scoring.diagnostics import with_diagnostics
 from causal_gym.bench.scoring.distrust import distrust_summary
 from causal_gym.envs_registry import HORIZON
 
@@ -32,6 +33,12 @@ class SimpleRegret(BudgetScore):
         "simple_regret_se": Column("s.e.", ".4f"),
         "best_rate": Column("names a best arm", ".1%"),
     }
+    headings: ClassVar = {
+        "summary": "horizon simple_regret_mean simple_regret_se best_rate",
+        "runs": "simple_regret names_best recommended cost",
+        "curves": "cost simple_regret_mean simple_regret_se",
+        "run_curves": "cost simple_regret",
+    }
     shares: ClassVar = {"names_best": "names a best arm"}
     captions: ClassVar = {"simple_regret": "Simple regret as the budget is spent"}
     default_horizon = HORIZON
@@ -40,18 +47,18 @@ class SimpleRegret(BudgetScore):
     def play(self, env: Env, agent: Playable, rules: Rules, seed: int, run: int) -> dict[str, Any]:
         """The gap of the arm that it names as its spending reaches each checkpoint, and at the end."""
         marks = checkpoints(rules.horizon or HORIZON).tolist()
-        spending, named = Spending(env, agent, marks[-1], seed), list[Policy]()
+        spending, named = Spending(env, agent, marks[-1], seed), list[Answer]()
         while spending.pull():
             while len(named) < len(marks) - 1 and spending.cost >= marks[len(named)]:
-                named.append(spending.recommended())
-        named += [spending.recommended()] * (len(marks) - len(named))
-        gaps = {arm: spending.gap_of(arm) for arm in dict.fromkeys(named)}
+                named.append(spending.answer())
+        named += [spending.answer()] * (len(marks) - len(named))
+        gaps = spending.gaps_of(named)
         measured = {
-            "simple_regret": gaps[named[-1]],
-            "names_best": gaps[named[-1]] == 0,
-            "recommended": as_column(named[-1]),
+            "simple_regret": gaps[-1],
+            "names_best": gaps[-1] == 0,
+            "recommended": as_column(named[-1].arms),
             "cost": spending.cost,
-            "gaps": np.array([gaps[arm] for arm in named]),
+            "gaps": np.array(gaps),
             "pulls": spending.pulls,
         }
         return with_diagnostics(measured, agent)
@@ -73,9 +80,9 @@ class SimpleRegret(BudgetScore):
 
     def figures(self, results: Results) -> Iterator[tuple[str, Figure]]:
         figure = Figure(layout="constrained")
-        for axes, _, lines in panels(figure, results.curves):
+        for axes, _, lines in panels(figure, with_runs(results.curves, results.summary)):
             for style, curve in lines:
-                draw_band(axes, curve["cost"], curve["simple_regret_mean"], curve["simple_regret_se"], style)
+                draw_band(axes, curve, "cost", "simple_regret", style)
             axes.set(xlabel="cost paid", ylabel="mean simple regret, with 95% band")
             axes.set_ylim(bottom=0)
         yield "simple_regret", figure
