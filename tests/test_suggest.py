@@ -87,7 +87,7 @@ def test_states_come_from_the_log_unless_declared():
         {"dose": [10, 2, 2.5], "pill": ["b", "A", "a"], "flag": [1, 1, 1], "ok": ["yes", "No", "no"], "do": ""}
     )
     suggestion = suggest(log, "{dose, pill, flag} -> ok", "ok")
-    assert suggestion.states == {"dose": (2, "2.5", 10), "pill": ("a", "b"), "flag": (0, 1), "ok": ("no", "yes")}
+    assert suggestion.states == {"dose": (2, 2.5, 10), "pill": ("a", "b"), "flag": (0, 1), "ok": ("no", "yes")}
     assert suggest(log, "{dose, pill, flag} -> ok; ok: yes, no", "ok").pays == {"yes": 1, "no": 0}
     with pytest.raises(CausalGymError, match="Name the one that pays"):
         suggest(log, "{dose, ok, flag} -> pill", "pill")
@@ -202,7 +202,7 @@ def test_no_state_is_invented_for_other_causes(cell):
 
 @pytest.mark.parametrize(
     ("levels", "ordered", "states"),
-    [([7, 3, 5], False, (3, 5, 7)), ([7, 3, 5], True, (7, 3, 5)), (["1.1", "1.10", "2"], False, ("1.1", "1.10", 2))],
+    [([7, 3, 5], False, (3, 5, 7)), ([7, 3, 5], True, (7, 3, 5)), (["1.1", "1.10", "2"], False, ("1.1", "1.10", "2"))],
 )
 def test_a_categoricals_levels_are_its_states(levels, ordered, states):
     log = log_of(pd.Categorical(levels[:2] * 20, levels, ordered), [0, 0, 1, 1] * 10)
@@ -314,8 +314,8 @@ def test_labels_that_are_the_same_number(tmp_path, states):
     ("cells", "states"),
     [
         (["1", "1.0", "2.00"], (1, 2)),
-        (["2.50", "1.25", "3.00"], ("1.25", "2.5", 3)),
-        (["1.9", "1.10", "2"], ("1.10", "1.9", 2)),
+        (["2.50", "1.25", "3.00"], (1.25, 2.5, 3)),
+        (["1.9", "1.10", "2"], ("1.10", "1.9", "2")),
     ],
 )
 def test_formatting_makes_no_new_state(cells, states):

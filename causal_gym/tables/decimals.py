@@ -1,4 +1,4 @@
-"""Numbers as people write them: with a decimal point or comma, and with thousands separators."""
+"""Numbers as people write them: with a decimal point or comma, thousands separators, and a currency or percent sign."""
 
 import re
 from collections.abc import Sequence
@@ -15,12 +15,43 @@ _WITH_POINT = re.compile(_NUMBER.format(point=r"\.", group=","), re.ASCII)
 _WITH_COMMA = re.compile(_NUMBER.format(point=",", group="."), re.ASCII)
 _ONLY_WITH_POINT = re.compile(r"-?\d++\.(?:\d{4,}+|\d\d?)", re.ASCII)  # most measurements, so it is tried first
 _GROUPING = "' \u00a0\u202f"
+_UNIT = (
+    r"%|[A-Z]{0,3}[$£¥\u20a0-\u20c0\u0e3f\uffe1\uffe5元円]|kr\.?|zł|Kč|Ft|Rs\.?|"
+    r"USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|ZAR|KRW|SGD|HKD|RUB|TRY"
+)
+_AMOUNT = re.compile(
+    rf"(?P<lead>[-+(]?)\s*(?P<before>{_UNIT})?\s*(?P<inner>[-+(]?)\s*"
+    rf"(?P<digits>[.,]?\d(?:[\d.,'\s]*\d)?|-)\s*(?P<close>\)?)\s*(?P<after>{_UNIT})?\s*(?P<end>\)?)"
+)
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 
 
 def narrow(text: str) -> str:
     """With ASCII for the full-width letters and digits of East Asian keyboards. NFKC would also make 10² into 102."""
     return text if text.isascii() else text.translate(_FULL_WIDTH)
+
+
+def without_unit(cell: Any) -> tuple[Any, str]:
+    """An amount as a bare number, and its currency or %. So ($5) gives -5, and 5% gives 5e-2. Other cells stay."""
+    if not isinstance(cell, str) or len(cell) > 50:
+        return cell, ""
+    if not (match := _AMOUNT.fullmatch(narrow(cell).strip().replace("\u2212", "-"))):
+        return cell, ""
+    lead, before, inner, digits, close, after, end = match.groups("")
+    sign, unit = {"": "", "+": "", "-": "-", "()": "-"}.get(lead + inner + close + end), before + after
+    if sign is None or (before and after) or not (unit or (lead + inner == "(" and digits != "-")):
+        return cell, ""
+    if digits == "-":  # the accounting format's zero
+        return (cell, "") if unit == "%" else ("0", unit)
+    if before in ("$", "£", "¥", "₹") and _THOUSANDS.fullmatch(digits):
+        digits = digits.replace(",", "")
+    return sign + digits + "e-2" * (unit == "%"), unit
+
+
+def is_number(cell: Any) -> bool:
+    """Under either decimal mark."""
+    return bool(np.isfinite(readings([without_unit(cell)[0]])).any())
 
 
 def readings(cells: Sequence[Any]) -> tuple[Floats, Floats]:

@@ -29,7 +29,7 @@ def read_experiments(
     graph, declared = drawn.graph, drawn.states
     name, paying = split_reward(str(reward), graph.variables)
     name = variable_named(graph, name, "reward")
-    table = read_table(log, [*graph.variables, DO])
+    table = read_table(log, [*graph.variables, DO], declared)
     check_columns(table, graph.variables, as_names(ignore))
     if len(table) and not table.positions(DO):
         raise table.header_error(f"the column {DO} is missing. It names the variables set in each row, as in A+B")

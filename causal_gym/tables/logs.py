@@ -1,6 +1,7 @@
 """Experiment logs: a column for each variable, and a column `do` that names the variables set in each row."""
 
 import re
+import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,9 +11,10 @@ from causal_gym._common import Bools, Ints, Log
 from causal_gym.errors import unknown
 from causal_gym.models import Problem
 from causal_gym.models.discrete.problem import State
+from causal_gym.tables.marks import is_spreadsheet_error, missing_cells
 from causal_gym.tables.reader import read_table
 from causal_gym.tables.states import encode_states, find_state, number_of, plain_state, shown_states
-from causal_gym.tables.table import Table, fold, is_spreadsheet_error, loose
+from causal_gym.tables.table import Table, fold, loose
 
 DO = "do"
 _ROW_NAMES = re.compile(r"|rownames|unnamed: 0")
@@ -47,13 +49,17 @@ class Regimes(NamedTuple):
                 yield targets, rows
 
 
-def check_columns(table: Table, variables: Sequence[str], ignore: Collection[str] = ()) -> None:
-    """A column that belongs to no variable is more often a misspelling than a note, so it must be named."""
-    known = {position for name in (*variables, DO, *ignore) for position in table.positions(name)}
+def check_columns(table: Table, variables: Sequence[str], ignore: Collection[str] | None = None) -> None:
+    """A column that belongs to no variable is more often a misspelling than a note.
+
+    It must be named in `ignore`, which is None if the caller has no such argument.
+    """
+    advice = "Rename it or remove it" if ignore is None else "Rename it, remove it, or name it in ignore="
+    known = {position for name in (*variables, DO, *(ignore or ())) for position in table.positions(name)}
     for position, title in enumerate(table.header):
         if title and position not in known:
             complaint = unknown("column", title, [*variables, DO])
-            raise table.header_error(f"{complaint}. Rename it, remove it, or name it in ignore= (--ignore for suggest)")
+            raise table.header_error(f"{complaint}. {advice}")
     check_no_variable_is(table, variables, DO)
 
 
@@ -85,7 +91,7 @@ def with_opposite(states: tuple[State, ...]) -> tuple[State, ...]:
     (state,) = states
     if isinstance(state, bool):
         return (False, True)
-    if isinstance(state, int):
+    if not isinstance(state, str):
         return (0, 1) if state in (0, 1) else states
     spell = str.upper if state.isupper() else str.title if state.istitle() else str.lower
     for answers in _ANSWERS:
@@ -96,6 +102,8 @@ def with_opposite(states: tuple[State, ...]) -> tuple[State, ...]:
 
 def encode_log(table: Table, domains: Mapping[str, Sequence[State]], reward: str | None = None) -> Log:
     """Without a `do` column, every row is a plain observation. No row may set `reward`."""
+    for note in table.notes:
+        warnings.warn(f"{table.name}: {note}", stacklevel=4)
     if not len(table):
         return {}
     plain = Regimes([()], np.zeros(len(table), np.int64))
@@ -106,7 +114,8 @@ def encode_log(table: Table, domains: Mapping[str, Sequence[State]], reward: str
             complaint = f"{DO} says that {name} was set, but it has no value" if was_set else "the cell is missing"
             if text := table.column(name).text_at(missing):
                 complaint += f" (it holds {text})"
-            raise table.cell_error(name, missing, f"{complaint}. Fill it in, or remove the row")
+            advice = f"Fill it in, or remove the row{table.advice_on_marks({name: missing}) * bool(text)}"
+            raise table.cell_error(name, missing, f"{complaint}. {advice}")
     values = encode_rows(table, domains)
     return {targets: values[rows] for targets, rows in regimes.groups()}
 
@@ -132,7 +141,8 @@ def read_regimes(
     cells = table.column(column)
     texts = cells.texts
     # A failed formula does not say that nothing was set.
-    blank = cells.gaps([*variables, *filter(is_spreadsheet_error, texts)])
+    spared = {fold(text) for text in (*variables, *filter(is_spreadsheet_error, texts))}
+    blank = [is_missing and fold(text) not in spared for text, is_missing in zip(texts, missing_cells(texts))]
     spelling = {form(name): name for form in (loose, fold, str) for name in variables}
     sets: dict[tuple[str, ...], int] = {}
     codes = np.zeros(len(texts), np.int64)
@@ -169,6 +179,6 @@ def _numbered(table: Table, number: int, variables: Sequence[str], column: str, 
 
 def read_log(source: Any, problem: Problem) -> Log:
     """A file or a data frame with exactly the problem's variables, and perhaps `do`."""
-    table = read_table(source, [*problem.variables, DO])
+    table = read_table(source, [*problem.variables, DO], problem.domains)
     check_columns(table, problem.variables)
     return encode_log(table, problem.domains, problem.reward)

@@ -122,11 +122,13 @@ def read_outcome(table: Table, name: str) -> Floats:
         raise DataError(f"{error}. An outcome is a number, or yes and no") from None
 
 
-def read_costs(source: Any) -> tuple[str, dict[str, float]]:
+def read_costs(source: Any, variables: Sequence[str] = ()) -> tuple[str, dict[str, float]]:
     """The source's name and each variable's cost, from a mapping or a table of `variable` and `cost`."""
     if isinstance(source, Mapping):
         return "the costs", {str(name): real_number(f"the cost of {name}", cost, 0) for name, cost in source.items()}
-    table = read_table(source, ["variable", "cost"])
+    table = read_table(source, ["variable", "cost"], {"variable": variables})
+    for note in table.notes:
+        warnings.warn(f"{table.name}: {note}", stacklevel=4)
     names, prices, costs = table.column("variable"), table.numbers("cost"), {}
     texts = names.texts
     for row, (code, price) in enumerate(zip(names.codes, prices)):

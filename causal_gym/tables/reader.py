@@ -6,7 +6,6 @@ import io
 import itertools
 import os
 import re
-import warnings
 import zipfile
 import zlib
 from collections.abc import Collection, Sequence
@@ -16,6 +15,7 @@ from typing import Any
 import pandas as pd
 
 from causal_gym.errors import DataError, LimitError, UsageError
+from causal_gym.tables.asides import Declared, without_asides
 from causal_gym.tables.records import Record, records
 from causal_gym.tables.table import Table, loose
 from causal_gym.tables.workbooks import read_sheets
@@ -29,8 +29,15 @@ _SEPARATORS = ",;\t"
 _SPARE_COLUMNS = 4  # room for stray separators at the ends of rows
 
 
-def read_table(source: Any, expected: Collection[str]) -> Table:
-    """Read a path or a data frame. The header is the early row that holds the most `expected` names."""
+def read_table(source: Any, expected: Collection[str], declared: Declared | None = None) -> Table:
+    """The data in a file or a data frame, whose columns may have `declared` states.
+
+    The header is the early row that holds the most `expected` names. The caller must pass on the table's `notes`.
+    """
+    return without_asides(_whole_table(source, expected), expected, declared or {})
+
+
+def _whole_table(source: Any, expected: Collection[str]) -> Table:
     if isinstance(source, pd.DataFrame):
         return Table("the data frame", list(map(str, source.columns)), source, typed=True)
     if not isinstance(source, str | os.PathLike):
@@ -67,7 +74,8 @@ def _read_text(path: Path, expected: Collection[str]) -> Table:
             raise DataError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8' or as xlsx")
         if not start.strip(f"{_SEPARATORS} \n"):
             return Table(str(path), [], pd.DataFrame())
-        header = _find_header(path, io.StringIO(start).readlines(), expected)
+        lines = io.StringIO(start).readlines()
+        header = _find_header(path, lines, expected)
 
         def read(dtype: Any, rows: int | None = None) -> pd.DataFrame:
             file.seek(0)
@@ -84,7 +92,30 @@ def _read_text(path: Path, expected: Collection[str]) -> Table:
         except pd.errors.ParserError as error:
             raise _parser_error(path, str(error), header.row) from None
     cells.index += header.row
-    return Table(str(path), header.cells, cells.iloc[1:], header_row=header.row, separator=header.separator)
+    has_row_names = _has_row_names(header, lines, cells.iloc[1:], expected)
+    titles = [""] * has_row_names + header.cells
+    table = Table(str(path), titles, cells.iloc[1:], header_row=header.row, separator=header.separator)
+    if has_row_names and not lines[header.line].startswith('"'):
+        table.notes.append("left out: the first cell of each row, as its name, since the header is one cell short")
+    return table
+
+
+def _has_row_names(header: Record, lines: Sequence[str], cells: pd.DataFrame, expected: Collection[str]) -> bool:
+    """R's write.table starts each row with a name of its own, and gives that column no heading."""
+    width = len(header.cells)
+    if not (cells[width] != "").any():
+        return False
+    below = itertools.islice(records(lines[header.line :], header.separator), 1, _HEADER_SEARCH_ROWS)
+    rows = [row for row in below if any(row.cells[1:])]
+    if any(len(row.cells) != width + 1 for row in rows) or not cells[0][cells[0] != ""].is_unique:
+        return False
+    # A decimal comma without quotes also adds a cell, which is then all digits.
+    is_quoted = all(lines[header.line + row.line].startswith('"') for row in rows)
+    is_counted = all(row.cells[0].isdecimal() for row in rows) and _matches(header.cells[:1], expected)[0]
+    may_be_split = all(re.search(r"(^|,)-?\d+,\d+(,|$)", ",".join(row.cells[1:])) for row in rows)
+    return (
+        header.separator != "," or not may_be_split or bool(is_counted or (is_quoted and rows[0].cells[0].isdecimal()))
+    )
 
 
 def _find_header(path: Path, lines: Sequence[str], expected: Collection[str]) -> Record:
@@ -122,14 +153,13 @@ def _read_workbook(path: Path, expected: Collection[str]) -> Table:
     try:
         with zipfile.ZipFile(path) as archive:
             _check_size(path, sum(member.file_size for member in archive.infolist()))
-        with warnings.catch_warnings(action="ignore"):
-            sheets = read_sheets(path)
+        sheets = read_sheets(path)
     except (LimitError, OSError):
         raise
     except Exception as error:  # the readers raise a dozen kinds for a damaged file
         raise DataError(f"{path} is not a readable xlsx workbook: {error}") from None
     options = [
-        (name, number, ["" if cell is None else str(cell) for cell in row])
+        (name, number, list(map(str, row)))
         for name, sheet in sheets.items()
         for number, row in enumerate(sheet.head(_HEADER_SEARCH_ROWS).to_numpy())
     ]

@@ -11,25 +11,38 @@ import numpy as np
 from causal_gym._common import Bools
 from causal_gym.errors import DataError, unknown
 from causal_gym.models.discrete.problem import State
-from causal_gym.tables.decimals import readings
+from causal_gym.tables.decimals import readings, without_unit
 from causal_gym.tables.table import Table, fold
 
 MAX_SEEN_STATES = 50
 _MAX_SPELLINGS = 5000  # comparing a million measurements would only delay their refusal
 _BOOLEANS = {"false": 0.0, "true": 1.0}
 _DIGITS = re.compile(r"[+-]?(0*)(\d+)(?:[.,](\d+))?", re.ASCII)
+_PRINTED_NUMBER = re.compile(r"-?\d{1,20}(?:\.\d+)?(?:e[-+]\d+)?", re.ASCII)
 _LARGEST_EXACT = 2**53
 
 
 def number_of(state: object) -> float:
     """NaN if the state is not a number. False and True are 0 and 1."""
     text = fold(str(state))
-    return _BOOLEANS[text] if text in _BOOLEANS else float(readings([text])[0][0])
+    return _BOOLEANS[text] if text in _BOOLEANS else float(readings([without_unit(str(state))[0]])[0][0])
 
 
 def plain_state(text: str) -> State:
     """An integer if that is how the text is spelt, and otherwise the text."""
     return int(text) if text.isdecimal() and len(text) < 16 and text == str(int(text)) else text
+
+
+def of_one_kind(states: Sequence[State]) -> tuple[State, ...]:
+    """All as numbers, if each then prints as it did and stays apart from the others. Otherwise all as text."""
+    texts = tuple(map(str, states))
+    if all(isinstance(state, int) for state in states):
+        return tuple(states)
+    if all(map(_PRINTED_NUMBER.fullmatch, texts)):
+        numbers = tuple(int(text) if text.lstrip("-").isdecimal() else float(text) for text in texts)
+        if tuple(map(str, numbers)) == texts and len(set(numbers)) == len(texts):
+            return numbers
+    return texts
 
 
 def find_state(label: object, states: Sequence[object]) -> int | None:
@@ -122,6 +135,8 @@ def _labels(cells: Sequence[Any], texts: Sequence[str], numbers: Sequence[float]
     """What to call each cell. A number gets its shortest form, unless its digits look meant."""
     if all(isinstance(cell, bool) for cell in cells):
         return list(cells)
+    if not amounts:  # 10% and $5 are better names than 0.1 and 5
+        numbers = [number if without_unit(text)[0] == text else math.nan for text, number in zip(texts, numbers)]
     has_words = any(map(math.isnan, numbers))
     paddings = collections.defaultdict(set)
     for text, number in zip(texts, numbers):

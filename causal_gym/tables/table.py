@@ -4,7 +4,7 @@ import copy
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,15 +13,14 @@ import pandas as pd
 
 from causal_gym._common import Bools, Floats
 from causal_gym.errors import DataError, nearest
-from causal_gym.tables.decimals import decimal_style, narrow, readings
+from causal_gym.tables.decimals import decimal_style, is_number, narrow, readings, without_unit
+from causal_gym.tables.marks import UNCALCULATED, missing_cells
 
-MISSING = frozenset({"", "na", "n/a", "nan", "null", "<na>", ".", "?", "-", "#n/a", "#n/b", "#n/d", "#nv"})
 TRUTH = dict.fromkeys(("no", "n", "false", "f", "control", "untreated"), 0) | dict.fromkeys(
     ("yes", "y", "true", "t", "treated", "treatment"), 1
 )
 _NUMPY_WHOLE = (np.bool_, np.integer)
 _JOINER = re.compile(r"(?<=[^\W_])[_.-](?=[^\W_])")
-_SPREADSHEET_ERROR = re.compile(r"#[¡¿]?[^\W\d][\w/]*[!?]|#(?:ERROR|GETTING_DATA)|Err:5\d\d")
 
 
 def fold(text: str) -> str:
@@ -42,14 +41,6 @@ def alike(name: str, known: Iterable[str]) -> list[str]:
         if found := [other for other in known if form(other) == meant]:
             break
     return found
-
-
-def is_spreadsheet_error(cell: object) -> bool:
-    """Whether a formula failed: #DIV/0!, #REF!, #NAME? and their like, in any language."""
-    if not (isinstance(cell, str) and ("#" in cell or ":" in cell)):
-        return False
-    text = cell.strip()
-    return bool(_SPREADSHEET_ERROR.fullmatch(text)) and (text.isupper() or text.startswith("Err:"))
 
 
 class Column(NamedTuple):
@@ -75,20 +66,26 @@ class Column(NamedTuple):
         """The positions of the cells in the rows that the mask selects."""
         return np.flatnonzero(np.bincount(self.codes[rows]))
 
-    def gaps(self, states: Sequence[object] = ()) -> Any:
-        """A mask of the cells that are blank, NA or a spreadsheet's error, unless that is one of the `states`."""
-        spared = {fold(str(state)) for state in states}
-        gaps = [
-            ((word := str(cell).strip().casefold()) in MISSING or is_spreadsheet_error(cell)) and word not in spared
-            for cell in self.cells
-        ]
-        return np.array(gaps, bool)
+    def gaps(self) -> Bools:
+        """A mask of the cells that are blank, or that hold a mark such as NA and are not a categorical's level."""
+        if self.categorical:
+            return np.array([not text for text in self.texts], bool)
+        return missing_cells(self.cells)
+
+    def without(self, rows: Bools) -> "Column":
+        """Without these rows, and without the cells that only they had."""
+        kept = np.ones(len(self.cells), bool)
+        kept[self.codes[rows]] = False
+        kept[self.codes[~rows]] = True
+        codes = (kept.cumsum(dtype=np.int32) - 1)[self.codes[~rows]]
+        return self._replace(codes=codes, cells=list(itertools.compress(self.cells, kept)))
 
 
 class Table:
     """`cells` is indexed by the row numbers that a user sees. Blank rows are left out.
 
-    Its categoricals declare something only if it is `typed`, as a user's data frame is.
+    Its categoricals declare something only if it is `typed`, as a user's data frame is. `notes` say what was left
+    out or assumed in reading it.
     """
 
     def __init__(
@@ -105,6 +102,7 @@ class Table:
         self.header = [" ".join(title.split()) for title in header]
         self._header_place = f"{name}, row {header_row}" if header_row else name
         self._separator = separator
+        self.notes: list[str] = []
         # By name. A column of measurements has a million distinct cells.
         self._numbers: dict[str, Floats] = {}
         self._gaps: dict[str, Any] = {}
@@ -120,7 +118,8 @@ class Table:
                     "A cell that holds the separator, such as a decimal comma, needs quotes"
                 )
         self.rows = cells.index[kept]
-        self._columns = [column._replace(codes=column.codes[kept]) for column in columns[: len(header)]]
+        self.filled = np.array(filled, bool).reshape(len(filled), len(cells))[:, kept]  # by column and row
+        self.columns = [column._replace(codes=column.codes[kept]) for column in columns[: len(header)]]
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -134,9 +133,17 @@ class Table:
         if rows.all():
             return self
         taken = copy.copy(self)
-        taken.rows = self.rows[rows]
-        taken._columns = [column._replace(codes=column.codes[rows]) for column in self._columns]
+        taken.rows, taken.filled = self.rows[rows], self.filled[:, rows]
+        taken.columns = [column._replace(codes=column.codes[rows]) for column in self.columns]
         return taken
+
+    def without(self, rows: Bools) -> "Table":
+        """As if these rows had never been there, so that they say nothing of what their columns hold."""
+        rest = copy.copy(self)
+        rest.rows, rest.filled, rest._numbers, rest._gaps = self.rows[~rows], self.filled[:, ~rows], {}, {}
+        rest.columns = [column.without(rows) for column in self.columns]
+        vars(rest).pop("_table_style", None)
+        return rest
 
     def column(self, name: str) -> Column:
         positions = self.positions(name)
@@ -147,7 +154,7 @@ class Table:
             raise self.header_error(f"the column {name} is missing; {hint}")
         if len(positions) > 1:
             raise self.header_error(f"the column {name} appears {len(positions)} times")
-        return self._columns[positions[0]]
+        return self.columns[positions[0]]
 
     def header_error(self, complaint: str) -> DataError:
         return DataError(f"{self._header_place}: {complaint}")
@@ -157,20 +164,37 @@ class Table:
         return DataError(f"{self.name}, row {self.rows[int(np.argmax(rows))]}, column {name}: {complaint}")
 
     def missing(self, name: str, states: Sequence[object] = ()) -> Any:
-        """A mask of the rows that have no value."""
+        """A mask of the rows that have no value. A mark that is one of the `states` is a value."""
         column = self.column(name)
         if name not in self._gaps:
             self._gaps[name] = column.gaps()
-        gaps = self._gaps[name].copy()
-        gaps[gaps] = column._replace(cells=list(itertools.compress(column.cells, gaps))).gaps(states)
+        gaps, spared = self._gaps[name].copy(), {fold(str(state)) for state in states}
+        gaps[gaps] = [fold(str(cell)) not in spared for cell in itertools.compress(column.cells, gaps)]
         return gaps[column.codes]
+
+    def advice_on_marks(self, gaps: Mapping[str, Bools]) -> str:
+        """A sentence to end a message on these missing cells, if any of them holds a mark."""
+        for name, rows in gaps.items():
+            column = self.column(name)
+            marks = [mark for code in column.used(rows) if (mark := str(column.cells[code]).strip())]
+            if UNCALCULATED in marks:
+                return f". {name} has formulas that were never calculated: recalculate and save it in a spreadsheet"
+            if marks:
+                keep = f"declare the states in the graph: '{name}: \"{marks[0]}\", ...'"
+                return f". {marks[0]!r} in {name} counts as missing. If it is a label, {keep}"
+        return ""
 
     def distinct_numbers(self, name: str) -> Floats:
         """The value of each distinct cell, or NaN where it is not a number."""
         if name in self._numbers:
             return self._numbers[name]
         column = self.column(name)
-        point, comma = readings(column.cells)
+        bare, units = list(column.cells), [""] * len(column.cells)
+        for code, cell in enumerate(column.cells):
+            if isinstance(cell, str) and cell.strip("0123456789.,-"):
+                bare[code], units[code] = without_unit(cell)
+        point, comma = readings(bare)
+        self._check_one_unit(name, units, np.abs(np.fmax(point, comma)) > 0)
         style = decimal_style(point, comma)
         torn = np.isfinite(point + comma) & (point != comma)
         if style is None and torn.any():
@@ -183,14 +207,27 @@ class Table:
         values: Floats = self.distinct_numbers(name)[column.codes]
         if (wrong := np.isnan(values) & ~self.missing(name)).any():
             text = column.text_at(wrong)
-            mixed = np.isfinite(readings([text])).any()
-            why = "has another decimal mark than the rest of its column" if mixed else "is not a number"
+            why = "has another decimal mark than the rest of its column" if is_number(text) else "is not a number"
             raise self.cell_error(name, wrong, f"{text[:40]!r} {why}")
         return values
 
+    def _check_one_unit(self, name: str, units: Sequence[str], is_amount: Bools) -> None:
+        """A bare number may share a column's currency, but 5 among percentages may be 5% or 500%."""
+        if not any(units):
+            return
+        column, firsts = self.column(name), dict[str, int]()
+        for code in column.used(is_amount[column.codes]).tolist():
+            firsts.setdefault(units[code], code)
+        codes = [code for unit, code in firsts.items() if unit or "%" in firsts]
+        if len(codes) > 1:
+            first, second = (column.cells[code] for code in codes[:2])
+            complaint = f"{second!r} and {first!r} differ in currency or unit. Convert them to one, or declare states"
+            raise self.cell_error(name, column.codes == codes[1], complaint)
+
     @cached_property
     def _table_style(self) -> str | None:
-        styles = {decimal_style(*readings(column.cells[:2000])) for column in self._columns} - {None}
+        samples = ([without_unit(cell)[0] for cell in column.cells[:2000]] for column in self.columns)
+        styles = {decimal_style(*readings(cells)) for cells in samples} - {None}
         return styles.pop() if len(styles) == 1 else None
 
     def _borrowed_style(self, name: str, column: Column, torn: Any) -> str:

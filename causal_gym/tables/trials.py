@@ -16,7 +16,7 @@ from causal_gym.tables.experiments import OneOrMore, as_names, variable_named
 from causal_gym.tables.logs import DO, Regimes, check_no_variable_is, encode_rows, read_domain, read_regimes
 from causal_gym.tables.reader import read_table
 from causal_gym.tables.rewards import Pay, RewardValues, pay_in_own_units, reward_pay
-from causal_gym.tables.states import MAX_SEEN_STATES
+from causal_gym.tables.states import MAX_SEEN_STATES, of_one_kind
 from causal_gym.tables.table import Table, fold
 from causal_gym.tables.typos import is_typo
 
@@ -66,8 +66,8 @@ def read_trial(
     reward, paying = split_reward(str(reward), graph.variables)
     reward = variable_named(graph, reward, "reward")
     do_column = DO if layout.do_column is None else str(layout.do_column)
-    table = read_table(source, [*graph.variables, do_column])
-    notes = list(_spare_columns(table, graph.variables, [do_column, *as_names(layout.ignore)]))
+    table = read_table(source, [*graph.variables, do_column], declared)
+    notes = [*table.notes, *_spare_columns(table, graph.variables, [do_column, *as_names(layout.ignore)])]
     regimes = _regimes(table, graph, reward, layout, notes)
 
     kept = {reward, *wanted, *declared}.union(*regimes.targets)
@@ -87,9 +87,10 @@ def read_trial(
     table, regimes, has_slips = table.take(usable), regimes.take(usable), bool(warnings)
 
     pay = _pay(table, reward, declared.get(reward, ()), paying, reward_values)
+    pay = pay and pay._replace(states=of_one_kind(pay.states))
     others = {name: read_domain(table, name, declared.get(name, ())) for name in graph.variables if name != reward}
     found = others if pay is None else others | {reward: pay}
-    domains = {name: found[name].states if name in found else (0, 1) for name in graph.variables}
+    domains = {name: of_one_kind(found[name].states) if name in found else (0, 1) for name in graph.variables}
     assumed = tuple(name for name in graph.variables if name in found and not found[name].declared)
     log: Log = {}
     outcomes = {}
@@ -202,15 +203,18 @@ def _complete_rows(table: Table, domains: Mapping[str, Sequence[State]], notes: 
     gaps = {name: table.missing(name, states) for name, states in domains.items()}
     incomplete = np.any(list(gaps.values()), axis=0)
     counts = _listed([f"{gap.sum():,} in {name}" for name, gap in gaps.items() if gap.any()])
+    advice = table.advice_on_marks(gaps)
     if incomplete.all():
-        raise DataError(f"{table.name}: every row has a blank ({counts}). Fill them in, or mark a variable [latent]")
+        raise DataError(
+            f"{table.name}: every row has a blank ({counts}). Fill them in, or mark a variable [latent]{advice}"
+        )
     if incomplete.any():
         first = table.rows[int(incomplete.argmax())]
-        notes.append(f"left out: {_rows(incomplete)} with blanks ({counts}; the first is row {first})")
+        notes.append(f"left out: {_rows(incomplete)} with blanks ({counts}; the first is row {first}){advice}")
     if incomplete.mean() > _MANY_BLANKS:
         warnings.append(
             f"{math.floor(100 * incomplete.mean())}% of the rows have blanks. Leaving them out biases the estimates, "
-            "unless they are blank by pure chance. To keep them, mark the variable [latent] in the graph"
+            f"unless they are blank by pure chance. To keep them, mark the variable [latent] in the graph{advice}"
         )
     return ~incomplete
 

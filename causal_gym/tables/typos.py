@@ -5,10 +5,13 @@ import re
 from causal_gym.tables.table import fold
 
 _LEAST_LETTERS = 4  # shorter words, such as II and III or PKA and PKC, are often a letter apart on purpose
+_LEFTOVERS = re.compile(r"</?[a-z]+>|&nbsp;|\x1b\[[\d;]*m|(?<=\w)[.,;]$")
 
 
 def is_typo(text: str, meant: str) -> bool:
-    """They differ only in spaces or punctuation, or by one slip within a word, past its first letter."""
+    """They differ only in spaces, punctuation or markup, or by one slip within a word, past its first letter."""
+    if text != meant and _LEFTOVERS.sub("", text).strip() == meant:
+        return True
     words, known = (re.findall(r"[^\W_]+", fold(each)) for each in (text, meant))
     if re.search(r"\d", text + meant) and re.findall(r"\d+", text) != re.findall(r"\d+", meant):
         return False

@@ -1,57 +1,81 @@
 """A workbook's cells as a person sees them."""
 
+import io
 import re
 import zipfile
-from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
-UNCALCULATED = "#UNCALCULATED!"  # spelt as a spreadsheet's error, which is how it is treated
-# Merged cells, or a formula that has no value. Only the slow reader shows either.
-_NEEDS_CARE = re.compile(rb"mergeCell |</(?:\w+:)?f>(?!<(?:\w+:)?v>[^<])")
+from causal_gym.errors import LimitError
+from causal_gym.tables.marks import UNCALCULATED
+
+MAX_CELLS = 100_000_000
+_ASKS_FOR_CALCULATION = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
+_FORMULA = re.compile(
+    rb"<(?P<prefix>(?:\w+:)?)c(?P<attributes>(?: [^>]*)?)>\s*<(?P=prefix)f\b[^>]*?(?:/>|>[^<]*</(?P=prefix)f>)\s*"
+    rb"(?:<(?P=prefix)v\b[^>]*?(?:/>|>(?P<result>[^<]*)</(?P=prefix)v>)\s*)?</(?P=prefix)c>"
+)
+_FILLED_COLUMN = re.compile(rb' r="([A-Z]+)\d+"[^>]*(?<!/)>')
+_FILLED_ROW = re.compile(rb' r="[A-Z]+(\d+)"[^>]*(?<!/)>')
 
 
 def read_sheets(path: Path) -> dict[str, pd.DataFrame]:
-    """Each sheet's values. pandas' own reader would blank errors such as #REF!, which a CSV file keeps."""
-    import openpyxl  # type: ignore[import-untyped]  # slow to import
+    """Each sheet's values. calamine blanks a formula that failed or has no result, so it gets those as text."""
+    copy = io.BytesIO()
+    with zipfile.ZipFile(path) as archive, zipfile.ZipFile(copy, "w") as marked:
+        books = [name for name in archive.namelist() if name.endswith("workbook.xml")]
+        is_stale = any(_ASKS_FOR_CALCULATION.search(archive.read(name)) for name in books)
+        for name in archive.namelist():
+            content = archive.read(name)
+            if "/worksheets/" in name and name.endswith(".xml"):
+                _check_extent(path, content)
+                content = re.sub(rb' t="e"(?=[^<>]*>)', b' t="str"', _with_uncalculated_marked(content, is_stale))
+            marked.writestr(name, content)
+    copy.seek(0)
+    book = CalamineWorkbook.from_filelike(copy)
+    names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    return {name: pd.DataFrame(_rows(book.get_sheet_by_name(name)), dtype=object) for name in names}
 
-    with zipfile.ZipFile(path) as archive:
-        careful = any(_NEEDS_CARE.search(archive.read(name)) for name in archive.namelist() if "/worksheets/" in name)
-    formulas = openpyxl.load_workbook(path, keep_links=False) if careful else None
-    sheets = {}
-    with closing(openpyxl.load_workbook(path, read_only=True, data_only=True, keep_links=False)) as book:
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # some programs record a wrong size
-            rows = _careful_rows(sheet, formulas[sheet.title]) if formulas else sheet.iter_rows(values_only=True)
-            sheets[sheet.title] = pd.DataFrame(map(_without_blank_end, rows), dtype=object)
-    return sheets
+
+def _check_extent(path: Path, sheet: bytes) -> None:
+    """calamine reserves the whole rectangle of cells, and ends the process if it cannot."""
+    columns = set(_FILLED_COLUMN.findall(sheet))
+    width = max((sum((letter - 64) * 26**i for i, letter in enumerate(each[::-1])) for each in columns), default=0)
+    if width * max(map(int, _FILLED_ROW.findall(sheet)), default=0) > MAX_CELLS:
+        raise LimitError(f"{path}: a sheet spans more than the limit of {MAX_CELLS:,} cells. Look for a stray one")
 
 
-def _careful_rows(values: Any, formulas: Any) -> list[list[Any]]:
-    """A cell that is merged over several rows holds for each of them."""
-    rows = [[_value(cell, formulas) for cell in row] for row in values.iter_rows()]
-    for merged in formulas.merged_cells.ranges:
-        column, spanned = merged.min_col - 1, rows[merged.min_row - 1 : merged.max_row]
-        # One that spans columns too is a title.
-        if spanned and column < len(spanned[0]) and merged.min_col == merged.max_col:
-            for row in spanned[1:]:
-                row += [None] * (column + 1 - len(row))
-                row[column] = spanned[0][column]
+def _with_uncalculated_marked(sheet: bytes, is_stale: bool) -> bytes:
+    """A program that cannot calculate stores no result, or else stores 0 for all and calls the workbook stale."""
+
+    def column(cell: re.Match[bytes]) -> bytes:
+        return b"".join(re.findall(rb' r="([A-Z]+)', cell["attributes"]))
+
+    def marked(cell: re.Match[bytes]) -> bytes:
+        is_placeholder = is_stale and cell["result"] == b"0" and column(cell) not in calculated
+        # A formula that gave empty text has the type of text.
+        if not is_placeholder and (cell["result"] or b't="str"' in cell["attributes"]):
+            return cell[0]
+        place = b"".join(re.findall(rb' r="\w+"', cell["attributes"]))
+        return b'<c%s t="str"><v>%s</v></c>' % (place, UNCALCULATED.encode())
+
+    if not re.search(rb"</(?:\w+:)?f>", sheet):
+        return sheet
+    calculated = {column(cell) for cell in _FORMULA.finditer(sheet) if cell["result"] not in (None, b"", b"0")}
+    return _FORMULA.sub(marked, sheet)
+
+
+def _rows(sheet: CalamineSheet) -> list[list[Any]]:
+    """A cell that is merged over several rows holds for each of them. One that spans columns too is a title."""
+    rows = [
+        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
+        for row in sheet.to_python(skip_empty_area=False)
+    ]
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            if left == right < len(row):
+                row[left] = rows[top][left]
     return rows
-
-
-def _value(cell: Any, formulas: Any) -> Any:
-    # A formula that gave empty text has the type of text, and one that was never calculated has not.
-    is_unset = cell.value is None and cell.data_type == "n" and hasattr(cell, "coordinate")
-    return UNCALCULATED if is_unset and formulas[cell.coordinate].data_type == "f" else cell.value
-
-
-def _without_blank_end(row: Sequence[Any]) -> list[Any]:
-    """A row that is coloured to the sheet's edge has thousands of blank cells."""
-    cells = list(row)
-    while cells and cells[-1] is None:
-        cells.pop()
-    return cells

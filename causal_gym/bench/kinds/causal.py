@@ -50,7 +50,8 @@ class CausalKind(Kind):
         problem, model = attribute_of(env, "problem"), attribute_of(env, "model")
         check_discrete_actions(env)
         mechanisms = model.mechanisms if isinstance(model, CausalModel) else {}
-        names = [problem.variables, problem.arms, problem.reward, problem.reward_values]
+        arms = list(map(model.as_stored, problem.arms)) if isinstance(model, ReplayModel) else problem.arms
+        names = [problem.variables, arms, problem.reward, problem.reward_values]
         names += [(name, mechanism.inputs) for name, mechanism in mechanisms.items()]
         tables = [mechanism.table for mechanism in mechanisms.values()]
         if isinstance(model, ReplayModel):
