@@ -63,7 +63,7 @@ def test_successive_rejects_plans_for_the_dearest_arm():
     SuccessiveRejects(problem, horizon=50)
 
 
-@pytest.mark.parametrize("rare", [1, 4, 9])
+@pytest.mark.parametrize("rare", [1, 2, 4, 9])
 def test_lattimore_follows_algorithm_1(rare):
     env = task("Parallel", causes=12, rare=rare)
     problem = env.unwrapped.problem
@@ -76,7 +76,9 @@ def test_lattimore_follows_algorithm_1(rare):
         agent.update(arm, rows[-1], rows[-1][-1])
     rows = np.array(rows)
     ones = rows[:, :-1].sum(axis=0)
-    m = next(tau for tau in range(2, 13) if (np.minimum(ones, 100 - ones) * tau < 100).sum() <= tau)
+    frequencies = np.sort([*ones, *(100 - ones)]) / 100
+    m = next(rarer for rarer, frequency in enumerate(frequencies) if frequency >= 1 / (rarer + 1))
+    assert m == max(rare, 2)
     chosen = set(play(env, agent, 100)[0])
     assert len(chosen) == m
     assert np.ptp(agent.pulls[list(chosen)]) <= 1
@@ -120,6 +122,14 @@ def test_causal_ucbs_play_their_published_index(name, agent_class):
         by_arm[:, arm] += 1, reward
         by_z[:, observation[1]] += 1, reward
     assert has_switched == (name == "NonBenign")
+
+
+@pytest.mark.parametrize(("name", "arms", "pulls"), [("Task1", 4, 26), ("Task2", 8, 14)])
+def test_hac_ucb_opens_by_the_number_of_arms(name, arms, pulls):
+    env = task(name)
+    actions = play(env, told(HACUCB, env, horizon=10_000), arms * (pulls + 1), seed=0)[0]
+    assert np.bincount(actions[:-arms]).tolist() == [pulls] * arms
+    assert len(set(actions[-arms:])) < arms
 
 
 def test_hac_ucb_names_an_arm_by_its_own_rewards_once_it_distrusts_the_graph():

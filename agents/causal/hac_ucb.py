@@ -10,7 +10,7 @@ from causal_gym.agents.causal.c_ucb import CUCB
 
 
 class HACUCB(CUCB):
-    """Pulls each arm round(sqrt(T) / 20 + 1) times, plays `CUCB` while it agrees with UCB, and then UCB for good.
+    """Pulls each of K arms round(sqrt(T) / K + 1) times, plays `CUCB` while it agrees with UCB, then UCB for good.
 
     With b the bonus, they agree while every arm's UCB index less its C-UCB index lies between
     -2 sum of P(z | arm) b(z) and 2 b(arm).
@@ -23,7 +23,7 @@ class HACUCB(CUCB):
 
     def choose(self) -> int:
         asked = self.pulls + self.pending
-        if asked.min() < round(math.sqrt(self.horizon) / 20 + 1):
+        if asked.min() < round(math.sqrt(self.horizon) / len(asked) + 1):
             return self.best_of(-asked)
         own, causal = self.upper_bounds(self.reward_sums, self.pulls), self.causal_indices()
         least, most = -2 * self.parent_distributions @ self.bonus(self.visits), 2 * self.bonus(self.pulls)
@@ -34,6 +34,10 @@ class HACUCB(CUCB):
 
     def _favourite(self) -> int:
         return super()._favourite() if self.trusts_graph else BanditAgent._favourite(self)
+
+    def behaviour_version(self) -> int:
+        """Version 1 opened as if there were always 20 arms."""
+        return 1 if len(self.pulls) == 20 else 2
 
     def run_diagnostics(self) -> dict[str, Any]:
         reason = "" if self.trusts_graph else "an arm's UCB and C-UCB indices disagreed"

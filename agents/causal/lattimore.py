@@ -18,7 +18,8 @@ class Lattimore(BanditAgent):
     """Observes for half of the budget, and shares the rest among the arms that came up too rarely by themselves.
 
     An arm's estimate is the mean reward of the observations that match it, or of its own pulls if it is rare. The
-    rare arms are the m rarest, where m is the least number such that at most m have a frequency below 1 / m.
+    rare arms are the m rarest, where m is the least number such that the next one's frequency is at least 1 / (m + 1),
+    as in the authors' code.
 
     It needs atomic arms. Matching estimates an effect only if the variable has no cause and no confounder, so on any
     other graph it gives a `GraphWarning`.
@@ -63,6 +64,10 @@ class Lattimore(BanditAgent):
         own = self.reward_sums / np.maximum(self.pulls, 1)
         return self.named_by(np.where(self._rare_arms() & (self.pulls > 0), own, observed))
 
+    def behaviour_version(self) -> int:
+        """Version 1 could take one arm too many for rare."""
+        return 2
+
     def saved_state(self) -> State:
         return super().saved_state() | {"matches": self._matches, "matched_sums": self._matched_sums}
 
@@ -73,9 +78,7 @@ class Lattimore(BanditAgent):
 
     def _rare_arms(self) -> Bools:
         order = np.argsort(self._matches + self.tie_order() / 2)
-        # At most m are below 1 / m when the next rarest is not.
-        next_rarest, m = self._matches[order[1:]], np.arange(1, len(order))
-        enough = np.append(next_rarest[:-1] * m[:-1] >= self._matches[self._plain], True)
+        is_common = self._matches[order] * np.arange(1, len(order) + 1) >= self._matches[self._plain]
         rare = np.zeros(len(order), bool)
-        rare[order[: enough.argmax() + 1]] = True
+        rare[order[: max(is_common.argmax(), 1)]] = True
         return rare
