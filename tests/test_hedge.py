@@ -196,3 +196,12 @@ def test_a_log_that_contradicts_the_graph_shows_at_once(causes):
         agent = SCMHedge(env.problem.with_graph(graph), seed=0)
         agent.observe(log)
         assert (agent.trusts_graph, agent.distrust_reason is None) == (is_true, is_true)
+
+
+@pytest.mark.parametrize(("causes", "when"), [(25, "at all"), (9, "until it has 2,048 rows")])
+def test_settings_that_a_wide_graph_leaves_unused_are_named(causes, when):
+    problem = task("Parallel", causes=causes).unwrapped.problem
+    with pytest.warns(GraphWarning, match=f"does not use prior, radius or patience {when}"):
+        SCMHedge(problem, radius=1)
+    with warnings.catch_warnings(action="error"):
+        SCMHedge(problem, margin=1)

@@ -18,6 +18,7 @@ from causal_gym.inference.kl import kl_bounds
 from causal_gym.inference.reach import imagined_rows, inference_in_reach
 from causal_gym.models import Problem
 
+_PRIOR, _RADIUS, _PATIENCE = 1.0, 1.75, 32.0
 _WIDEST = 2.5  # times the margin: the most that the graph may lower an arm's radius
 _HOPE = 0.6  # of the way from an arm's fitted mean to its index
 _SLIGHT = 0.01  # of reward
@@ -55,9 +56,9 @@ class SCMHedge(SharingAgent):
         *,
         seed: int | None = None,
         margin: float = 1.5,
-        prior: float = 1.0,
-        radius: float = 1.75,
-        patience: float = 32.0,
+        prior: float = _PRIOR,
+        radius: float = _RADIUS,
+        patience: float = _PATIENCE,
         max_types: int = DEFAULT_TYPES,
         use_context: bool = True,
     ) -> None:
@@ -68,6 +69,10 @@ class SCMHedge(SharingAgent):
         self.patience = real_number("patience", patience, 0, strict=True)
         self.max_types = whole_number("max_types", max_types, 1, MAX_TYPES)
         self.share_by(inference_in_reach(self._learnt(), self.max_types))
+        if not self.uses_likelihood and (self.prior, self.radius, self.patience) != (_PRIOR, _RADIUS, _PATIENCE):
+            when = "at all" if self.inference is None else f"until it has {self._rows_needed:,} rows"
+            message = f"this graph is so wide that scm-hedge does not use prior, radius or patience {when}"
+            warnings.warn(f"{message}. Only margin applies", GraphWarning, stacklevel=2)
         self._indices = None
         if self.inference is not None:
             prior = imagined_rows(self.inference.likelihood, self.prior)
