@@ -84,6 +84,22 @@ def test_draws_follow_the_papers_posterior(tmp_path, noise):
     assert np.var([agent._regressions.means(rng)[1] for _ in range(20_000)]) == pytest.approx(variance, rel=0.04)
 
 
+@pytest.mark.parametrize("agent_class", [LinSEMTS, GaussianTS])
+def test_a_noisy_arm_with_an_unlucky_start_is_tried_again(agent_class, tmp_path):
+    text = 'reward="Y"\n[linear.A]\nnoise=0.1\nintervened={intercept=1,noise=5}\n[linear.Y]\nnoise=0.1\nweights.A=1'
+    (tmp_path / "m.toml").write_text(text)
+    env = task("LinearSEM", model=tmp_path / "m.toml").unwrapped
+    returns = 0
+    for seed in range(20):
+        agent = agent_class(env.problem, seed=seed)
+        for paid in (-9.8, -6.4):
+            agent.update(1, np.array([paid, paid]), paid)
+        for paid in np.random.default_rng(seed).normal(0, 0.1, 100):
+            agent.update(0, np.array([paid, paid]), paid)
+        returns += 1 in play(env, agent, 500, seed=seed)[0]
+    assert returns >= 18
+
+
 def test_the_graph_is_worth_much():
     env = task("LinearSEM", layers=3, width=3)
     ours, blind = (play(env, agent(env.unwrapped.problem, seed=0), 2000, 0)[1] for agent in (LinSEMTS, GaussianTS))

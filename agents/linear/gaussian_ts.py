@@ -10,14 +10,15 @@ from causal_gym.agents.bandit import LUCK, BanditAgent
 from causal_gym.agents.base import State
 from causal_gym.models import LinearProblem
 
-_BORROWED_ROWS = 4.0  # with the pooled variance, in each arm's own
+_BORROWED_ROWS = 1.0  # with the pooled variance, in each arm's own
 
 
 class GaussianTS(BanditAgent):
-    """Pulls every arm once, then the best of one normal draw of each arm's mean. It ignores the graph.
+    """Pulls every arm once, then the best of one draw of each arm's mean from Student's t. It ignores the graph.
 
     An arm's variance is its own, shrunk towards the pooled one. That in turn starts as the variance between arms, so
-    the reward's units change nothing.
+    the reward's units change nothing. The draw has a degree of freedom for each of the arm's own rows, so an arm that
+    is noisier than the rest, and was unlucky, is tried again.
     """
 
     problem_class = LinearProblem
@@ -30,7 +31,7 @@ class GaussianTS(BanditAgent):
         if (untried := self.untried_arm()) is not None:
             return untried
         means, errors = self._means_and_errors()
-        return self.best_of(means + errors * self.rng.standard_normal(len(means)))
+        return self.best_of(means + errors * self.rng.standard_t(self.pulls - 1 + _BORROWED_ROWS))
 
     def learn(self, arm: int, values: list[Any], reward: float) -> None:
         if pulls := self.pulls[arm]:
@@ -40,6 +41,10 @@ class GaussianTS(BanditAgent):
         """The best mean, less one and a half standard errors."""
         means, errors = self._means_and_errors()
         return self.named_by(np.where(self.pulls > 0, means - LUCK * errors, -np.inf))
+
+    def behaviour_version(self) -> int:
+        """Version 1 drew from a normal."""
+        return 2
 
     def saved_state(self) -> State:
         return super().saved_state() | {"squares": self._squares}

@@ -20,7 +20,7 @@ class LinSEMTS(BanditAgent):
 
     Args:
         noise: the standard deviation of every variable's noise. The paper's is 1. By default the variables are
-            standardised and each equation's noise is estimated, since the paper's prior fails in other units.
+            standardised and each equation's noise is drawn too, since the paper's prior fails in other units.
     """
 
     problem_class = LinearProblem
@@ -42,6 +42,10 @@ class LinSEMTS(BanditAgent):
     def _favourite(self) -> int:
         """The best arm under the posterior means, which may never have been pulled."""
         return self.named_by(self._regressions.means())
+
+    def behaviour_version(self) -> int:
+        """Version 1 took its estimates of the noise for the truth."""
+        return 2 if self.noise is None else 1
 
     def saved_state(self) -> State:
         return super().saved_state() | self._regressions.saved_state()

@@ -15,7 +15,7 @@ from causal_gym.inference.jit import kernel
 from causal_gym.models import LinearProblem
 
 _FIRST_ROWS = 32
-_NOISE_ROWS = 2.0  # imagined rows with a variance of 1, which steady the first estimates of the noise
+_NOISE_ROWS = 1.0  # imagined rows with a variance of 1, which steady the first estimates of the noise
 
 
 class Regressions:
@@ -66,6 +66,11 @@ class Regressions:
         """Each arm's mean under one draw of the weights, or without `rng` under their posterior means."""
         shape = len(self._sizes), 2, self._parents.shape[1]
         normals = np.zeros(shape) if rng is None else rng.standard_normal(shape)
+        if rng is not None and not self._noise:
+            # The noise is drawn too. Otherwise a few unlucky rows that lie close together bury an equation for good.
+            # Honda and Takemura (2014) show that the draw needs fewer degrees of freedom than the rows give.
+            squares = rng.chisquare(np.maximum(self._rows - 2, 1))
+            normals *= np.sqrt((_NOISE_ROWS + self._rows) / squares)[..., None]
         _draw_weights(self._factors, self._rows, self._sizes, self._noise, normals)
         _substitute(normals, self._sizes, self._parents, self._changed, self._values)
         means: Floats = self._values[-1].copy()  # standardised, which keeps their order
