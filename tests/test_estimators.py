@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from causal_gym.estimators import AsymptoticSequence, Learners, SplitSampleBound, aipw_score, front_door_score
 from causal_gym.estimators.choice import pick_learners
 from causal_gym.estimators.learners import resolve_learners
-from causal_gym.estimators.nuisances import Adjustment, FrontDoor, Rows, cross_fit
+from causal_gym.estimators.nuisances import Adjustment, FrontDoor, Rows, balanced_folds, cross_fit
 from causal_gym.models.variance.paths import MEDIATOR_LAW, normal_quadrature
 
 LINEAR = gym.make("VarianceBandit-Linear-v0").unwrapped
@@ -52,7 +52,8 @@ def test_every_estimator_recovers_the_effect_and_its_variance(name, learner):
     env = gym.make(f"VarianceBandit-{name}-v0").unwrapped
     data = env.model.draw(100_000, np.random.default_rng(0))
     for design, variance in enumerate(env.arm_variances):
-        scores = cross_fit(estimator_of(env, design, learner), rows_of(env, design, data), 2, 0)
+        rows = rows_of(env, design, data)
+        scores = cross_fit(estimator_of(env, design, learner), rows, balanced_folds(rows.treatment, 2, 0))
         assert abs(scores.psi.mean() - 1) < 4 * math.sqrt(variance / 100_000)
         assert scores.psi.var() + scores.correction.mean() == pytest.approx(variance, rel=0.04)
 
@@ -61,7 +62,7 @@ def test_boosting_fits_an_interaction():
     rng = np.random.default_rng(0)
     s, x = rng.uniform(-1, 1, (8000, 2)), rng.integers(2, size=8000)
     rows = Rows(s, x, x + 4 * np.maximum(s[:, 0], 0) * (s[:, 1] > 0) + rng.normal(size=8000))
-    scores = cross_fit(estimator_of(LINEAR, 0, "boosting"), rows, 2, 0)
+    scores = cross_fit(estimator_of(LINEAR, 0, "boosting"), rows, balanced_folds(rows.treatment, 2, 0))
     assert scores.psi.var() + scores.correction.mean() == pytest.approx(4, rel=0.12)
 
 

@@ -66,6 +66,29 @@ def test_clusters_agree_with_statsmodels(estimand):
     assert ours["variance"] == pytest.approx(len(table) * theirs.bse["X"] ** 2, rel=0.05)
 
 
+@pytest.mark.parametrize("confounder", ["school", "number", "name", "room"])
+@pytest.mark.parametrize("estimand", ["ate", "att"])
+def test_a_confounder_that_lies_within_clusters_is_adjusted_for(confounder, estimand):
+    rng = np.random.default_rng(0)
+    room = np.repeat(np.arange(40), 40)
+    level = rng.normal(size=40)[room if confounder == "room" else room // 2]
+    x = (rng.random(1600) < 1 / (1 + np.exp(-level))).astype(int)
+    table = pd.DataFrame({"X": x, "Y": x + 2 * level + rng.normal(size=1600), "number": room // 2})
+    table = table.assign(school="s" + table["number"].astype(str), name="n" + table["number"].astype(str))
+    table["room"] = [f"r{each}" for each in room]
+    cluster = "number" if confounder == "number" else "school"
+    settings = {"cluster": cluster, "estimand": estimand, "learner": "linear"}
+    ours = select(table, f"{confounder} -> {{X -> Y}}", "X", "Y", {confounder: 1}, **settings).designs.iloc[0]
+    fixed_effects = smf.ols(f"Y ~ X + C({confounder})", table).fit().params["X"]
+    assert ours["effect"] == pytest.approx(fixed_effects, abs=0.1) and ours["effect_low"] < 1 < ours["effect_high"]
+
+
+def test_too_many_numbered_clusters_to_adjust_for_are_refused():
+    table = pilot(1200).assign(A=np.arange(1200) % 60)
+    with pytest.raises(CausalGymError, match="both the cluster and a covariate, so its 60 values"):
+        run(table, cluster="A")
+
+
 def test_few_clusters():
     assert "With so few" in run(schools(16), "X -> Y", cluster="school").warnings[0]
     with pytest.raises(CausalGymError, match="3 clusters and the controls from 3"):

@@ -7,7 +7,7 @@ import numpy as np
 from causal_gym._common import Floats, whole_number
 from causal_gym.agents.variance.base import VarianceAgent
 from causal_gym.estimators.learners import Learners
-from causal_gym.estimators.nuisances import Rows, cross_fit, join_rows
+from causal_gym.estimators.nuisances import Rows, balanced_folds, cross_fit, join_rows
 from causal_gym.models.variance.problem import VarianceProblem
 
 
@@ -56,7 +56,7 @@ class FixedPilot(VarianceAgent):
     def on_stopping(self) -> None:
         for design, (batches, estimator) in enumerate(zip(self._batches, self.portfolio.estimators)):
             if batches and np.bincount((rows := join_rows(batches)).treatment, minlength=2).min() >= 4:
-                scores = cross_fit(estimator, rows, 2, self._fold_seed)
+                scores = cross_fit(estimator, rows, balanced_folds(rows.treatment, 2, self._fold_seed))
                 variance = scores.psi.var() + scores.correction.mean()
                 self._estimates[design] = self.problem.design_costs[design] * variance
                 self._learners[design] = scores.learner

@@ -122,15 +122,25 @@ def balanced_folds(treatment: Ints, folds: int, seed: int) -> Ints:
     return fold
 
 
-def cross_fit(estimator: Estimator, rows: Rows, folds: int, seed: int, clusters: Ints | None = None) -> Scores:
-    """Score each row with nuisances fitted on the other folds. `clusters`, numbered from 0, stay whole."""
-    if clusters is None:
-        fold = balanced_folds(rows.treatment, folds, seed)
-    else:
-        kinds = np.sign(np.bincount(clusters, rows.treatment)) - np.sign(np.bincount(clusters, 1 - rows.treatment))
-        fold = balanced_folds(kinds.astype(np.int64), folds, seed)[clusters]
+def cluster_folds(treatment: Ints, clusters: Ints, categories: Sequence[Ints], folds: int, seed: int) -> Ints:
+    """Each row's fold. Clusters stay whole, except for the rows of a category that the other folds would lack.
+
+    No fit could adjust for such a category, as when the school is both the cluster and the confounder.
+    """
+    kinds = np.sign(np.bincount(clusters, treatment)) - np.sign(np.bincount(clusters, 1 - treatment))
+    fold = balanced_folds(kinds.astype(np.int64), folds, seed)[clusters]
+    for category in categories:
+        rows = np.zeros((category.max() + 1, folds))
+        np.add.at(rows, (category, fold), 1)
+        is_confined = (np.count_nonzero(rows, axis=1) == 1)[category]
+        fold[is_confined] = balanced_folds((2 * category + treatment)[is_confined], folds, seed)
+    return fold
+
+
+def cross_fit(estimator: Estimator, rows: Rows, fold: Ints) -> Scores:
+    """Score each row with nuisances fitted on the other folds."""
     psi, correction, propensity = np.empty((3, len(fold)))
-    for held_out in range(folds):
+    for held_out in np.unique(fold):
         test = fold == held_out
         psi[test], correction[test], propensity[test], learner = estimator(rows.take(~test)).scores(rows.take(test))
     return Scores(psi, correction, propensity, learner)

@@ -51,6 +51,7 @@ class Portfolio:
 
     def rows_for(self, design: int, observation: Mapping[str, Any]) -> Rows:
         problem, names = self._problem, self._problem.designs[design].covariates
+        problem.check_observation(observation)
         columns = [problem.covariates.index(name) for name in names]
         if not np.asarray(observation["observed"])[columns].all():
             raise DataError(f"the observation lacks covariates of its action, {problem.designs[design]}")

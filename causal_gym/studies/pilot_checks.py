@@ -8,7 +8,7 @@ import numpy as np
 from causal_gym.errors import DataError
 from causal_gym.graphs.designs import Design
 from causal_gym.studies.ranking import Pilot
-from causal_gym.tables.pilot import Variable
+from causal_gym.tables.pilot import MAX_CATEGORIES, Variable
 from causal_gym.tables.table import Table
 
 LEAST_PER_GROUP, LEAST_PER_COLUMN = 20, 3
@@ -27,6 +27,21 @@ def few_clusters(data: Table, pilot: Pilot, name: str) -> list[str]:
     return [f"{counts}. With so few, the variances are rough"] * (min(controls, treated) < _ENOUGH_CLUSTERS)
 
 
+def as_labels(data: Table, name: str, variable: Variable) -> Variable:
+    """The cluster's column as a covariate. Its numbers only name the clusters, so no slope can adjust for them."""
+    if variable.categories:
+        return variable
+    is_missing = np.isnan(variable.values)
+    labels = np.unique(variable.values[~is_missing])
+    if len(labels) > MAX_CATEGORIES:
+        raise DataError(
+            f"{data.name}, column {name}: it is both the cluster and a covariate, so its {len(labels):,} values are "
+            f"categories, and the limit is {MAX_CATEGORIES}. Adjust for what differs between the clusters instead"
+        )
+    positions = np.where(is_missing, np.nan, np.searchsorted(labels, variable.values))
+    return Variable(positions, tuple(f"{label:.15g}" for label in labels))
+
+
 def complete_rows(data: Table, columns: Mapping[str, Any]) -> tuple[Any, list[str]]:
     gaps = {name: np.isnan(values) for name, values in columns.items()}
     incomplete = np.any(list(gaps.values()), axis=0)
@@ -36,6 +51,7 @@ def complete_rows(data: Table, columns: Mapping[str, Any]) -> tuple[Any, list[st
     return ~incomplete, [
         f"{incomplete.sum():,} of {len(data):,} rows have missing values and were left out ({counts}; the first is "
         f"row {data.rows[int(incomplete.argmax())]}). That biases the results unless they are missing by pure chance"
+        + data.advice_on_marks(gaps)
     ]
 
 

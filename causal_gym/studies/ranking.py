@@ -13,7 +13,16 @@ from scipy.special import ndtri, stdtrit
 from causal_gym._common import Floats, Ints
 from causal_gym.estimators.choice import adjustment_estimator
 from causal_gym.estimators.learners import Learners
-from causal_gym.estimators.nuisances import Estimator, FrontDoor, OnTreated, Rows, Scores, cross_fit
+from causal_gym.estimators.nuisances import (
+    Estimator,
+    FrontDoor,
+    OnTreated,
+    Rows,
+    Scores,
+    balanced_folds,
+    cluster_folds,
+    cross_fit,
+)
 from causal_gym.estimators.pairs import paired_differences
 from causal_gym.estimators.scores import centred_on_treated
 from causal_gym.graphs.designs import Design
@@ -61,9 +70,16 @@ class Pilot:
             return functools.partial(OnTreated, estimator=estimator, share=float(self.treatment.mean()))
         return estimator
 
+    def folds(self, design: Design, seed: int) -> Ints:
+        count = 2 if len(self.outcome) >= _MANY_ROWS else 5
+        if self.clusters is None:
+            return balanced_folds(self.treatment, count, seed)
+        variables = [self.variables[name] for name in design.covariates]
+        categories = [variable.values.astype(np.int64) for variable in variables if variable.categories]
+        return cluster_folds(self.treatment, self.clusters, categories, count, seed)
+
     def scores(self, design: Design, estimator: Estimator, seed: int) -> Scores:
-        folds = 2 if len(self.outcome) >= _MANY_ROWS else 5
-        scores = cross_fit(estimator, self.rows(design), folds, seed, self.clusters)
+        scores = cross_fit(estimator, self.rows(design), self.folds(design, seed))
         return scores._replace(psi=centred_on_treated(scores.psi, self.treatment)) if self.estimand == "att" else scores
 
     def by_unit(self, values: Floats) -> Floats:

@@ -18,7 +18,14 @@ from causal_gym.estimators.learners import Learners
 from causal_gym.graphs.designs import DEFAULT_DESIGNS, Design, DesignList, find_designs
 from causal_gym.graphs.sources import load_graph
 from causal_gym.models.discrete.problem import split_reward
-from causal_gym.studies.pilot_checks import check_enough, complete_rows, far_values, few_clusters, rare_categories
+from causal_gym.studies.pilot_checks import (
+    as_labels,
+    check_enough,
+    complete_rows,
+    far_values,
+    few_clusters,
+    rare_categories,
+)
 from causal_gym.studies.plots import selection_figure
 from causal_gym.studies.prices import Prices
 from causal_gym.studies.ranking import Pilot, rank_designs
@@ -128,12 +135,19 @@ def select(
     )
     listed = search()
 
-    data = read_table(table, graph.variables)
+    data = read_table(table, graph.variables, states)
     x = read_treatment(data, treatment, states.get(treatment, ()), treated, control)
     is_other = np.isnan(x) & ~data.missing(treatment, states.get(treatment, ()))
     data, x = data.take(~is_other), x[~is_other]
-    y, prices = read_outcome(data, outcome), Prices(costs, row_cost, always=(treatment, outcome))
-    read = functools.cache(lambda name: read_variable(data, name, states.get(name, ())))
+    y, prices = read_outcome(data, outcome), Prices(costs, row_cost, (treatment, outcome), graph.variables)
+    groups = None if cluster is None else read_clusters(data, str(cluster))
+
+    @functools.cache
+    def read(name: str) -> Variable:
+        variable = read_variable(data, name, states.get(name, ()))
+        is_cluster = groups is not None and data.positions(name) == data.positions(str(cluster))
+        return as_labels(data, name, variable) if is_cluster else variable
+
     mediators = {name for design in listed.designs if design.kind == "front-door" for name in design.covariates}
     if endless := {name for name in mediators if not read(name).is_finite}:
         search = functools.partial(search, finite=mediators - endless)
@@ -148,13 +162,12 @@ def select(
     design_costs = prices.of_designs(designs)
 
     columns = {treatment: x, outcome: y} | {name: variable.values for name, variable in variables.items()}
-    groups = None if cluster is None else read_clusters(data, str(cluster))
     complete, warnings = complete_rows(data, columns if groups is None else {str(cluster): groups} | columns)
     kept = {name: Variable(values[complete], categories) for name, (values, categories) in variables.items()}
     clusters = None if groups is None else np.unique(groups[complete], return_inverse=True)[1]
     pilot = Pilot(x[complete].astype(np.int64), y[complete], kept, data.rows[complete], estimand, clusters)
     check_enough(data, pilot, designs, (treatment, outcome), warnings)
-    warnings += few_clusters(data, pilot, str(cluster))
+    warnings += [*data.notes, *few_clusters(data, pilot, str(cluster))]
     target_se = float(f"{pilot.outcome.std() / 20:.2g}") if target_se is None else target_se
     ranked, doubts = rank_designs(pilot, designs, design_costs, learner, level, target_se, seed)
     treated, control = (re.sub(r"^(\d+)\.0$", r"\1", data.column(treatment).text_at(x == side)) for side in (1, 0))
