@@ -157,3 +157,65 @@ def test_a_new_label_is_kept_in_a_series_and_otherwise_holds_the_verdict():
 
     assert len(run("sprayA", "sprayB", "sprayC").candidates) == 3
     assert not (answer := run("water", "nitrate", "nitrite")).stop and "will not say stop" in answer.warnings[1]
+
+
+def test_the_verdict_trusts_the_graph_whenever_the_table_does():
+    rng = np.random.default_rng(0)
+    log = pd.DataFrame(rng.integers(2, size=(4000, 18))).add_prefix("C")
+    graph = "{" + ", ".join(log) + "} -> Y; A; B"
+    log = log.assign(Y=(rng.random(4000) < 0.2 + 0.6 * log.C0) * 1, A=rng.integers(2, size=4000))
+    answer = suggest(log.assign(B=log.A), graph, "Y", do="", goal="find", epsilon=0.05, arms="atomic")
+    assert answer.contradictions and answer.trusts_graph and answer.stop and answer.best == {"C0": 1}
+
+
+def test_the_rows_to_go_include_the_least_that_a_verdict_needs():
+    log = pd.DataFrame(
+        {"X": np.repeat(list("ABCDEFGH"), 2), "Y": np.repeat([90, *range(0, 35, 5)], 2) + np.tile([-1, 1], 8)}
+    )
+    assert suggest(log, "X -> Y", "Y", do="X", goal="find", epsilon=3).rows_to_go == 8  # a third row for each
+    assert suggest(log[:4], "X -> Y", "Y", do="X", goal="find", epsilon=3).rows_to_go == 6  # ten in all
+
+
+def front_door_log(rows=4000):
+    rng = np.random.default_rng(0)
+    hidden = rng.integers(2, size=rows)
+    x = hidden ^ (rng.random(rows) < 0.25)
+    m = x ^ (rng.random(rows) < 0.2)
+    return pd.DataFrame({"X": x, "M": m, "Y": (rng.random(rows) < 0.1 + 0.5 * m + 0.3 * hidden) * 1})
+
+
+@pytest.mark.parametrize(("origin", "unit", "minimise"), [(1, 1, False), (250, -100, True), (0.2, 0.5, False)])
+def test_the_front_door_serves_any_two_values(origin, unit, minimise):
+    log = front_door_log()
+    cells, shares = log.groupby(["M", "X"])["Y"].mean().unstack(), log["X"].value_counts(normalize=True)
+    formula = log[log["X"] == 1]["M"].value_counts(normalize=True) @ (cells @ shares)
+    log["Y"] = origin + unit * log["Y"]
+    answer = suggest(log, "X -> M -> Y; X <-> Y", "Y", do="", non_manipulable="M", minimise=minimise, goal="find")
+    assert answer.best == {"X": 1} and answer.stop
+    assert row_of(answer, X=1).estimate == pytest.approx(origin + unit * formula, abs=0.002 * abs(unit))
+
+
+@pytest.mark.parametrize("goal", ["earn", "find"])
+def test_two_values_that_were_only_seen_bound_no_untried_candidate(goal):
+    log = pd.DataFrame({"X": ["A", "B"] * 40, "Y": [20, 30] * 40})
+    answer = suggest(log, "X -> Y; X <-> Y\nX: A, B, C", "Y", do="X", goal=goal, arms=[{"X": x} for x in "ABC"])
+    assert not answer.stop and answer.next == ({"X": "C"},) and row_of(answer, X="C").high == np.inf
+
+
+@pytest.mark.parametrize("numeric", [True, False])
+@pytest.mark.parametrize("stray", [["A"], ["A", "B"], ["A", "A", "A"]])
+def test_a_few_rows_in_a_new_segment_barely_move_the_choice_for_all(numeric, stray):
+    rng = np.random.default_rng(0)
+    log = pd.DataFrame({"region": np.repeat(["north", "south"], 200), "page": ["A", "B"] * 200})
+    log = pd.concat([log, pd.DataFrame({"region": "west", "page": stray})], ignore_index=True)
+    spend = rng.normal(10 + 2 * (log["page"] == "B"))
+    log["spend"] = spend if numeric else (spend > 11) * 1
+    answer = suggest(log, "{region, page} -> spend", "spend", do="page", goal="find", context="region")
+    assert answer.best == {"page": "B"} and answer.gain["estimate"] == pytest.approx(0, abs=0.02)
+    assert any("cannot yet judge do(page=B)" in note for note in answer.notes) == ("B" not in stray)
+
+
+def test_a_candidate_that_may_be_noisier_than_the_rest_is_tried_again():
+    steady = np.random.default_rng(0).normal(0, 0.1, 4000)
+    log = pd.DataFrame({"X": ["steady"] * 4000 + ["wild"] * 2, "Y": [*steady, -3, -3.1]})
+    assert suggest(log, "X -> Y", "Y", do="X").next == ({"X": "wild"},)

@@ -197,7 +197,7 @@ class SCMTopTwo(SharingAgent):
             assert self.pool is not None
             self._leader = self.named_by((contest := self._pool_contest()).means)
             self._has_won = contest.is_won_by(self._leader, threshold(self._rows, self.delta))
-            self._doubt = doubt_of(self.reward_sums, self.pulls, np.nan_to_num(self.pool.means()))
+            self._doubt = self._doubt_of(np.nan_to_num(self.pool.means()))
         is_untested = self._has_won and self._rows >= _TEST_GROWTH * self._tested_at
         if self._sample is not None and self._rows and (is_untested or self._contradiction or is_log):
             # The level falls as the rows grow, so that a false alarm passes.
@@ -219,13 +219,15 @@ class SCMTopTwo(SharingAgent):
         self._leader = self.named_by(contest.means)
         for _ in range(3 if is_log else 1):  # a log can move the evidence far
             contest.survey(self._leader, needed, whole=whole)
-        self._doubt = doubt_of(self.reward_sums, self.pulls, contest.means)
+        self._doubt = self._doubt_of(contest.means)
         if self._doubt.evidence >= CONVINCING:
             # The prior alone can draw the fit away from an arm that nearly always pays.
-            untempered = doubt_of(self.reward_sums, self.pulls, self.inference.means(_FAINT_PRIOR))
-            self._doubt = min(self._doubt, untempered)
+            self._doubt = min(self._doubt, self._doubt_of(self.inference.means(_FAINT_PRIOR)))
         self._has_won = self._doubt.evidence < CONVINCING and contest.is_won(needed)
         self._least = float(contest.evidence(self.pulls).min())
+
+    def _doubt_of(self, graph_means: Floats) -> Doubt:
+        return doubt_of(self.reward_sums, self.pulls, graph_means)
 
     def _without_graph(self) -> int:
         if CONVINCING <= self._doubt.evidence < _SETTLED:  # it may be luck, which only this arm's pulls can tell

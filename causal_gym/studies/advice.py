@@ -14,6 +14,7 @@ from causal_gym.studies.candidates import MAX_CANDIDATES, Candidates, pose, rule
 from causal_gym.studies.discrete import DiscreteAnalysis
 from causal_gym.studies.numeric import NumericAnalysis
 from causal_gym.studies.request import Request
+from causal_gym.studies.two_valued import TwoValuedAnalysis, with_two_states
 from causal_gym.studies.verdict import judge
 from causal_gym.tables.trials import Trial
 
@@ -25,10 +26,13 @@ def advise(trial: Trial, request: Request) -> Suggestion:
     prices = {name: price for name, price in prices.items() if name in trial.domains}
     candidates = pose(trial, arms, [name for name in fixed if name in trial.domains], prices)
     analysis: Analysis
-    if trial.pay is None:
-        analysis = NumericAnalysis(trial, candidates, minimise, level)
+    chooser = agent if goal == "earn" else "scm-hedge"
+    if trial.pay is not None:
+        analysis = DiscreteAnalysis(trial, candidates, minimise, level, chooser, seed)
+    elif two_valued := with_two_states(trial):
+        analysis = TwoValuedAnalysis(two_valued, candidates, minimise, level, chooser, seed)
     else:
-        analysis = DiscreteAnalysis(trial, candidates, minimise, level, agent if goal == "earn" else "scm-hedge", seed)
+        analysis = NumericAnalysis(trial, candidates, minimise, level)
 
     estimates = analysis.by_graph if analysis.trusts_graph else analysis.by_own_trials()
     best, verdict, objections = estimates.best(candidates.eligible, level), dict[str, Any](), list[str]()
@@ -42,7 +46,7 @@ def advise(trial: Trial, request: Request) -> Suggestion:
         notes.append(
             "epsilon is a twentieth of the reward's standard deviation. Give --epsilon for the loss you accept"
         )
-    if goal == "earn" and trial.pay is None and agent == "scm-aam":
+    if goal == "earn" and isinstance(analysis, NumericAnalysis) and agent == "scm-aam":
         notes.append("scm-aam needs a discrete reward, so the advice is scm-ucb's")
     doubts = list(_first_of(analysis.contradictions))
     if not analysis.trusts_graph and any(trial.log):  # with observations alone, nothing has been tried to go by

@@ -49,6 +49,7 @@ class Analysis(ABC):
         spread: the standard deviation of one row's reward, in the units here.
         by_graph: from all rows, if the graph is right.
         contradictions: where the rows speak against the graph, nearest the reward first.
+        least_worth, least_rows: the rows that a verdict waits for, of each candidate and of the whole log.
     """
 
     offset: float
@@ -56,6 +57,7 @@ class Analysis(ABC):
     spread: float
     by_graph: Estimates
     contradictions: list[Contradiction]
+    least_worth = least_rows = 0.0
 
     @property
     def trusts_graph(self) -> bool:

@@ -16,7 +16,7 @@ from causal_gym.agents.causal.observing import ObservingAgent
 from causal_gym.errors import GraphWarning
 from causal_gym.inference import Inference
 from causal_gym.inference.contradictions import contradictions
-from causal_gym.inference.doubt import CONVINCING, doubt_of
+from causal_gym.inference.doubt import CONVINCING, Doubt, doubt_of
 from causal_gym.inference.kl import interval_radius, kl_bounds
 from causal_gym.inference.pooling import Pool
 from causal_gym.models import Problem
@@ -36,6 +36,17 @@ _FAINT_PRIOR = 0.01
 _NARROW = 0.1  # rewards that span less of [0, 1] are stretched, since the solvers' tolerances are absolute
 
 Learner = TypeVar("Learner", bound=ObservingAgent)
+
+
+class _TrustingTopTwo(SCMTopTwo):
+    """With no tests of its own: the analysis has judged the graph, for the table and the verdict alike."""
+
+    def observe_rows(self, targets: tuple[str, ...], values: Ints) -> None:
+        self._sample = None
+        super().observe_rows(targets, values)
+
+    def _doubt_of(self, graph_means: Floats) -> Doubt:
+        return Doubt()
 
 
 class DiscreteAnalysis(Analysis):
@@ -94,10 +105,9 @@ class DiscreteAnalysis(Analysis):
         arms = self._candidates.experiments(self.trusts_graph)
         if self.trusts_graph:
             with warnings.catch_warnings(action="ignore", category=GraphWarning):
-                agent = SCMTopTwo(self._candidates.among(arms), seed=seed, epsilon=min(epsilon, 1), delta=delta)
-                if self._taught(agent).trusts_graph:
-                    winner = arms[agent.recommend()] if agent.certified else None
-                    return Search([arms[agent.act()] for _ in range(batch)], winner)
+                agent = _TrustingTopTwo(self._candidates.among(arms), seed=seed, epsilon=min(epsilon, 1), delta=delta)
+            winner = arms[agent.recommend()] if self._taught(agent).certified else None
+            return Search([arms[agent.act()] for _ in range(batch)], winner)
         return self._find_by_own_trials(arms, epsilon, delta, batch, np.random.default_rng(seed))
 
     def _find_by_own_trials(

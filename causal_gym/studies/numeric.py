@@ -33,6 +33,7 @@ class NumericAnalysis(Analysis):
         self.spread = float(sample.scale > 0)
         self._candidates, self._level, self._rows = candidates, level, len(sample.values)
         self._knows_spread = bool(sample.unusual.sum() >= WELL_FILLED)
+        self.least_worth, self.least_rows = _FIRST_ROWS["find"], WELL_FILLED / max(sample.unusual.mean(), _TIE)
         rows = NumericRows(candidates.problem, trial.log, sample)
         self._own, self._shared = rows.own_means(), rows.shared_means()
         self.by_graph = self._estimates(self._shared)
@@ -73,7 +74,7 @@ class NumericAnalysis(Analysis):
             elif scores is None:
                 scores = _upper_bounds(found, awaited, radius)
                 if agent == "scm-hedge":  # so that a wrong graph hides no arm for ever
-                    by_own = _upper_bounds(own, awaited, np.maximum(radius - _MARGIN, 0))
+                    by_own = _upper_bounds(_unborrowed(own), awaited, np.maximum(radius - _MARGIN, 0))
                     scores = np.where(radius > _MARGIN, np.maximum(scores, np.nan_to_num(by_own, nan=1e9)), scores)
             chosen.append(_best_of(scores, order))
             awaited[chosen[-1]] += 1
@@ -151,6 +152,12 @@ def _after(found: NumericMeans, awaited: Floats) -> NumericMeans:
     """As if the awaited pulls had turned out as expected."""
     added, sources = awaited @ found.visits, found.sources
     return found._replace(sources=sources._replace(rows=sources.rows + added, freedom=sources.freedom + added))
+
+
+def _unborrowed(own: NumericMeans) -> NumericMeans:
+    """With only each arm's own degrees of freedom, since it may be noisier than those that lent it a variance."""
+    freedom = np.minimum(own.sources.freedom, np.maximum(own.sources.rows - 1, 1))
+    return own._replace(sources=own.sources._replace(freedom=freedom))
 
 
 def _upper_bounds(found: NumericMeans, awaited: Floats, radius: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from causal_gym._common import Floats, distinct_rows
+from causal_gym._common import Bools, Floats, distinct_rows
 from causal_gym.errors import DataError, LimitError
 from causal_gym.graphs.contexts import within_context
 from causal_gym.models.discrete.problem import Intervention, check_context
@@ -77,16 +77,18 @@ def for_all(segments: Sequence[Suggestion]) -> tuple[pd.DataFrame, Intervention 
     def weighted(name: str, lacking: float = math.nan) -> Floats:
         return np.asarray((shares * column(name, lacking)).sum(axis=0))
 
-    trials, means = column("trials", 0).sum(axis=0), weighted("estimate")
-    identified = column("identified", 0).min(axis=0) > 0
-    low, high = weighted("low", -math.inf), weighted("high", math.inf)
+    sign, is_known = -1 if first.minimise else 1, column("identified", 0) > 0
+    trials, identified, eligible = (
+        column("trials", 0).sum(axis=0),
+        is_known.all(axis=0),
+        column("eligible", 1).all(axis=0),
+    )
+    observed = np.nansum(column("trials") * column("observed"), axis=0) / np.where(trials > 0, trials, np.nan)
+    means, low, high = weighted("estimate"), weighted("low", -math.inf), weighted("high", math.inf)
     below, above = (np.linalg.norm(shares * (column(end) - column("estimate")), axis=0) for end in ("low", "high"))
     low, high = np.where(identified, means - below, low), np.where(identified, means + above, high)
-    observed = np.nansum(column("trials") * column("observed"), axis=0) / np.where(trials > 0, trials, np.nan)
-    eligible = column("eligible", 1).min(axis=0) > 0
-    unit = np.nanmax(np.abs(means), initial=0) or 1
-    ranked = (-means, -high) if first.minimise else (means, low)
-    scores = Estimates(ranked[0] / unit, ranked[1] / unit, high, identified)
+    cautious_end = column("high" if first.minimise else "low")
+    scores = _scores(shares, sign * column("estimate"), sign * cautious_end, is_known)
     best = scores.best(eligible, first.level)
     columns = arms, trials.astype(int), means, low, high, observed, identified, weighted("model"), eligible
     order = np.lexsort([-scores.means, ~identified, np.arange(len(arms)) != best])
@@ -94,20 +96,46 @@ def for_all(segments: Sequence[Suggestion]) -> tuple[pd.DataFrame, Intervention 
     return table, None if best is None else arms[best]
 
 
-def gain_of(segments: Sequence[Suggestion], common: Intervention | None) -> dict[str, float] | None:
-    """The mean gain of each segment's best over `common`, by the segments' shares of the rows. None if it is unknown.
+def _scores(shares: Floats, means: Floats, lows: Floats, is_known: Bools) -> Estimates:
+    """The arguments are by segment and arm. An arm that a segment knows nothing of counts as that segment's worst.
 
+    So a segment weighs only by its rows, however few of the arms it has tried.
+    """
+    worst = np.where(is_known, means, np.inf).argmin(axis=1, keepdims=True)
+    means, errors = (np.where(is_known, each, np.take_along_axis(each, worst, 1)) for each in (means, means - lows))
+    # What is not finite is so for all arms of a segment: it has no estimate, or its reward never varied.
+    is_told = is_known.any(axis=1, keepdims=True)
+    means, errors = (shares * np.where(is_told & np.isfinite(each), each, 0) for each in (means, errors))
+    total, error = means.sum(axis=0), np.linalg.norm(errors, axis=0)
+    unit = np.abs(total).max() or 1
+    return Estimates(total / unit, (total - error) / unit, (total + error) / unit, is_known.any(axis=0))
+
+
+def comparisons(segments: Sequence[Suggestion], common: Intervention | None) -> list[pd.DataFrame | None]:
+    """For each segment, the rows of its own best and of `common`. None where it cannot yet compare them."""
+    pairs: list[pd.DataFrame | None] = []
+    for segment in segments:
+        table = segment.candidates[segment.candidates["identified"]]
+        pair = pd.concat([table[[arm == wanted for arm in table["intervention"]]] for wanted in (segment.best, common)])
+        is_sound = len(pair) == 2 and (segment.best == common or np.isfinite(pair["high"] - pair["low"]).all())
+        pairs.append(pair if is_sound else None)
+    return pairs
+
+
+def gain_of(segments: Sequence[Suggestion], common: Intervention | None) -> dict[str, float] | None:
+    """The mean gain of each segment's best over `common`, by the segments' shares of the rows.
+
+    A segment that cannot compare the two adds nothing, and the gain is None if none can.
     The bests were picked for looking good, so the interval is wide enough to hold for every way of picking them.
     """
     rows, gain, variance, picks = sum(segment.rows for segment in segments), 0.0, 0.0, 0.0
-    for segment in segments:
-        table = segment.candidates[segment.candidates["identified"]]
-        own, shared = (table[[arm == wanted for arm in table["intervention"]]] for wanted in (segment.best, common))
-        if own.empty or shared.empty:
-            return None
-        picks += math.log(max(table["eligible"].sum(), 1))
+    compared = [(each, pair) for each, pair in zip(segments, comparisons(segments, common)) if pair is not None]
+    if not compared:
+        return None
+    for segment, pair in compared:
+        picks += math.log(max((segment.candidates["identified"] & segment.candidates["eligible"]).sum(), 1))
         if segment.best != common:
-            pair, share = pd.concat([own, shared]), segment.rows / rows
+            share = segment.rows / rows
             gain += share * (-1 if segment.minimise else 1) * (pair["estimate"].iloc[0] - pair["estimate"].iloc[1])
             errors = (pair["high"] - pair["low"]) / 2 / ndtri((1 + segment.level) / 2)
             variance += share**2 * float(errors @ errors)

@@ -11,12 +11,12 @@ from causal_gym.agents.bandit import DELTA
 from causal_gym.errors import DataError, UsageError, unknown
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.sources import load_graph
-from causal_gym.models.discrete.problem import MAX_ARMS
+from causal_gym.models.discrete.problem import MAX_ARMS, arm_label
 from causal_gym.studies.advice import advise
 from causal_gym.studies.answer import Suggestion
 from causal_gym.studies.discrete import AGENTS
 from causal_gym.studies.request import Request
-from causal_gym.studies.segments import check_segments, for_all, gain_of, split
+from causal_gym.studies.segments import check_segments, comparisons, for_all, gain_of, split
 from causal_gym.studies.verdict import default_epsilon
 from causal_gym.tables.experiments import OneOrMore, as_names, variable_named
 from causal_gym.tables.pilot import read_costs
@@ -113,6 +113,12 @@ def _by_segment(trial: Trial, request: Request, context: Sequence[str]) -> Sugge
     rows, cost = (None if None in amounts else sum(amounts) for amounts in zip(*to_go))
     if unseen := math.prod(len(trial.domains[name]) for name in context) - len(parts):
         trial.notes.append(f"left out: {unseen:,} of the context's {unseen + len(parts):,} values, for having no rows")
+    silent = [each for each, pair in zip(segments, comparisons(segments, best)) if pair is None]
+    if silent and best is not None:
+        trial.notes.append(
+            f"{sum(each.rows for each in silent):,} of the {trial.rows:,} rows are in segments that cannot yet judge "
+            f"{arm_label(best)}, the one choice for all, such as {silent[0].segment}. They add nothing to the gain"
+        )
     return replace(
         segments[0],
         context=None,
@@ -138,7 +144,7 @@ def _by_segment(trial: Trial, request: Request, context: Sequence[str]) -> Sugge
 
 
 def _prices(costs: Any, graph: CausalGraph) -> dict[str, float]:
-    where, given = ("", {}) if costs is None else read_costs(costs)
+    where, given = ("", {}) if costs is None else read_costs(costs, graph.variables)
     prices: dict[str, float] = {}
     for name, price in given.items():
         matches = alike(name, graph.variables)

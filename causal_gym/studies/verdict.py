@@ -87,24 +87,27 @@ def _still_to_go(
     is_twin &= candidates.trials[arms] != candidates.trials[best]
     arms = [best, *arms[~is_twin & (arms != best)]]
     costs = candidates.problem.arm_costs[arms]
-    more, cost = _rows_to_go(means[arms], variances[arms], worth[arms], costs, epsilon, request.delta, rows)
-    if not math.isfinite(more):
+    plan = _cheapest_plan(means[arms], variances[arms], worth[arms], costs, epsilon, request.delta, rows)
+    if not np.isfinite(plan).all():
         return {}
+    plan = np.maximum(plan, analysis.least_worth - worth[arms])
+    plan += max(analysis.least_rows - rows - plan.sum(), 0) / len(plan)
+    more, cost = plan.sum(), plan @ costs
     more, cost = (float(f"{math.ceil(max(amount - 1e-6, 1)):.2g}") for amount in (more, cost))
     return {"rows_to_go": int(more), "cost_to_go": cost}
 
 
-def _rows_to_go(
+def _cheapest_plan(
     means: Floats, variances: Floats, worth: Floats, costs: Floats, epsilon: float, delta: float, rows: int
-) -> tuple[float, float]:
-    """The rows and the cost of the cheapest plan that would settle it, if the estimates stayed as they are.
+) -> Floats:
+    """By arm, the rows of the cheapest plan that would settle it, if the estimates stayed as they are.
 
     The plan counts on no more sharing. The first arm is the leader, and an arm with no estimate ties the average one.
     """
     means = np.where(np.isnan(means), np.nanmean(means), means)
     margins = np.maximum(means[0] - means[1:], 0) + epsilon
     if not margins.min(initial=math.inf) > 0:
-        return math.inf, math.inf
+        return np.full(len(means), math.inf)
     added = np.zeros(len(means))
     for _ in range(2):  # the threshold rises a little with the rows
         allowed = margins**2 / (2 * threshold(rows + added.sum(), delta))  # each difference's variance
@@ -113,4 +116,4 @@ def _rows_to_go(
         plans = np.hstack([leader, variances[1:] / (allowed - variances[0] / leader)])
         plans = np.maximum(plans - worth, 0)
         added = plans[(plans @ costs).argmin()]
-    return float(added.sum()), float(added @ costs)
+    return added
