@@ -22,7 +22,7 @@ class Listing(NamedTuple):
 
 AGENTS = {
     "scm-hedge": Listing(
-        "causal.scm_hedge.SCMHedge", "causal", "uses the graph, and survives a wrong one; the one to pick"
+        "causal.scm_hedge.SCMHedge", "causal", "uses the graph, and checks it on the arms offered; the one to pick"
     ),
     "scm-ucb": Listing(
         "causal.scm_ucb.SCMUCB", "causal", "optimism over the causal model, for a graph known to be true"
