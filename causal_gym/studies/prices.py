@@ -14,8 +14,8 @@ from causal_gym.tables.table import alike
 class Prices:
     """What a row costs. The variables in `always` are in every row, and are free unless they are listed."""
 
-    def __init__(self, source: Any, row_cost: float, always: Sequence[str]) -> None:
-        self._where, self._given = read_costs(source)
+    def __init__(self, source: Any, row_cost: float, always: Sequence[str], variables: Sequence[str]) -> None:
+        self._where, self._given = read_costs(source, variables)
         self._cost = functools.cache(self._look_up)
         self._base = row_cost + sum(self._cost(name) or 0 for name in always)
 
