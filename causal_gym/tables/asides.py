@@ -149,7 +149,7 @@ def _summaries(table: Table, used: Sequence[int], spared: Collection[str]) -> Bo
 
 def _summary_labels(table: Table, used: Sequence[int], spared: Collection[str]) -> Iterator[tuple[Bools, bool, bool]]:
     """Each label that may name a summary: its rows, whether it says so plainly, and whether it can be nothing else."""
-    lacks_a_cell = ~table.filled[list(used)].all(axis=0)
+    lacks_a_cell = table.filled[list(used)].sum(axis=0) < len(used)
     for position, column in enumerate(table.columns):
         words = {
             code: fold(cell)
