@@ -89,7 +89,7 @@ def for_all(segments: Sequence[Suggestion]) -> tuple[pd.DataFrame, Intervention 
     low, high = np.where(identified, means - below, low), np.where(identified, means + above, high)
     cautious_end = column("high" if first.minimise else "low")
     scores = _scores(shares, sign * column("estimate"), sign * cautious_end, is_known)
-    best = scores.best(eligible, first.level)
+    best = scores.best(np.asarray(eligible), first.level)
     columns = arms, trials.astype(int), means, low, high, observed, identified, weighted("model"), eligible
     order = np.lexsort([-scores.means, ~identified, np.arange(len(arms)) != best])
     table = pd.DataFrame(dict(zip(first.candidates.columns, columns))).iloc[order].reset_index(drop=True)
@@ -108,7 +108,7 @@ def _scores(shares: Floats, means: Floats, lows: Floats, is_known: Bools) -> Est
     means, errors = (shares * np.where(is_told & np.isfinite(each), each, 0) for each in (means, errors))
     total, error = means.sum(axis=0), np.linalg.norm(errors, axis=0)
     unit = np.abs(total).max() or 1
-    return Estimates(total / unit, (total - error) / unit, (total + error) / unit, is_known.any(axis=0))
+    return Estimates(total / unit, (total - error) / unit, (total + error) / unit, np.asarray(is_known.any(axis=0)))
 
 
 def comparisons(segments: Sequence[Suggestion], common: Intervention | None) -> list[pd.DataFrame | None]:

@@ -92,8 +92,7 @@ def _still_to_go(
         return {}
     plan = np.maximum(plan, analysis.least_worth - worth[arms])
     plan += max(analysis.least_rows - rows - plan.sum(), 0) / len(plan)
-    more, cost = plan.sum(), plan @ costs
-    more, cost = (float(f"{math.ceil(max(amount - 1e-6, 1)):.2g}") for amount in (more, cost))
+    more, cost = (float(f"{math.ceil(max(amount - 1e-6, 1)):.2g}") for amount in (plan.sum(), plan @ costs))
     return {"rows_to_go": int(more), "cost_to_go": cost}
 
 
