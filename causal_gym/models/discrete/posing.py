@@ -23,6 +23,7 @@ from causal_gym.models.discrete.problem import (
     encode_interventions,
     in_order,
     resolve_reward,
+    split_reward,
 )
 from causal_gym.models.frozen import FrozenDict
 
@@ -40,11 +41,13 @@ def make_problem(
     variables: Iterable[str] | None = None,
     costs: Costs | None = None,
     context: Iterable[str] = (),
+    numeric: bool = False,
 ) -> Problem:
     """Pose a problem on a graph. Variables without a domain are binary; `reward` is `"Y"` or `"Y=state"`.
 
     `variables` is the order of values in an observation, and orders named arms. By default it is the graph's.
     `context` names variables that are seen before acting. Named arms never set them or their ancestors.
+    With `numeric`, the reward is any number. It then has no states, and an observation holds the other variables.
     To give an environment's agent your own graph, use `graph=` or `env.unwrapped.problem.with_graph(graph)`.
     """
     listed = graph.ordered(domains or ())
@@ -56,9 +59,13 @@ def make_problem(
             "give variables= to choose the order",
             stacklevel=2,
         )
-    states = FrozenDict({name: tuple((domains or {}).get(name, (0, 1))) for name in graph.variables})
+    measured = split_reward(str(reward), graph.variables)[0] if numeric else None
+    defaults = {name: () if name == measured else (0, 1) for name in graph.variables}
+    states = FrozenDict({name: tuple((domains or {}).get(name, default)) for name, default in defaults.items()})
     for name, domain in states.items():
-        if not domain or len(set(domain)) < len(domain):
+        if name == measured and domain:
+            raise ModelError(f"the reward {name} is a number, so it has no states: leave it out of domains")
+        if name != measured and (not domain or len(set(domain)) < len(domain)):
             raise ModelError(f"the states of {name} must be distinct, and at least one")
     reward, values = resolve_reward(reward, states, reward_values)
     fixed = graph.ordered(non_manipulable)

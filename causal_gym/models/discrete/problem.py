@@ -39,7 +39,7 @@ class Problem:
         graph: the causal graph over the observed variables, put in the order of `domains`.
         domains: each variable's states. Observations hold positions in these tuples, in this order of variables.
         reward: the variable that pays.
-        reward_values: what each of its states pays, in [0, 1].
+        reward_values: what each of its states pays, in [0, 1]. A numeric reward has no states, and so no values.
         arms: the interventions on offer. An action is a position in this tuple.
         non_manipulable: variables that are observed but that no arm may set.
         costs: what it costs to set each variable, beyond the 1 of any pull.
@@ -67,7 +67,7 @@ class Problem:
         told = replace(self, graph=drawn.graph)
         for name, states in drawn.states.items():
             if name in self.domains and set(states) != set(map(str, self.domains[name])):
-                known = ", ".join(map(str, self.domains[name]))
+                known = ", ".join(map(str, self.domains[name])) or "numbers"
                 raise GraphError(f"the graph declares the states {', '.join(states)} for {name}, but they are {known}")
         return told
 
@@ -84,6 +84,23 @@ class Problem:
     @property
     def variables(self) -> tuple[str, ...]:
         return self.graph.variables
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether the reward is any number, in place of a state that pays."""
+        return not self.reward_values
+
+    @cached_property
+    def observed(self) -> tuple[str, ...]:
+        """The variables that an observation holds, in order: all but a numeric reward."""
+        return tuple(name for name in self.variables if self.domains[name])
+
+    @cached_property
+    def as_discrete(self) -> "Problem":
+        """The same problem, with two placeholder states for a numeric reward."""
+        if not self.is_numeric:
+            return self
+        return replace(self, domains=FrozenDict({**self.domains, self.reward: (0, 1)}), reward_values=(0.0, 1.0))
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -114,7 +131,7 @@ class Problem:
 
     def next_context(self, observation: Any) -> tuple[int, ...]:
         """What to give `act` after this observation. Raises `DataError` if no environment can have returned it."""
-        return tuple(map(int, self._positions(observation, len(self._ranges))[len(self.variables) :]))
+        return tuple(map(int, self._positions(observation, len(self._ranges))[len(self.observed) :]))
 
     def context_number(self, context: Any) -> int:
         """Where these positions stand in `contexts`."""
@@ -140,8 +157,10 @@ class Problem:
         return states.astype(float) if self.reward_values == (0, 1) else np.take(self.reward_values, states)
 
     def checked(self, arm: int, observation: Any) -> list[int]:
-        """Its positions, without the next context. Raises `DataError` if the arm cannot have shown them."""
-        values = self._positions(observation, len(self.domains))[: len(self.domains)]
+        """A position for each of `variables`, 0 for a numeric reward. Raises `DataError` if the arm rules one out."""
+        values = self._positions(observation, len(self.observed))[: len(self.observed)]
+        if self.is_numeric:
+            values = [*values[: self.reward_column], 0, *values[self.reward_column :]]
         for column, value in self._settings[arm]:
             if values[column] != value:
                 name = self.variables[column]
@@ -153,11 +172,11 @@ class Problem:
 
     def checked_reward(self, reward: Any) -> float:
         try:
-            if 0 <= (number := float(reward)) <= 1:
+            if 0 <= (number := float(reward)) <= 1 or (self.is_numeric and math.isfinite(number)):
                 return number
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             pass
-        raise DataError(f"the reward {reward!r} is outside [0, 1]")
+        raise DataError(f"the reward {reward!r} is {'not a finite number' if self.is_numeric else 'outside [0, 1]'}")
 
     def as_data(self) -> dict[str, Any]:
         """All but the graph, for JSON."""
@@ -204,11 +223,11 @@ class Problem:
         if not isinstance(values, (list, tuple)) or len(values) not in (least, len(self._ranges)):
             then = f", and then the next {', '.join(self.context)}" if self.context else ""
             raise DataError(
-                f"an observation must hold one value for each of {', '.join(self.variables)}{then}. "
+                f"an observation must hold one value for each of {', '.join(self.observed)}{then}. "
                 "Give a single one, as it is before any wrapper flattens it"
             )
         if not all(map(range.__contains__, self._ranges, values)):
-            for name, value, positions in zip((*self.variables, *self.context), values, self._ranges):
+            for name, value, positions in zip((*self.observed, *self.context), values, self._ranges):
                 if value not in positions:
                     raise DataError(f"the observation has {name} = {value!r}, outside 0 to {len(positions) - 1}")
         return values
@@ -235,7 +254,7 @@ class Problem:
 
     @cached_property
     def _ranges(self) -> list[range]:
-        return [range(len(self.domains[name])) for name in (*self.variables, *self.context)]
+        return [range(len(self.domains[name])) for name in (*self.observed, *self.context)]
 
     @cached_property
     def _settings(self) -> list[list[tuple[int, int]]]:
@@ -285,6 +304,12 @@ def resolve_reward(
     if name not in domains:
         raise ModelError(unknown("reward variable", name, domains))
     states = domains[name]
+    if not states:
+        if paying_state is not None:
+            raise ModelError(f"the reward {name} is a number, so it has no state {paying_state}: write just {name!r}")
+        if values is not None and np.size(values):
+            raise ModelError(f"the reward {name} is a number, which it pays as it is: remove reward_values")
+        return name, ()
     if paying_state is not None:
         paying = state_position(name, paying_state, states)
         pays = tuple(float(position == paying) for position in range(len(states)))
