@@ -9,12 +9,12 @@ from common import main, play, table
 from wrong_graphs import faults, true_envs, wrong_envs
 
 from causal_gym.agents import SCMHedge
-from causal_gym.bench.episode import run_seeds
 from causal_gym.bench.kinds.causal import CausalKind
-from causal_gym.bench.players import resolve_player
+from causal_gym.bench.request.players import resolve_player
+from causal_gym.bench.request.tasks import resolve_tasks
+from causal_gym.bench.running.episode import run_seeds
 from causal_gym.bench.scoring.base import Rules
 from causal_gym.bench.scoring.regret import Regret
-from causal_gym.bench.tasks import resolve_tasks
 from causal_gym.envs.causal_bandit import CausalBanditEnv
 from causal_gym.envs_registry.suites import SUITES
 from causal_gym.models import make_model, make_problem

@@ -12,7 +12,7 @@ import pytest
 from helpers import measured
 
 from causal_gym.bench import load_results
-from causal_gym.bench.episode import run_seeds
+from causal_gym.bench.running.episode import run_seeds
 from causal_gym.bench.store import open_store
 from causal_gym.errors import UsageError
 

@@ -15,8 +15,8 @@ from causal_gym.agents import SCMUCB, UCB, BanditAgent, RandomAgent
 from causal_gym.bench import load_results
 from causal_gym.bench.kinds import KINDS
 from causal_gym.bench.kinds.base import Kind
+from causal_gym.bench.request.sweeps import parse_sweep
 from causal_gym.bench.scoring.regret import Regret
-from causal_gym.bench.sweeps import parse_sweep
 from causal_gym.envs.bandit import BanditEnv
 from causal_gym.errors import CausalGymError, UsageError
 from causal_gym.graphs import CausalGraph

@@ -12,7 +12,7 @@ from scipy import stats
 
 from causal_gym.agents import UCB
 from causal_gym.bench import run_benchmark
-from causal_gym.bench.comparison import bootstrap_interval, ratios_to_baseline
+from causal_gym.bench.scoring.comparison import bootstrap_interval, ratios_to_baseline
 from causal_gym.errors import UsageError
 
 ENVS = ["CausalBandit-Task1-v0", "CausalBandit-Task2-v0"]

@@ -21,7 +21,7 @@ from helpers import DATA, ROOT, cli
 from scipy import stats
 
 from causal_gym.bench import load_results, run_benchmark
-from causal_gym.bench.comparison import bootstrap_interval
+from causal_gym.bench.scoring.comparison import bootstrap_interval
 from causal_gym.errors import CausalGymError, DataError, UsageError
 
 TASK1 = "CausalBandit-Task1-v0"
@@ -267,7 +267,7 @@ def test_unreachable_scheduler_and_unwritable_folder(tmp_path):
     ("package", "ours", "settings", "extra"),
     [
         ("stable_baselines3", "causal_gym.agents.sb3", {"agents": "ppo"}, "sb3"),
-        ("distributed", "causal_gym.bench.cluster", {"agents": "ucb", "scheduler": "unused"}, "cluster"),
+        ("distributed", "causal_gym.bench.running.cluster", {"agents": "ucb", "scheduler": "unused"}, "cluster"),
     ],
 )
 def test_missing_extra_says_what_to_install(tmp_path, monkeypatch, package, ours, settings, extra):

@@ -12,9 +12,9 @@ from helpers import DATA, reference
 
 from causal_gym.agents import load_agent, save_agent
 from causal_gym.agents.catalogue import AGENTS
-from causal_gym.bench.players import resolve_player
-from causal_gym.bench.tasks import resolve_tasks
-from causal_gym.bench.turns import actor, policy
+from causal_gym.bench.request.players import resolve_player
+from causal_gym.bench.request.tasks import resolve_tasks
+from causal_gym.bench.scoring.turns import actor, policy
 
 pytestmark = pytest.mark.filterwarnings("ignore::causal_gym.errors.GraphWarning")
 

@@ -38,7 +38,8 @@ def imported_parts(path):
 
 
 def test_only_a_kinds_own_files_name_it():
-    shared = [*(ROOT / "causal_gym" / "bench").glob("*.py"), *(ROOT / "causal_gym" / "cli").glob("*.py")]
+    folders = ("bench", "bench/request", "bench/running", "bench/reporting", "cli")
+    shared = [path for folder in folders for path in (ROOT / "causal_gym" / folder).glob("*.py")]
     shared += [ROOT / "causal_gym" / "bench" / folder / "base.py" for folder in ("kinds", "scoring")]
     telling = {
         "causal",

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import brute_force_distribution, task
 
-from causal_gym.bench.tasks import resolve_tasks
+from causal_gym.bench.request.tasks import resolve_tasks
 from causal_gym.envs_registry.suites import RANDOM_INSTANCES
 from causal_gym.errors import UsageError
 from causal_gym.models import random_model

@@ -9,7 +9,7 @@ import pytest
 
 from causal_gym import _terminal
 from causal_gym._terminal import print_table
-from causal_gym.bench.settings import split_settings
+from causal_gym.bench.request.settings import split_settings
 from causal_gym.cli.options import split_list
 
 MODEL = 'reward = "结果"\n[noise]\nU = 0.3\n[equations]\n"Δdose\\u001b[2J" = "U"\n"结果" = "`Δdose\\u001b[2J` ^ U"\n'

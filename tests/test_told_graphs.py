@@ -7,7 +7,7 @@ import pytest
 from helpers import measured, task
 from scipy import stats
 
-from causal_gym.bench.tasks import resolve_tasks
+from causal_gym.bench.request.tasks import resolve_tasks
 from causal_gym.bounds import lai_robbins, lower_bound
 from causal_gym.errors import DataError, GraphError, ModelError, UsageError
 from causal_gym.graphs import CausalGraph

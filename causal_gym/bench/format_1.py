@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from causal_gym.bench.entrants import Entrant
 from causal_gym.bench.kinds import KINDS
 from causal_gym.bench.naming import Naming
-from causal_gym.bench.settings import split_settings
+from causal_gym.bench.request.entrants import Entrant
+from causal_gym.bench.request.settings import split_settings
 from causal_gym.errors import UsageError
 
 

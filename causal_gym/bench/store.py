@@ -14,9 +14,9 @@ import numpy as np
 
 from causal_gym import __version__
 from causal_gym.bench import format_1
-from causal_gym.bench.contract import CODE_KEY
-from causal_gym.bench.entrants import Entrant
 from causal_gym.bench.outcome import Outcome
+from causal_gym.bench.request.contract import CODE_KEY
+from causal_gym.bench.request.entrants import Entrant
 from causal_gym.errors import DataError, UsageError
 
 FORMAT = 2

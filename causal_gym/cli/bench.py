@@ -61,7 +61,7 @@ def bench(
 ) -> None:
     """Run agents on environments. With no arguments, the experiment of Wei et al. (NeurIPS 2023)."""
     from causal_gym.bench import run_benchmark
-    from causal_gym.bench.sweeps import parse_sweep
+    from causal_gym.bench.request.sweeps import parse_sweep
 
     threading.excepthook = _quiet_about_cancelled_jobs
     try:
@@ -110,8 +110,8 @@ def report(
 
 
 def _show_tables(results: "Results", baseline: str | None) -> None:
-    from causal_gym.bench.cells import BEHIND_THE_BEST, aggregate_cells, cell, difference_cell
-    from causal_gym.bench.marking import marked_results, marked_table
+    from causal_gym.bench.reporting.cells import BEHIND_THE_BEST, aggregate_cells, cell, difference_cell
+    from causal_gym.bench.reporting.marking import marked_results, marked_table
 
     score = results.score
     columns = {"agent": ("agent", ""), "runs": ("runs", ""), **score.columns}

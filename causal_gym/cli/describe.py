@@ -23,7 +23,7 @@ def describe(
     """Show an environment's graph, arms, exact means and regret bounds."""
     from causal_gym._output import write_figure
     from causal_gym.bench.kinds import kind_of
-    from causal_gym.bench.tasks import resolve_task
+    from causal_gym.bench.request.tasks import resolve_task
 
     task = resolve_task(env, options.env_settings(arms, reward, hidden, non_manipulable, settings))
     with working("Finding the arms and their exact values"):

@@ -21,7 +21,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON in place of tab
 
 def split_list(text: str | None) -> list[str]:
     """Split at commas, except those inside a setting's brackets."""
-    from causal_gym.bench.settings import split_outside_brackets
+    from causal_gym.bench.request.settings import split_outside_brackets
 
     return [part.strip() for part in split_outside_brackets(text or "", ",") if part.strip()]
 
@@ -34,7 +34,7 @@ def names(repeated: list[str] | None) -> list[str]:
 def env_settings(
     arms: str | None, reward: str | None, hidden: list[str] | None, fixed: list[str] | None, more: list[str] | None
 ) -> dict[str, Any]:
-    from causal_gym.bench.settings import parse_value, split_settings
+    from causal_gym.bench.request.settings import parse_value, split_settings
 
     stray, settings = split_settings("".join(f":{setting}" for setting in more or ()))
     if stray:

@@ -47,7 +47,7 @@ def suggest(
 ) -> None:
     """Propose the next experiment, from a graph and a log. The log is never written to."""
     from causal_gym import studies
-    from causal_gym.bench.settings import parse_value
+    from causal_gym.bench.request.settings import parse_value
 
     ask = working("Weighing the candidates. A first run also compiles, once")(studies.suggest)
     suggestion = ask(
@@ -82,7 +82,7 @@ def suggest(
 
 def _reward_values(text: str) -> list[Any] | dict[str, Any]:
     """`0,0.5,1` as a list, and `low=0,high=1` as a mapping."""
-    from causal_gym.bench.settings import parse_value
+    from causal_gym.bench.request.settings import parse_value
 
     parts = options.split_list(text)
     if not any("=" in part for part in parts):

@@ -14,7 +14,7 @@ from causal_gym.agents.base import Playable
 from causal_gym.bench.outcome import Outcome
 
 if TYPE_CHECKING:
-    from causal_gym.bench.results import Results
+    from causal_gym.bench.reporting.results import Results
 
 Env = gym.Env[Any, Any]
 Facts = Mapping[str, Any]  # what the store keeps of an environment

@@ -12,14 +12,14 @@ from matplotlib.figure import Figure
 from causal_gym.agents.bandit import DELTA, EPSILON
 from causal_gym.agents.base import Playable
 from causal_gym.bench.outcome import Outcome
-from causal_gym.bench.plots import panels
 from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Tables
 from causal_gym.bench.scoring.budget import BudgetScore, Spending, as_column
 from causal_gym.bench.scoring.diagnostics import checked_flag, with_diagnostics
 from causal_gym.bench.scoring.distrust import distrust_summary
+from causal_gym.bench.scoring.plots import panels
 
 if TYPE_CHECKING:
-    from causal_gym.bench.results import Results
+    from causal_gym.bench.reporting.results import Results
 
 CAP = 100_000
 _WIDE = 30  # costs that differ by more than this factor are drawn on a log scale

@@ -13,7 +13,7 @@ from causal_gym._common import Floats
 from causal_gym.agents.base import Playable
 from causal_gym.bench.scoring.base import Env, Score
 from causal_gym.bench.scoring.distrust import distrust_notes
-from causal_gym.bench.turns import actor, policy
+from causal_gym.bench.scoring.turns import actor, policy
 from causal_gym.bench.wrapping import is_plain
 from causal_gym.errors import AgentError, UsageError
 

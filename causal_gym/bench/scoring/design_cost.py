@@ -12,13 +12,13 @@ from matplotlib.figure import Figure
 from causal_gym.agents.base import Playable
 from causal_gym.bench.naming import Naming
 from causal_gym.bench.outcome import Outcome
-from causal_gym.bench.plots import panels
 from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Score, Tables
 from causal_gym.bench.scoring.diagnostics import checked_flag, diagnostics_of, with_diagnostics
+from causal_gym.bench.scoring.plots import panels
 from causal_gym.errors import AgentError
 
 if TYPE_CHECKING:
-    from causal_gym.bench.results import Results
+    from causal_gym.bench.reporting.results import Results
 
 
 class DesignCost(Score):

@@ -16,15 +16,15 @@ from causal_gym._common import Ints
 from causal_gym._terminal import tell
 from causal_gym.agents.base import Playable
 from causal_gym.bench.outcome import Outcome
-from causal_gym.bench.plots import draw_band, panels, with_runs
 from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Score, Tables
 from causal_gym.bench.scoring.diagnostics import with_diagnostics
 from causal_gym.bench.scoring.distrust import distrust_notes, distrust_summary
-from causal_gym.bench.turns import actor
+from causal_gym.bench.scoring.plots import draw_band, panels, with_runs
+from causal_gym.bench.scoring.turns import actor
 from causal_gym.envs_registry import HORIZON
 
 if TYPE_CHECKING:
-    from causal_gym.bench.results import Results
+    from causal_gym.bench.reporting.results import Results
 
 _MAX_CHECKPOINTS = 1000
 

@@ -11,11 +11,11 @@ from typing import Any
 from causal_gym._signatures import settings_of
 from causal_gym.agents.base import Playable
 from causal_gym.agents.catalogue import AGENTS, name_of, path_of
-from causal_gym.bench.importing import import_from_here
 from causal_gym.bench.kinds.base import attribute_of
 from causal_gym.bench.naming import Naming, check_settings, entries_of
+from causal_gym.bench.request.importing import import_from_here
+from causal_gym.bench.request.settings import split_settings
 from causal_gym.bench.scoring.base import Env
-from causal_gym.bench.settings import split_settings
 from causal_gym.errors import UsageError, unknown
 
 _RESERVED = ("problem", "seed")

@@ -10,7 +10,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from causal_gym.bench.comparison import half_width
+from causal_gym.bench.scoring.comparison import half_width
 
 MAX_PANELS = 48
 

@@ -9,7 +9,7 @@ from typing import Any
 from causal_gym._digest import digest
 from causal_gym._signatures import settings_of
 from causal_gym.bench.naming import Naming
-from causal_gym.bench.players import Player
+from causal_gym.bench.request.players import Player
 
 # An agent that runs in this process may change its class's or its module's data, which is no edit of its code.
 _BEFORE_RUNNING: dict[str, str] = {}

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from causal_gym.bench.naming import spelled
-from causal_gym.bench.players import Player
-from causal_gym.bench.settings import parse_value, split_outside_brackets
-from causal_gym.bench.tasks import Task
+from causal_gym.bench.request.players import Player
+from causal_gym.bench.request.settings import parse_value, split_outside_brackets
+from causal_gym.bench.request.tasks import Task
 from causal_gym.errors import LimitError, UsageError, unknown
 
 MAX_RUNS = 1_000_000

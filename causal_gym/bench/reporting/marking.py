@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 if TYPE_CHECKING:
-    from causal_gym.bench.results import Results
+    from causal_gym.bench.reporting.results import Results
 
 
 def marked_results(results: Results) -> Results:

@@ -9,14 +9,14 @@ import numpy as np
 from causal_gym._common import real_number
 from causal_gym._terminal import tell
 from causal_gym.agents.base import ask
-from causal_gym.bench.contract import facts_of
-from causal_gym.bench.entrants import Applicant, distinct, entrant_of
 from causal_gym.bench.kinds import kind_of
 from causal_gym.bench.kinds.base import Kind
-from causal_gym.bench.players import Player, resolve_players
+from causal_gym.bench.request.contract import facts_of
+from causal_gym.bench.request.entrants import Applicant, distinct, entrant_of
+from causal_gym.bench.request.players import Player, resolve_players
+from causal_gym.bench.request.sweeps import Sweep, apply_sweep
+from causal_gym.bench.request.tasks import Task
 from causal_gym.bench.scoring.base import Env, Rules, Score
-from causal_gym.bench.sweeps import Sweep, apply_sweep
-from causal_gym.bench.tasks import Task
 from causal_gym.bench.wrapping import own_horizon
 from causal_gym.errors import CausalGymError, LimitError, UsageError, blaming
 

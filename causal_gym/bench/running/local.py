@@ -7,9 +7,9 @@ import cloudpickle
 from joblib import Parallel, delayed
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-from causal_gym.bench.episode import WORKER_DIED, Job, run_job, run_pickled
-from causal_gym.bench.lifeline import worker_settings
 from causal_gym.bench.outcome import Outcome
+from causal_gym.bench.running.episode import WORKER_DIED, Job, run_job, run_pickled
+from causal_gym.bench.running.lifeline import worker_settings
 
 
 def run_locally(jobs: Sequence[Job], workers: int, code: str) -> Generator[Outcome, None, None]:

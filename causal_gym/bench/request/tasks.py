@@ -12,10 +12,10 @@ import gymnasium as gym
 
 from causal_gym._digest import digest
 from causal_gym._signatures import Settings, settings_of
-from causal_gym.bench.importing import import_from_here
 from causal_gym.bench.naming import Naming, check_settings, entries_of, spelled
+from causal_gym.bench.request.importing import import_from_here
+from causal_gym.bench.request.settings import split_settings
 from causal_gym.bench.scoring.base import Env
-from causal_gym.bench.settings import split_settings
 from causal_gym.bench.wrapping import added_wrappers
 from causal_gym.envs_registry import DESCRIPTIONS, id_for_model
 from causal_gym.envs_registry.suites import LABELS, SUITES

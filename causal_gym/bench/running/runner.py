@@ -14,19 +14,19 @@ from rich.progress import track
 
 from causal_gym._common import FilePath, real_number, whole_number
 from causal_gym._terminal import tell, working
-from causal_gym.bench.contract import CODE_KEY
-from causal_gym.bench.entrants import Entrant, admit, remember_code
-from causal_gym.bench.episode import Job, run_seeds
 from causal_gym.bench.kinds import KINDS
-from causal_gym.bench.local import run_locally
 from causal_gym.bench.outcome import Outcome
-from causal_gym.bench.plan import Plan, make_plan
-from causal_gym.bench.results import Results, check_figure_format, load_results
+from causal_gym.bench.reporting.results import Results, check_figure_format, load_results
+from causal_gym.bench.request.contract import CODE_KEY
+from causal_gym.bench.request.entrants import Entrant, admit, remember_code
+from causal_gym.bench.request.plan import Plan, make_plan
+from causal_gym.bench.request.sweeps import checked_sweep
+from causal_gym.bench.request.tasks import DEFAULT_ENVS, resolve_tasks
+from causal_gym.bench.running.episode import Job, run_seeds
+from causal_gym.bench.running.local import run_locally
+from causal_gym.bench.running.shipping import copier, sending_by_value
 from causal_gym.bench.scoring.base import Rules
-from causal_gym.bench.shipping import copier, sending_by_value
 from causal_gym.bench.store import Store, open_store, peek
-from causal_gym.bench.sweeps import checked_sweep
-from causal_gym.bench.tasks import DEFAULT_ENVS, resolve_tasks
 from causal_gym.bench.wrapping import added_wrappers, is_plain
 from causal_gym.errors import UsageError, unknown
 
@@ -191,7 +191,7 @@ def _executor(workers: int, scheduler: str | None, plan: Plan) -> Iterator[_Exec
             code = [each.entrant.code for each in plan.applicants if each.player.kind is None]
             yield lambda jobs: run_locally(jobs, workers, repr(code))
             return
-        from causal_gym.bench.cluster import connect, run_on_cluster  # needs the cluster extra
+        from causal_gym.bench.running.cluster import connect, run_on_cluster  # needs the cluster extra
 
         with connect(scheduler) as client:
             yield lambda jobs: run_on_cluster(jobs, client)

@@ -13,9 +13,9 @@ from joblib.externals.loky import ProcessPoolExecutor
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from causal_gym import __version__
-from causal_gym.bench.episode import WORKER_DIED, Job, run_pickled
-from causal_gym.bench.lifeline import worker_settings
 from causal_gym.bench.outcome import Outcome
+from causal_gym.bench.running.episode import WORKER_DIED, Job, run_pickled
+from causal_gym.bench.running.lifeline import worker_settings
 from causal_gym.errors import UsageError
 
 try:

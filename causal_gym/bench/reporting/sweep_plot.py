@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from causal_gym.bench.comparison import half_width
 from causal_gym.bench.naming import Naming, spelled
-from causal_gym.bench.plots import agent_styles, panels
 from causal_gym.bench.scoring.base import Score
+from causal_gym.bench.scoring.comparison import half_width
+from causal_gym.bench.scoring.plots import agent_styles, panels
 
 _LOG_AXIS_RATIO = 20
 _MAX_TICKS = 12

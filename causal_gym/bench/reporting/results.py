@@ -14,16 +14,16 @@ from matplotlib.figure import Figure
 from causal_gym._common import FilePath
 from causal_gym._output import FIGURE_DPI, PICTURE_TYPES, rendering, replacing, write_csv, write_figure
 from causal_gym._terminal import tell
-from causal_gym.bench.comparison import RATIO_COLUMNS, differences_from_best, ratios_to_baseline
 from causal_gym.bench.kinds import KINDS
-from causal_gym.bench.latex import summary_table
-from causal_gym.bench.marking import footnotes, marked_results, marked_table
 from causal_gym.bench.naming import Naming, spelled
 from causal_gym.bench.outcome import Outcome
-from causal_gym.bench.report import notes_on, report_page
+from causal_gym.bench.reporting.latex import summary_table
+from causal_gym.bench.reporting.marking import footnotes, marked_results, marked_table
+from causal_gym.bench.reporting.report import notes_on, report_page
+from causal_gym.bench.reporting.sweep_plot import sweep_figure
 from causal_gym.bench.scoring.base import Facts, Score
+from causal_gym.bench.scoring.comparison import RATIO_COLUMNS, differences_from_best, ratios_to_baseline
 from causal_gym.bench.store import open_store
-from causal_gym.bench.sweep_plot import sweep_figure
 from causal_gym.errors import DataError, UsageError, unknown
 
 _IDENTITY, _DIFFERENCES = "env agent run env_seed agent_seed", "difference difference_low difference_high"

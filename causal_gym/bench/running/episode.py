@@ -15,7 +15,7 @@ from numba.core import event
 from threadpoolctl import ThreadpoolController
 
 from causal_gym.bench.outcome import Outcome, encodable
-from causal_gym.bench.players import Player
+from causal_gym.bench.request.players import Player
 from causal_gym.bench.scoring.base import Env, Rules, Score
 from causal_gym.errors import GraphWarning
 

@@ -13,16 +13,16 @@ import numpy as np
 import pandas as pd
 
 from causal_gym._output import rendering
-from causal_gym.bench.cells import BEHIND_THE_BEST, aggregate_cells, cell, difference_cell
-from causal_gym.bench.comparison import bootstrap_interval
-from causal_gym.bench.marking import footnotes
-from causal_gym.bench.plots import MAX_PANELS
+from causal_gym.bench.reporting.cells import BEHIND_THE_BEST, aggregate_cells, cell, difference_cell
+from causal_gym.bench.reporting.marking import footnotes
 from causal_gym.bench.scoring.base import Facts, Score
+from causal_gym.bench.scoring.comparison import bootstrap_interval
+from causal_gym.bench.scoring.plots import MAX_PANELS
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.drawing import graph_figure
 
 if TYPE_CHECKING:
-    from causal_gym.bench.results import Results
+    from causal_gym.bench.reporting.results import Results
 
 _MAX_DRAWN_VARIABLES = 100
 _MAX_CRASHES = 50
@@ -33,7 +33,7 @@ def report_page(results: Results, aggregate: pd.DataFrame, plots: Mapping[str, b
     settings, score = results.settings, results.score
     horizon = f"{score.horizon_words.format(settings['horizon'])} a run, " if settings["horizon"] else ""
     fixed = "".join(f"{name} {settings[name]:g}, " for name in score.fixed_rules)
-    template = resources.files("causal_gym.bench").joinpath("report.html").read_text(encoding="utf-8")
+    template = resources.files("causal_gym.bench.reporting").joinpath("report.html").read_text(encoding="utf-8")
     page: str = jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
         overview=f"{len(results.runs):,} finished runs, {horizon}{fixed}seed {settings['seed']:d}.",
         crash_count=f"{len(results.failures):,}",

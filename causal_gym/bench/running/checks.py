@@ -15,10 +15,10 @@ from causal_gym._digest import is_local
 from causal_gym.agents.base import Playable
 from causal_gym.bench.kinds import kind_of
 from causal_gym.bench.naming import Naming
-from causal_gym.bench.players import Player
-from causal_gym.bench.shipping import copier
-from causal_gym.bench.tasks import resolve_task
-from causal_gym.bench.turns import actor
+from causal_gym.bench.request.players import Player
+from causal_gym.bench.request.tasks import resolve_task
+from causal_gym.bench.running.shipping import copier
+from causal_gym.bench.scoring.turns import actor
 from causal_gym.bench.wrapping import added_wrappers, own_horizon
 from causal_gym.errors import AgentError, UsageError
 

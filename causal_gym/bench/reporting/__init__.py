@@ -1,0 +1,1 @@
+"""Stored runs as tables, and the files that people read."""

@@ -1,0 +1,1 @@
+"""Carrying out a plan, on this machine or on a cluster."""
