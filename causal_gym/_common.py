@@ -17,6 +17,7 @@ Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 FilePath: TypeAlias = str | os.PathLike[str]
 Log: TypeAlias = dict[tuple[str, ...], Any]  # for each set of variables that was set, rows of domain positions
+Outcomes: TypeAlias = dict[tuple[str, ...], Floats]  # for each such set, what each of its rows paid
 
 
 def whole_number(name: str, value: Any, least: int, most: float = math.inf) -> int:

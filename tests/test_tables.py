@@ -2,13 +2,17 @@
 
 import csv
 import io
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from causal_gym.errors import DataError
+from causal_gym.graphs.sources import load_graph
 from causal_gym.studies import select, suggest
+from causal_gym.tables.experiments import read_experiments
+from causal_gym.tables.logs import read_log
 from causal_gym.tables.pilot import read_costs, read_treatment, read_variable
 from causal_gym.tables.reader import read_table
 
@@ -191,3 +195,42 @@ def test_full_width_characters_make_no_new_state():
     log = pd.DataFrame({"A": ["red", "red".translate(wide), "blue"], "B": ["10", "10".translate(wide), "2"]})
     states = suggest(log.assign(Y=0, do=""), "{A, B} -> Y", "Y").states
     assert states["A"] == ("blue", "red") and states["B"] == (2, 10)
+
+
+def paid_log(rewards):
+    return pd.DataFrame({"Y": rewards, "X": np.arange(len(rewards)) % 2, "do": ["X"] * (len(rewards) - 1) + [""]})
+
+
+@pytest.mark.parametrize(
+    ("rewards", "graph", "reward", "values", "paid"),
+    [
+        ([2.5, -1, 7], "X -> Y", "Y", None, None),
+        (np.linspace(0, 1, 51), "X -> Y", "Y", None, None),
+        (np.linspace(0, 1, 50), "X -> Y", "Y", None, np.linspace(0, 1, 50)),
+        ([0.25, 0.5, 0.25], "X -> Y", "Y", None, [0.25, 0.5, 0.25]),
+        ([2, 5, 2], "X -> Y; Y: 5, 2", "Y", None, [1, 0, 1]),
+        ([2, 5, 7], "X -> Y", "Y=5", None, [0, 1, 0]),
+        ([2, 5, 7], "X -> Y", "Y", [0, 0.5, 1], [0, 0.5, 1]),
+    ],
+)
+def test_a_replayed_reward_is_numeric_only_if_it_cannot_be_states(rewards, graph, reward, values, paid):
+    read = read_experiments(paid_log(rewards), load_graph(graph), reward, values, ())
+    assert read.is_numeric == (paid is None)
+    assert [*read.outcomes["X",], *read.outcomes[()]] == list(rewards if paid is None else paid)
+    if read.is_numeric:
+        assert read.domains == {"Y": (), "X": (0, 1)} and read.reward_values == ()
+        assert read.log["X",][:2].tolist() == [[0, 0], [0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("states", "values", "rows", "paid"),
+    [((), (), [[0, 0], [1, 0]], [5, 2]), ((2, 5), (0.25, 1), [[0, 1], [1, 0]], [1, 0.25])],
+)
+def test_a_log_comes_with_what_each_row_paid(states, values, rows, paid):
+    problem = SimpleNamespace(
+        variables=("X", "Y"), domains={"X": (0, 1), "Y": states}, reward="Y", reward_values=values
+    )
+    log, outcomes = read_log(paid_log([5, 2, 2]), problem)
+    assert (log["X",].tolist(), outcomes["X",].tolist()) == (rows, paid)
+    with pytest.raises(DataError, match="row 1, column Y: the cell is missing"):
+        read_log(paid_log([5, None, 2]), problem)

@@ -64,7 +64,7 @@ class ObservingAgent(BanditAgent):
         from causal_gym.tables.logs import read_log  # pandas is slow to import
 
         found: Log = {}
-        for targets, values in read_log(data, self.problem).items():
+        for targets, values in read_log(data, self.problem)[0].items():
             if self._has_contexts:
                 targets = self._with_context(targets)
             found[targets] = values

@@ -82,13 +82,12 @@ def _warn_of_short_interventions(model: ReplayModel, min_rows: int) -> None:
 
 def _replayed(log: Any, graph: GraphSource, reward: str, reward_values: Any, ignore: Any) -> ReplayModel:
     from causal_gym.tables.experiments import read_experiments  # pandas is slow to import
-    from causal_gym.tables.logs import encode_log
-    from causal_gym.tables.states import of_one_kind
 
     drawn = load_graph(graph)
-    table, domains, _, name, pays = read_experiments(log, drawn, reward, reward_values, ignore)
-    states = {each: of_one_kind(domains[each]) for each in sorted(domains, key=table.positions)}
-    return ReplayModel(encode_log(table, states), drawn.graph, states, name, pays, spellings=domains)
+    read = read_experiments(log, drawn, reward, reward_values, ignore)
+    if read.is_numeric:
+        raise UsageError(f"the reward {read.reward} is a measurement. Name the state that pays, or give reward_values")
+    return ReplayModel(read.log, drawn.graph, read.domains, read.reward, read.reward_values, spellings=read.spellings)
 
 
 def _sachs_rows() -> Any:

@@ -54,7 +54,7 @@ class Inference:
         """Take a log of observations and experiments, on the menu or not, as the causal agents' `observe` does."""
         from causal_gym.tables.logs import read_log  # pandas is slow to import
 
-        for targets, values in read_log(data, self.problem).items():
+        for targets, values in read_log(data, self.problem)[0].items():
             self.add_rows(targets, values)
 
     def means(self, prior: float = 0.1) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from causal_gym._common import Bools, Ints, Log
+from causal_gym._common import Bools, Ints, Log, Outcomes
 from causal_gym.errors import unknown
 from causal_gym.models import Problem
 from causal_gym.models.discrete.problem import State
@@ -100,14 +100,19 @@ def with_opposite(states: tuple[State, ...]) -> tuple[State, ...]:
     return states
 
 
-def encode_log(table: Table, domains: Mapping[str, Sequence[State]], reward: str | None = None) -> Log:
-    """Without a `do` column, every row is a plain observation. No row may set `reward`."""
+def warn_of_notes(table: Table, stacklevel: int) -> None:
     for note in table.notes:
-        warnings.warn(f"{table.name}: {note}", stacklevel=4)
+        warnings.warn(f"{table.name}: {note}", stacklevel=stacklevel + 1)
+
+
+def encode_log(
+    table: Table, domains: Mapping[str, Sequence[State]], reward: str, pays: Sequence[float], *, may_set_reward: bool
+) -> tuple[Log, Outcomes]:
+    """A log with no blanks. Without a `do` column, every row is a plain observation."""
     if not len(table):
-        return {}
+        return {}, {}
     plain = Regimes([()], np.zeros(len(table), np.int64))
-    regimes = read_regimes(table, list(domains), reward) if table.positions(DO) else plain
+    regimes = read_regimes(table, list(domains), None if may_set_reward else reward) if table.positions(DO) else plain
     for name, states in domains.items():
         if (missing := table.missing(name, states)).any():
             was_set = regimes.rows_that_set(name)[missing.argmax()]
@@ -116,17 +121,20 @@ def encode_log(table: Table, domains: Mapping[str, Sequence[State]], reward: str
                 complaint += f" (it holds {text})"
             advice = f"Fill it in, or remove the row{table.advice_on_marks({name: missing}) * bool(text)}"
             raise table.cell_error(name, missing, f"{complaint}. {advice}")
-    values = encode_rows(table, domains)
-    return {targets: values[rows] for targets, rows in regimes.groups()}
+    return encode_rows(table, regimes, domains, reward, pays)
 
 
-def encode_rows(table: Table, domains: Mapping[str, Sequence[State]], skipped: Collection[str] = ()) -> Any:
-    """By row and variable, the position of the state. The columns of `skipped` variables hold 0."""
+def encode_rows(
+    table: Table, regimes: Regimes, domains: Mapping[str, Sequence[State]], reward: str, pays: Sequence[float]
+) -> tuple[Log, Outcomes]:
+    """`pays` has a value for each of the reward's states. With none the reward is numeric, and its column holds 0."""
     values = np.zeros((len(table), len(domains)), np.int16)
     for position, (name, states) in enumerate(domains.items()):
-        if name not in skipped:
+        if name != reward or len(pays):
             values[:, position] = encode_states(table, name, states, np.ones(len(table), bool))
-    return values
+    paid = np.array(pays, float)[values[:, list(domains).index(reward)]] if len(pays) else table.numbers(reward)
+    groups = dict(regimes.groups())
+    return {key: values[rows] for key, rows in groups.items()}, {key: paid[rows] for key, rows in groups.items()}
 
 
 def read_regimes(
@@ -177,8 +185,9 @@ def _numbered(table: Table, number: int, variables: Sequence[str], column: str, 
     raise table.cell_error(column, rows, f"it set column {number}, {title}, which the graph lacks. Add it there")
 
 
-def read_log(source: Any, problem: Problem) -> Log:
+def read_log(source: Any, problem: Problem) -> tuple[Log, Outcomes]:
     """A file or a data frame with exactly the problem's variables, and perhaps `do`."""
     table = read_table(source, [*problem.variables, DO], problem.domains)
     check_columns(table, problem.variables)
-    return encode_log(table, problem.domains, problem.reward)
+    warn_of_notes(table, stacklevel=3)
+    return encode_log(table, problem.domains, problem.reward, problem.reward_values, may_set_reward=False)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from causal_gym.errors import ModelError, UsageError, unknown
 from causal_gym.models.discrete.problem import State
 from causal_gym.tables.logs import Domain, read_domain, with_opposite
@@ -19,6 +21,18 @@ class Pay(NamedTuple):
     states: tuple[State, ...]
     values: Sequence[float]
     declared: bool = False
+
+
+def is_measured(table: Table, name: str) -> bool:
+    """Whether a reward of which the user has said nothing is numeric: most cells are numbers, and not just 0 and 1."""
+    if not len(table):
+        return False
+    column = table.column(name)
+    is_declared = column.categorical and (~column.gaps()).sum() > 1
+    numbers = table.distinct_numbers(name)[column.codes[~table.missing(name)]]
+    is_mostly_numbers = 2 * np.isfinite(numbers).sum() >= len(numbers)
+    is_binary = np.isin(numbers[np.isfinite(numbers)], (0, 1)).all()
+    return bool(is_mostly_numbers and not (is_declared or is_binary))
 
 
 def reward_pay(

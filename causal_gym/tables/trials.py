@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from causal_gym._common import Bools, Floats, Log
+from causal_gym._common import Bools, Log, Outcomes
 from causal_gym.errors import DataError, UsageError
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.sources import DrawnGraph
@@ -15,7 +15,7 @@ from causal_gym.models.discrete.problem import State, resolve_reward, split_rewa
 from causal_gym.tables.experiments import OneOrMore, as_names, variable_named
 from causal_gym.tables.logs import DO, Regimes, check_no_variable_is, encode_rows, read_domain, read_regimes
 from causal_gym.tables.reader import read_table
-from causal_gym.tables.rewards import Pay, RewardValues, pay_in_own_units, reward_pay
+from causal_gym.tables.rewards import Pay, RewardValues, is_measured, pay_in_own_units, reward_pay
 from causal_gym.tables.states import MAX_SEEN_STATES, of_one_kind
 from causal_gym.tables.table import Table, fold
 from causal_gym.tables.typos import is_typo
@@ -35,7 +35,7 @@ class Trial(NamedTuple):
     reward: str
     pay: Pay | None
     log: Log
-    outcomes: dict[tuple[str, ...], Floats]  # what each row of the log paid
+    outcomes: Outcomes  # what each row of the log paid
     notes: list[str]
     warnings: list[str]
     has_slips: bool = False  # whether rows were left out for labels that look misspelt
@@ -93,14 +93,11 @@ def read_trial(
     domains = {name: of_one_kind(found[name].states) if name in found else (0, 1) for name in graph.variables}
     assumed = tuple(name for name in graph.variables if name in found and not found[name].declared)
     log: Log = {}
-    outcomes = {}
+    outcomes: Outcomes = {}
     if len(table):
         complete = _complete_rows(table, domains, notes, warnings)
         table, regimes = table.take(complete), regimes.take(complete)
-        values = encode_rows(table, domains, skipped=[reward] * (pay is None))
-        paid = table.numbers(reward) if pay is None else np.take(pay.values, values[:, list(domains).index(reward)])
-        for targets, members in regimes.groups():
-            log[targets], outcomes[targets] = values[members], paid[members].astype(float)
+        log, outcomes = encode_rows(table, regimes, domains, reward, pay.values if pay else ())
     return Trial(graph, domains, assumed, reward, pay, log, outcomes, notes, warnings, has_slips)
 
 
@@ -188,15 +185,7 @@ def _pay(table: Table, name: str, states: Sequence[str], paying: str | None, val
     if paying is not None or values is not None:
         pay = reward_pay(table, name, states, paying, values)
         return pay._replace(values=resolve_reward(name, {name: pay.states}, pay.values)[1])
-    if not states and len(table):
-        column = table.column(name)
-        is_declared = column.categorical and (~column.gaps()).sum() > 1
-        numbers = table.distinct_numbers(name)[column.codes[~table.missing(name)]]
-        is_mostly_numbers = 2 * np.isfinite(numbers).sum() >= len(numbers)
-        is_binary = np.isin(numbers[np.isfinite(numbers)], (0, 1)).all()
-        if is_mostly_numbers and not (is_declared or is_binary):
-            return None
-    return pay_in_own_units(table, name, states)
+    return None if not states and is_measured(table, name) else pay_in_own_units(table, name, states)
 
 
 def _complete_rows(table: Table, domains: Mapping[str, Sequence[State]], notes: list[str], warnings: list[str]) -> Any:
