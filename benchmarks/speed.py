@@ -9,10 +9,10 @@ from common import in_fresh_process, main, play, table, task, timed
 
 from causal_gym.agents import SCMAAM, SCMTS, SCMUCB, SCMHedge
 from causal_gym.envs.causal_bandit import CausalBanditEnv
-from causal_gym.inference.cellwise import outcomes_of
-from causal_gym.inference.factorisation import MAX_TYPES
-from causal_gym.inference.ipopt import IpoptPrograms
-from causal_gym.inference.likelihood import likelihood_of
+from causal_gym.inference.likelihood.cellwise import outcomes_of
+from causal_gym.inference.likelihood.factorisation import MAX_TYPES
+from causal_gym.inference.likelihood.ipopt import IpoptPrograms
+from causal_gym.inference.likelihood.terms import likelihood_of
 from causal_gym.models import make_model, random_model
 
 AGENTS = (SCMAAM, SCMUCB, SCMTS, SCMHedge)

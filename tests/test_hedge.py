@@ -113,7 +113,7 @@ def test_the_likelihood_takes_over_once_its_table_can_be_filled():
 
 @pytest.mark.parametrize("agent_class", [SCMUCB, SCMTS])
 def test_the_trusting_agents_warn_of_tables_that_no_run_fills(agent_class):
-    with pytest.warns(GraphWarning, match=r"Y given X1, .* and 4 more has 4,096 contexts.*scm-hedge"):
+    with pytest.warns(GraphWarning, match=r"Y given X1, .* and 4 more has 4,096 strata.*scm-hedge"):
         agent_class(task("Parallel", causes=12).unwrapped.problem)
     with warnings.catch_warnings(action="error"):
         agent_class(task("Parallel", causes=6).unwrapped.problem)

@@ -3,10 +3,10 @@ import pytest
 from helpers import SMALL_GRAPHS, model_on, random_graph, small_model, task
 
 from causal_gym.graphs import CausalGraph
-from causal_gym.inference.cellwise import arm_outcomes
-from causal_gym.inference.fitter import Fitter
-from causal_gym.inference.ipopt import IpoptPrograms
-from causal_gym.inference.likelihood import likelihood_of
+from causal_gym.inference.likelihood.cellwise import arm_outcomes
+from causal_gym.inference.likelihood.fitter import Fitter
+from causal_gym.inference.likelihood.ipopt import IpoptPrograms
+from causal_gym.inference.likelihood.terms import likelihood_of
 
 
 def exact_counts(model, likelihood):

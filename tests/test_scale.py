@@ -7,7 +7,7 @@ from helpers import play
 from causal_gym.agents import SCMTS, SCMHedge
 from causal_gym.envs.causal_bandit import CausalBanditEnv
 from causal_gym.errors import LimitError
-from causal_gym.inference.circuit import circuit_of
+from causal_gym.inference.likelihood.circuit import circuit_of
 from causal_gym.models import make_model, random_model
 
 

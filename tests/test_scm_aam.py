@@ -6,7 +6,7 @@ from causal_gym.agents import SCMAAM
 from causal_gym.envs.causal_bandit import CausalBanditEnv
 from causal_gym.errors import LimitError, SolverError, UsageError
 from causal_gym.graphs import CausalGraph
-from causal_gym.inference import cellwise, fitter, ipopt
+from causal_gym.inference.likelihood import cellwise, fitter, ipopt
 from causal_gym.models import make_model, make_problem
 
 CASES = reference("indices")

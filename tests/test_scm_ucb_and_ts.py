@@ -10,10 +10,10 @@ from causal_gym.agents import SCMAAM, SCMTS, SCMUCB, ThompsonSampling
 from causal_gym.envs.causal_bandit import CausalBanditEnv
 from causal_gym.errors import GraphError, LimitError
 from causal_gym.graphs import CausalGraph
-from causal_gym.inference.cellwise import arm_outcomes
-from causal_gym.inference.fitter import Fitter
-from causal_gym.inference.ipopt import OPTIONS, IpoptPrograms, ModelSpace, contexts_in_use
-from causal_gym.inference.likelihood import likelihood_of
+from causal_gym.inference.likelihood.cellwise import arm_outcomes
+from causal_gym.inference.likelihood.fitter import Fitter
+from causal_gym.inference.likelihood.ipopt import OPTIONS, IpoptPrograms, ModelSpace, strata_in_use
+from causal_gym.inference.likelihood.terms import likelihood_of
 from causal_gym.models import make_problem
 
 
@@ -24,7 +24,7 @@ def test_reference_indices(case):
 
 
 def largest_mean_by_ipopt(likelihood, counts, arm, radius):
-    problem, space = likelihood.problem, ModelSpace(likelihood, contexts_in_use(likelihood, counts))
+    problem, space = likelihood.problem, ModelSpace(likelihood, strata_in_use(likelihood, counts))
     least = likelihood.log_likelihood(counts, IpoptPrograms.covering(likelihood, counts).fit(counts)) - radius
     mean = 0
     for values, rows in zip(*arm_outcomes(likelihood, arm)):

@@ -17,9 +17,9 @@ from causal_gym.agents import SCMTopTwo, TopTwo, load_agent, save_agent
 from causal_gym.envs.causal_bandit import CausalBanditEnv
 from causal_gym.errors import GraphWarning, UsageError
 from causal_gym.inference import Inference
-from causal_gym.inference.circuit import exposures
-from causal_gym.inference.contrast import Contrast
 from causal_gym.inference.duels import duels
+from causal_gym.inference.likelihood.circuit import exposures
+from causal_gym.inference.likelihood.contrast import Contrast
 from causal_gym.inference.sample import RowSample
 from causal_gym.models import make_model
 

@@ -10,8 +10,8 @@ from causal_gym.agents.causal.observing import ObservingAgent
 from causal_gym.agents.causal.optimistic import cautious_model_means
 from causal_gym.errors import GraphWarning
 from causal_gym.inference import Inference
-from causal_gym.inference.factorisation import Component
-from causal_gym.inference.likelihood import table_name
+from causal_gym.inference.likelihood.factorisation import Component
+from causal_gym.inference.likelihood.terms import table_name
 
 _FILLABLE = 512
 
@@ -48,10 +48,10 @@ class CausalAgent(ObservingAgent):
         super().observe_rows(targets, values)
 
     def _warn_of_large_tables(self) -> None:
-        factor, contexts = self.inference.likelihood.largest_table()
-        if contexts > _FILLABLE:
+        factor, strata = self.inference.likelihood.largest_table()
+        if strata > _FILLABLE:
             warnings.warn(
-                f"the table of {table_name(factor)} has {contexts:,} contexts, far more than a usual run fills. Until "
+                f"the table of {table_name(factor)} has {strata:,} strata, far more than a usual run fills. Until "
                 f"it has several rows for each, {type(self).__name__} may do no better than random play: use scm-hedge",
                 GraphWarning,
                 stacklevel=3,

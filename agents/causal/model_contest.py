@@ -8,9 +8,9 @@ import numpy as np
 from causal_gym._common import Floats, Ints, refill
 from causal_gym.agents.causal.contest import urgency
 from causal_gym.inference import Inference
-from causal_gym.inference.circuit import exposures
-from causal_gym.inference.contrast import Contrast
 from causal_gym.inference.duels import OUT_OF_REACH
+from causal_gym.inference.likelihood.circuit import exposures
+from causal_gym.inference.likelihood.contrast import Contrast
 from causal_gym.inference.reach import imagined_rows
 
 _LEAST_RADIUS, _BEYOND = 0.2, 3.0  # a search gives up at least the first, and at most the second more than is needed
@@ -24,7 +24,7 @@ class ModelContest:
     """A survey finds the likeliest model in which each challenger is `epsilon` ahead, and the evidence against it.
 
     Between surveys that model stays put, so a round costs only some products of a matrix and a vector. Planning has
-    `prior` imagined rows in each context. Winning rests on the data alone.
+    `prior` imagined rows in each stratum. Winning rests on the data alone.
 
     Attributes:
         means: by arm, at the latest `refit`.
@@ -128,7 +128,7 @@ class ModelContest:
         return shares
 
     def _kept(self, added: Floats) -> Floats:
-        """Evidence from one context levels off, as the challenger's model moves to others."""
+        """Evidence from one stratum levels off, as the challenger's model moves to others."""
         return np.divide(self._exposed, self._exposed + added)
 
     def _prepare(self) -> None:

@@ -9,7 +9,7 @@ from causal_gym._common import Floats, Ints, refill
 from causal_gym.agents.bandit import BanditAgent
 from causal_gym.agents.causal.observing import ObservingAgent
 from causal_gym.inference import Inference
-from causal_gym.inference.optimism import Optimist
+from causal_gym.inference.likelihood.optimism import Optimist
 from causal_gym.inference.reach import imagined_rows
 
 PRIOR, PATIENCE, LEAST_RADIUS = 0.25, 4.0, 0.5

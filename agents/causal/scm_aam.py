@@ -10,10 +10,10 @@ from causal_gym._common import Floats, Ints, distinct_rows, real_number
 from causal_gym.agents.base import State
 from causal_gym.agents.causal.base import CausalAgent
 from causal_gym.inference import Inference
-from causal_gym.inference.cellwise import CellwiseSolver, check_outcome_count
-from causal_gym.inference.factorisation import MAX_TYPES
-from causal_gym.inference.fitter import Fitter
 from causal_gym.inference.jit import kernel
+from causal_gym.inference.likelihood.cellwise import CellwiseSolver, check_outcome_count
+from causal_gym.inference.likelihood.factorisation import MAX_TYPES
+from causal_gym.inference.likelihood.fitter import Fitter
 from causal_gym.models import Problem
 from causal_gym.models.discrete.problem import FREE
 

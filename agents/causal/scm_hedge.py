@@ -13,8 +13,8 @@ from causal_gym.agents.causal.optimistic import PATIENCE, PRIOR, ModelIndices, c
 from causal_gym.agents.causal.sharing import SharingAgent
 from causal_gym.errors import GraphWarning
 from causal_gym.inference.doubt import NOISE, Doubt, doubt_of
-from causal_gym.inference.factorisation import DEFAULT_TYPES, MAX_TYPES
 from causal_gym.inference.kl import kl_bounds
+from causal_gym.inference.likelihood.factorisation import DEFAULT_TYPES, MAX_TYPES
 from causal_gym.inference.reach import imagined_rows, inference_in_reach
 from causal_gym.models import Problem
 
@@ -42,7 +42,7 @@ class SCMHedge(SharingAgent):
     Args:
         margin: of radius, while nothing contradicts the graph. More gains more from a true graph, and finds a best
             arm that a wrong graph hides later.
-        prior: imagined observations in each context of the likelihood.
+        prior: imagined observations in each stratum of the likelihood.
         radius: the least log-likelihood that the graph's index may give up.
         patience: larger values let that radius grow more slowly.
         max_types: components with more response types than this are modelled by tables.

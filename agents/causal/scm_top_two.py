@@ -17,7 +17,7 @@ from causal_gym.errors import GraphWarning, LimitError
 from causal_gym.inference import Inference
 from causal_gym.inference.contradictions import FALSE_ALARM_RATE, contradictions
 from causal_gym.inference.doubt import CONVINCING, Doubt, doubt_of
-from causal_gym.inference.factorisation import DEFAULT_TYPES, MAX_TYPES
+from causal_gym.inference.likelihood.factorisation import DEFAULT_TYPES, MAX_TYPES
 from causal_gym.inference.reach import inference_in_reach
 from causal_gym.inference.sample import RowSample
 from causal_gym.models import Problem
@@ -52,7 +52,7 @@ class SCMTopTwo(SharingAgent):
     Args:
         epsilon: how far from the best the arm that it names may be.
         delta: the chance that it may certify an arm which is further.
-        prior: imagined observations in each context, for choosing and naming arms. A certificate rests on none.
+        prior: imagined observations in each stratum, for choosing and naming arms. A certificate rests on none.
         max_types: components with more response types than this are modelled by tables.
     """
 

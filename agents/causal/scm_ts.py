@@ -3,7 +3,7 @@
 from causal_gym._common import real_number, whole_number
 from causal_gym.agents.causal.base import CausalAgent
 from causal_gym.inference import Inference
-from causal_gym.inference.factorisation import DEFAULT_TYPES, MAX_TYPES
+from causal_gym.inference.likelihood.factorisation import DEFAULT_TYPES, MAX_TYPES
 from causal_gym.models import Problem
 
 
@@ -14,7 +14,7 @@ class SCMTS(CausalAgent):
     weighted likelihood bootstrap of Newton and Raftery (1994).
 
     Args:
-        prior: imagined observations in each context, shared evenly between its outcomes.
+        prior: imagined observations in each stratum, shared evenly between its outcomes.
         max_types: components with more response types than this are modelled by tables.
     """
 

@@ -8,7 +8,7 @@ from causal_gym.agents.base import State
 from causal_gym.agents.causal.base import CausalAgent
 from causal_gym.agents.causal.optimistic import PATIENCE, PRIOR, ModelIndices
 from causal_gym.inference import Inference
-from causal_gym.inference.factorisation import DEFAULT_TYPES, MAX_TYPES
+from causal_gym.inference.likelihood.factorisation import DEFAULT_TYPES, MAX_TYPES
 from causal_gym.models import Problem
 
 
@@ -19,7 +19,7 @@ class SCMUCB(CausalAgent):
     a neglected arm, so no arm is dropped for good. No arm needs a first pull, because arms inform each other.
 
     Args:
-        prior: imagined observations in each context, which temper optimism about terms never seen.
+        prior: imagined observations in each stratum, which temper optimism about terms never seen.
         patience: larger values explore less.
         max_types: components with more response types than this are modelled by tables.
     """

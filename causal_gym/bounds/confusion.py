@@ -10,8 +10,8 @@ from scipy import linalg
 from causal_gym._common import Bools, Floats
 from causal_gym.bounds.truth import Truth
 from causal_gym.errors import LimitError, SolverError
-from causal_gym.inference.fitter import Fitter
-from causal_gym.inference.ipopt import OPTIONS, ModelSpace, contexts_in_use
+from causal_gym.inference.likelihood.fitter import Fitter
+from causal_gym.inference.likelihood.ipopt import OPTIONS, ModelSpace, strata_in_use
 
 _OPTIONS = OPTIONS | {"ipopt.max_iter": 500, "ipopt.tol": 1e-9, "expand": True}
 _LIFTING_STARTS = 6
@@ -24,7 +24,7 @@ class Confusion:
         self._rng = np.random.default_rng(0)
         likelihood, visits = truth.likelihood, truth.visits.sum(axis=0)
         true_chances = Fitter(likelihood, 1e-12).refit(visits)
-        space = ModelSpace(likelihood, contexts_in_use(likelihood, visits))
+        space = ModelSpace(likelihood, strata_in_use(likelihood, visits))
         free = _unforced(truth, space, true_chances)
         self._even = space.start[free]
         self._terms = space.kept[free[likelihood.type_count :]]
@@ -104,11 +104,11 @@ def _unforced(truth: Truth, space: ModelSpace, true_chances: Floats) -> Bools:
     terms, types = np.ones(len(pinned), bool), np.ones(truth.likelihood.type_count, bool)
     for block in layout.blocks:
         own = slice(block["first_term"], block["end_term"])
-        contexts = layout.term_context[own]
-        exhausted = np.bincount(contexts, (true_chances * pinned)[own]) > 1 - 1e-9
-        terms[own] = (truth.visits[:, own] > 0).any(axis=0) | ~exhausted[contexts]
+        strata = layout.term_stratum[own]
+        exhausted = np.bincount(strata, (true_chances * pinned)[own]) > 1 - 1e-9
+        terms[own] = (truth.visits[:, own] > 0).any(axis=0) | ~exhausted[strata]
         if block["types"]:
-            matrix = layout.type_terms[block["first_entry"] :][: block["types"] * block["contexts"]]
+            matrix = layout.type_terms[block["first_entry"] :][: block["types"] * block["strata"]]
             matrix = matrix.reshape(block["types"], -1)
             possible = terms[matrix].all(axis=1)
             types[block["first_type"] : block["first_type"] + block["types"]] = possible

@@ -6,8 +6,8 @@ import numpy as np
 
 from causal_gym._common import Floats, Ints
 from causal_gym.errors import LimitError, ModelError, UsageError
-from causal_gym.inference.cellwise import arm_outcomes, check_outcome_count
-from causal_gym.inference.likelihood import Likelihood, likelihood_of
+from causal_gym.inference.likelihood.cellwise import arm_outcomes, check_outcome_count
+from causal_gym.inference.likelihood.terms import Likelihood, likelihood_of
 from causal_gym.models import CausalModel, Problem
 from causal_gym.models.discrete.problem import arm_label
 

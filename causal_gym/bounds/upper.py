@@ -9,7 +9,7 @@ from scipy import optimize
 from causal_gym._common import real_number
 from causal_gym.bounds.truth import truth_of
 from causal_gym.errors import SolverError
-from causal_gym.inference.cellwise import CellwiseSolver
+from causal_gym.inference.likelihood.cellwise import CellwiseSolver
 
 _LOG_RANGE = 30
 

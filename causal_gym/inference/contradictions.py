@@ -9,9 +9,9 @@ import numpy as np
 from scipy.special import chdtrc
 
 from causal_gym._common import Ints, Log, distinct_rows
-from causal_gym.inference.factorisation import Factor, tian_factor
-from causal_gym.inference.fitter import Fitter
-from causal_gym.inference.likelihood import Likelihood
+from causal_gym.inference.likelihood.factorisation import Factor, tian_factor
+from causal_gym.inference.likelihood.fitter import Fitter
+from causal_gym.inference.likelihood.terms import Likelihood
 from causal_gym.models import Problem
 
 FALSE_ALARM_RATE = 0.01
@@ -140,8 +140,8 @@ def _confounding_tests(likelihood: Likelihood, log: Log, uses: dict[Factor, list
         for factor in factors:
             values = np.concatenate([log[targets] for targets in uses[factor]])
             cells = np.bincount(_cells(likelihood.problem, values, factor.scope))
-            contexts = np.bincount(_cells(likelihood.problem, values, factor.given))
-            gain += float(cells @ np.log(cells) - contexts @ np.log(contexts))
-            freedom += len(contexts) * (likelihood.factorisation.entries(factor.free) - 1)
+            strata = np.bincount(_cells(likelihood.problem, values, factor.given))
+            gain += float(cells @ np.log(cells) - strata @ np.log(strata))
+            freedom += len(strata) * (likelihood.factorisation.entries(factor.free) - 1)
         words = f"no hidden cause of {', '.join(component.variables)} explains them, so an edge may be missing"
         yield _Test(float(chdtrc(freedom, 2 * max(gain, 0))) if freedom else 1.0, words, component.variables)

@@ -18,7 +18,7 @@ def kernel(function: _Function) -> _Function:
     """Compile on first use, and cache on disk if there is a place for it.
 
     Numba's runtime is off: a kernel that allocates does not compile, and passing arrays between kernels
-    costs no reference counting. A kernel may use only names from its own file and from this folder.
+    costs no reference counting. A kernel may use only names from its own file and from other kernels' files here.
     """
     folder = _cache_folder()
     # Numba fixes a function's cache when it is decorated, so other packages never see this setting.
@@ -47,8 +47,9 @@ def _cache_folder() -> str:
     Numba also misses a change to a kernel that another file calls, hence the digest.
     """
     digest = hashlib.sha256()
-    for source in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(source.read_bytes())
+    for source in sorted(Path(__file__).parent.rglob("*.py")):
+        if b"inference.jit" in (code := source.read_bytes()):  # this file, and those that hold kernels
+            digest.update(code)
     root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("causal-bandit-gym")
     folder = Path(root, f"kernels-{digest.hexdigest()[:16]}")
     try:

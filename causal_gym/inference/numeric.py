@@ -1,8 +1,8 @@
 """Each arm's mean of a numeric reward, with its error to first order.
 
-An arm's mean is a weighted sum of the reward's means in the contexts of its table, and the other tables give the
-weights. Each context's mean and each chance is a *source* of error, independent of the others, and an arm has a
-*loading* on each. Nothing bounds a numeric reward, so a context with no rows leaves open any mean that needs it.
+An arm's mean is a weighted sum of the reward's means in the strata of its table, and the other tables give the
+weights. Each stratum's mean and each chance is a *source* of error, independent of the others, and an arm has a
+*loading* on each. Nothing bounds a numeric reward, so a stratum with no rows leaves open any mean that needs it.
 """
 
 from typing import NamedTuple
@@ -13,15 +13,15 @@ from scipy.special import stdtrit
 from causal_gym._common import Bools, Floats, Ints, Log, distinct_rows
 from causal_gym.errors import LimitError
 from causal_gym.graphs.exchange import Exchange
-from causal_gym.inference.circuit import exposures, mean_slopes
-from causal_gym.inference.likelihood import Likelihood
+from causal_gym.inference.likelihood.circuit import exposures, mean_slopes
+from causal_gym.inference.likelihood.terms import Likelihood
 from causal_gym.inference.reach import inference_in_reach
 from causal_gym.inference.spreads import WELL_FILLED, Sample, Spreads, spreads_of
 from causal_gym.models import Problem
 
 _MOST_ENTRIES = 2**22  # arms times terms
-_PRIOR = 0.5  # rows in each context, for its error alone: three equal rows are no certainty
-_THIN_SHARE = 0.1  # of an arm's weight in poorly filled contexts, past which its own rows are the safer guide
+_PRIOR = 0.5  # rows in each stratum, for its error alone: three equal rows are no certainty
+_THIN_SHARE = 0.1  # of an arm's weight in poorly filled strata, past which its own rows are the safer guide
 _COCHRAN = 1 / 25  # squared skewness over rows, up to which Student's interval needs no help
 _MARGIN_ROWS, _MOST_MARGIN, _PER_SKEW, _MOST_WIDENING = 2.0, 0.07, 2.0, 0.25
 _ROUNDING = 1e-9
@@ -122,7 +122,7 @@ class NumericRows:
         return NumericMeans(means, spreads.rows, spreads.unusual, loadings, each, _sources(spreads))
 
     def _modelled(self, likelihood: Likelihood) -> tuple[NumericMeans, Floats]:
-        """Also each arm's weight in poorly filled contexts of the reward."""
+        """Also each arm's weight in poorly filled strata of the reward."""
         reward, entries = self._problem.reward, likelihood.factorisation.entries
         factors = list(likelihood.first_term)
         sizes = np.concatenate([np.full(entries(factor.given), entries(factor.free)) for factor in factors])
@@ -131,22 +131,22 @@ class NumericRows:
             is_paid[likelihood.first_term[factor] :][: entries(factor.scope)] = factor.free == (reward,)
         paying = np.flatnonzero(is_paid)[1::2]
 
-        def by_context(terms: Floats) -> Floats:
+        def by_stratum(terms: Floats) -> Floats:
             return np.repeat(np.add.reduceat(terms, starts, axis=-1), sizes, axis=-1)
 
         counts = sum((likelihood.count(*group) for group in self._log.items()), np.zeros(likelihood.term_count))
-        rows, even = by_context(counts), 1 / np.repeat(sizes, sizes)
+        rows, even = by_stratum(counts), 1 / np.repeat(sizes, sizes)
         spreads = spreads_of(self._reward_moments(likelihood)[:, paying], len(self._sample.values))
         chances = np.where(rows > 0, counts / np.maximum(rows, 1), even)
         reached = chances * mean_slopes(likelihood, chances, np.ones(2))[1]
-        visits = by_context(chances * exposures(likelihood, chances))
+        visits = by_stratum(chances * exposures(likelihood, chances))
         # A mean is linear in each table, so any number can stand where the chance of paying 1 would.
         chances[paying] = spreads.means
         means, slopes = mean_slopes(likelihood, chances, np.array([0.0, 1.0]))
         means[reached @ (rows == 0) > _ROUNDING] = np.nan
 
         tempered = (counts + _PRIOR * even) / (rows + _PRIOR)
-        loadings = np.sqrt(tempered) * (slopes - by_context(tempered * slopes)) * ~is_paid
+        loadings = np.sqrt(tempered) * (slopes - by_stratum(tempered * slopes)) * ~is_paid
         weights = slopes[:, paying]
         loadings[:, paying] = weights * np.sqrt(spreads.variances)
         sources = Sources(np.maximum(rows, 1), np.maximum(rows - 1, 1), np.zeros_like(is_paid), np.zeros_like(rows))
@@ -160,7 +160,7 @@ class NumericRows:
         return found, weights @ (spreads.unusual < WELL_FILLED)
 
     def _reward_moments(self, likelihood: Likelihood) -> Floats:
-        """Each context's are at the term of the reward's second state."""
+        """Each stratum's are at the term of the reward's second state."""
         problem, moments = self._problem, np.zeros((5, likelihood.term_count))
         for targets, values in self._log.items():
             for factor in likelihood.factorisation.outcome_factors(targets):

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 
 from causal_gym._common import FilePath, Floats, Ints, action_index, real_number, refill, whole_number
 from causal_gym.errors import UsageError
-from causal_gym.inference.factorisation import DEFAULT_TYPES, MAX_TYPES, Component
-from causal_gym.inference.fitter import Fitter
 from causal_gym.inference.kl import interval_radius
-from causal_gym.inference.likelihood import likelihood_of
-from causal_gym.inference.optimism import Optimist
+from causal_gym.inference.likelihood.factorisation import DEFAULT_TYPES, MAX_TYPES, Component
+from causal_gym.inference.likelihood.fitter import Fitter
+from causal_gym.inference.likelihood.optimism import Optimist
+from causal_gym.inference.likelihood.terms import likelihood_of
 from causal_gym.models import Problem
 
 _DRAW_TOLERANCE = 0.05  # of log-likelihood: small beside the half a unit per parameter that a draw itself costs
@@ -58,7 +58,7 @@ class Inference:
             self.add_rows(targets, values)
 
     def means(self, prior: float = 0.1) -> Floats:
-        """Each arm's mean under the best fit, with `prior` imagined rows in each context.
+        """Each arm's mean under the best fit, with `prior` imagined rows in each stratum.
 
         Where the data do not identify a mean, this is just one point inside its interval.
         """
@@ -79,7 +79,7 @@ class Inference:
         return 1 - self._largest_means(1 - np.array(self.problem.reward_values), radius)
 
     def draw(self, rng: np.random.Generator, prior: float = 2.0) -> Floats:
-        """All arms' means in one model from the posterior, with `prior` imagined rows in each context.
+        """All arms' means in one model from the posterior, with `prior` imagined rows in each stratum.
 
         It is exact for probability tables, and a weighted likelihood bootstrap for response types.
         """

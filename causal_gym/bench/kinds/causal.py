@@ -92,7 +92,10 @@ class CausalKind(Kind):
         return sets_figure(problem.graph, problem.reward, sets, "POMIS", name)
 
     def description(self, env: Env, bounds: bool) -> dict[str, Any]:
-        from causal_gym.inference.factorisation import DEFAULT_TYPES, Factorisation  # Numba is slow to import
+        from causal_gym.inference.likelihood.factorisation import (  # Numba is slow to import
+            DEFAULT_TYPES,
+            Factorisation,
+        )
 
         problem = attribute_of(env, "problem")
         if attribute_of(env, "arm_gaps") is None:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from causal_gym._common import Floats
-from causal_gym.inference.circuit import all_means, circuit_of, make_tape
-from causal_gym.inference.fit import fit_all, make_candidate
-from causal_gym.inference.ipopt import IpoptPrograms
-from causal_gym.inference.likelihood import Likelihood
-from causal_gym.inference.mixture import make_scratch
+from causal_gym.inference.likelihood.circuit import all_means, circuit_of, make_tape
+from causal_gym.inference.likelihood.fit import fit_all, make_candidate
+from causal_gym.inference.likelihood.ipopt import IpoptPrograms
+from causal_gym.inference.likelihood.mixture import make_scratch
+from causal_gym.inference.likelihood.terms import Likelihood
 
 
 class Fitter:

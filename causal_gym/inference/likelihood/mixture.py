@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from causal_gym._common import Floats, Ints
 from causal_gym.inference.jit import inlined, part
-from causal_gym.inference.likelihood import Block, Layout
+from causal_gym.inference.likelihood.terms import Block, Layout
 
 _MAX_NEWTON_STEPS = 100
 _NEGLIGIBLE = 1e-11  # weights below this share of the total count as 0
@@ -38,7 +38,7 @@ class Scratch(NamedTuple):
 
 
 def make_scratch(layout: Layout) -> Scratch:
-    blocks, chances = layout.blocks, len(layout.term_context)
+    blocks, chances = layout.blocks, len(layout.term_stratum)
     # A vertex solution uses at most one type per term.
     room = int(np.minimum(blocks["types"], blocks["end_term"] - blocks["first_term"] + 2).max())
     by_type = np.zeros(blocks["types"].max())
@@ -59,28 +59,28 @@ def fit_mixture(
     """Improve the block's `types` in place, write its `chances`, and return a bound on the remaining gain."""
     mass = types[block.first_type : block.first_type + block.types]
     matrix = layout.type_terms[block.first_entry :]
-    total, contexts = 0.0, 0
+    total, strata = 0.0, 0
     for term in range(block.first_term, block.end_term):
         if weights[term] > 0:
             total += weights[term]
-            contexts = layout.term_context[term] + 1
+            strata = layout.term_stratum[term] + 1
     end_term = block.first_term
-    while end_term < block.end_term and layout.term_context[end_term] < contexts:
+    while end_term < block.end_term and layout.term_stratum[end_term] < strata:
         end_term += 1
 
     gap = 0.0
     for step in range(_MAX_NEWTON_STEPS + 1 if total > 0 else 0):
         size = _gather_support(mass, scratch)
-        mass_sum = _mix(matrix, block, contexts, mass, size, chances, scratch)
+        mass_sum = _mix(matrix, block, strata, mass, size, chances, scratch)
         interior = _differentiate(weights, total, chances, block.first_term, end_term, scratch)
-        steepest, slope = _steepest_type(matrix, block, contexts, scratch)
+        steepest, slope = _steepest_type(matrix, block, strata, scratch)
         gap = max(slope * mass_sum - total, 0.0) if interior else math.inf
         if gap <= max(tolerance, 4e-15 * total) or step == _MAX_NEWTON_STEPS:
             break
         # While the support looks right, the next Newton step's search for a better type is soon enough.
         searching = mass[steepest] == 0
         enough = max(0.25 * tolerance, 0.02 * min(gap, total))
-        _solve_quadratic(matrix, block, contexts, total, size, searching, enough, scratch)
+        _solve_quadratic(matrix, block, strata, total, size, searching, enough, scratch)
         length = _step_length(weights, total, chances, block.first_term, end_term, layout, scratch)
         for k in range(block.types):
             mass[k] += length * (scratch.proposal[k] - mass[k])
@@ -94,7 +94,7 @@ def fit_mixture(
         mass_sum += mass[scratch.support[place]]
     for place in range(size):
         mass[scratch.support[place]] /= mass_sum
-    _mix(matrix, block, max(contexts, block.menu_contexts), mass, size, chances, scratch)
+    _mix(matrix, block, max(strata, block.menu_strata), mass, size, chances, scratch)
     return gap
 
 
@@ -114,16 +114,16 @@ def _gather_support(mass: Floats, scratch: Scratch) -> int:
 
 @part
 def _mix(
-    matrix: TypeTerms, block: Block, contexts: int, mass: Floats, size: int, chances: Floats, scratch: Scratch
+    matrix: TypeTerms, block: Block, strata: int, mass: Floats, size: int, chances: Floats, scratch: Scratch
 ) -> float:
-    """chances = B mass, in the first `contexts`. Returns the total mass."""
+    """chances = B mass, in the first `strata`. Returns the total mass."""
     for term in range(block.first_term, block.end_term):
         chances[term] = 0.0
     mass_sum = 0.0
     for place in range(size):
         k = scratch.support[place]
         mass_sum += mass[k]
-        for term in matrix[k * block.contexts : k * block.contexts + contexts]:
+        for term in matrix[k * block.strata : k * block.strata + strata]:
             chances[term] += mass[k]
     return mass_sum
 
@@ -146,19 +146,19 @@ def _differentiate(
 
 
 @part
-def _type_slope(matrix: TypeTerms, block: Block, contexts: int, k: int, scratch: Scratch) -> float:
-    slope, start = 0.0, k * block.contexts
+def _type_slope(matrix: TypeTerms, block: Block, strata: int, k: int, scratch: Scratch) -> float:
+    slope, start = 0.0, k * block.strata
     # Unsigned positions spare Numba's check for negative ones, in the hottest loop of all.
-    for entry in range(np.uint64(start), np.uint64(start + contexts)):
+    for entry in range(np.uint64(start), np.uint64(start + strata)):
         slope += scratch.slope[matrix[entry]]
     return slope
 
 
 @part
-def _steepest_type(matrix: TypeTerms, block: Block, contexts: int, scratch: Scratch) -> tuple[int, float]:
+def _steepest_type(matrix: TypeTerms, block: Block, strata: int, scratch: Scratch) -> tuple[int, float]:
     steepest, greatest = 0, -math.inf
     for k in range(block.types):
-        slope = _type_slope(matrix, block, contexts, k, scratch)
+        slope = _type_slope(matrix, block, strata, k, scratch)
         if slope > greatest:
             steepest, greatest = k, slope
     return steepest, greatest
@@ -168,7 +168,7 @@ def _steepest_type(matrix: TypeTerms, block: Block, contexts: int, scratch: Scra
 def _solve_quadratic(
     matrix: TypeTerms,
     block: Block,
-    contexts: int,
+    strata: int,
     total: float,
     size: int,
     searching: bool,
@@ -178,10 +178,10 @@ def _solve_quadratic(
     """Lawson and Hanson's active set on Newton's quadratic. Leaves `proposal` and `change`."""
     support, direction, proposal = scratch.support, scratch.direction, scratch.proposal
     for place in range(size):
-        _extend_cholesky(matrix, block, contexts, place, scratch)
+        _extend_cholesky(matrix, block, strata, place, scratch)
     for _ in range(10 + 4 * len(support)):
         for place in range(size):
-            direction[place] = _type_slope(matrix, block, contexts, support[place], scratch) - total
+            direction[place] = _type_slope(matrix, block, strata, support[place], scratch) - total
         _solve_cholesky(scratch.cholesky, direction, size)
         length, blocking = 1.0, -1
         for place in range(size):
@@ -190,7 +190,7 @@ def _solve_quadratic(
         for place in range(size):
             k, move = support[place], length * direction[place]
             proposal[k] = max(proposal[k] + move, 0.0)
-            for term in matrix[k * block.contexts : k * block.contexts + contexts]:
+            for term in matrix[k * block.strata : k * block.strata + strata]:
                 scratch.change[term] += move
                 scratch.slope[term] -= scratch.curvature[term] * move
         if blocking >= 0:
@@ -200,25 +200,25 @@ def _solve_quadratic(
             continue
         if not searching or size == len(support):
             return
-        entering, slope = _steepest_type(matrix, block, contexts, scratch)
+        entering, slope = _steepest_type(matrix, block, strata, scratch)
         if slope - total <= enough or proposal[entering] > 0:
             return
         support[size] = entering
-        _extend_cholesky(matrix, block, contexts, size, scratch)
+        _extend_cholesky(matrix, block, strata, size, scratch)
         size += 1
 
 
 @part
-def _extend_cholesky(matrix: TypeTerms, block: Block, contexts: int, place: int, scratch: Scratch) -> None:
+def _extend_cholesky(matrix: TypeTerms, block: Block, strata: int, place: int, scratch: Scratch) -> None:
     """Add the factor's term for `support[place]`. Two types interact through the terms that they share."""
     factor = scratch.cholesky
-    own = np.uint64(scratch.support[place] * block.contexts)
+    own = np.uint64(scratch.support[place] * block.strata)
     for earlier in range(place + 1):
-        other = np.uint64(scratch.support[earlier] * block.contexts)
+        other = np.uint64(scratch.support[earlier] * block.strata)
         hessian = 0.0
-        for context in range(np.uint64(contexts)):
-            term = matrix[own + context]
-            hessian += scratch.curvature[term] * (term == matrix[other + context])
+        for stratum in range(np.uint64(strata)):
+            term = matrix[own + stratum]
+            hessian += scratch.curvature[term] * (term == matrix[other + stratum])
         rest = hessian
         for column in range(earlier):
             rest -= factor[place, column] * factor[earlier, column]
@@ -271,7 +271,7 @@ def _step_length(
     """Halve the step until it gains. Short steps always do, and their gain would be lost in rounding."""
     short, mass_change = True, 0.0
     for term in range(first_term, end_term):
-        if layout.term_context[term] == 0:
+        if layout.term_stratum[term] == 0:
             mass_change += scratch.change[term]
         if scratch.curvature[term] > 0 and scratch.change[term] < -0.3 * chances[term]:
             short = False

@@ -1,6 +1,6 @@
 """How far each arm can be ahead of a leader, among the models that lose at most `radius` of log-likelihood.
 
-It is the search of optimism.py with a difference of two means in place of one mean. The chances of a context sum to 1,
+It is the search of optimism.py with a difference of two means in place of one mean. The chances of a stratum sum to 1,
 so its slopes may be shifted until all are positive, and EM applies again. The answer is a local maximum.
 """
 
@@ -10,11 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from causal_gym._common import Floats, Ints
-from causal_gym.inference.circuit import backward, forward
-from causal_gym.inference.fitter import Fitter
 from causal_gym.inference.jit import inlined, kernel, part
-from causal_gym.inference.likelihood import Likelihood
-from causal_gym.inference.optimism import (
+from causal_gym.inference.likelihood.circuit import backward, forward
+from causal_gym.inference.likelihood.fitter import Fitter
+from causal_gym.inference.likelihood.optimism import (
     Effort,
     Search,
     Start,
@@ -24,10 +23,11 @@ from causal_gym.inference.optimism import (
     make_search,
     next_weight,
 )
+from causal_gym.inference.likelihood.terms import Likelihood
 
 _QUICK, _CAREFUL = Effort(1e-3, 12), Effort(1e-4, 200)
 _CAREFUL_SHARES = (0.1, 0.5, 1.0)
-_DAMPING = 0.25  # a context's least slope after the shift, as a share of their range
+_DAMPING = 0.25  # a stratum's least slope after the shift, as a share of their range
 
 
 class Leads(NamedTuple):
@@ -45,7 +45,7 @@ class Contrast:
         self.multipliers = np.ones(len(likelihood.problem.arms))
         self._search = make_search(likelihood, self.fitter.best)
         self._blocks = np.arange(len(likelihood.layout.blocks))
-        self._bounds = _context_bounds(likelihood)
+        self._bounds = _stratum_bounds(likelihood)
         self._noises = [self._noise(seed) for seed in range(len(_CAREFUL_SHARES))]
 
     def refit(self, counts: Floats) -> Floats:
@@ -74,9 +74,9 @@ class Contrast:
         return noise
 
 
-def _context_bounds(likelihood: Likelihood) -> Ints:
-    """The first term of each context, and then the number of terms."""
-    is_first = np.append(np.diff(likelihood.layout.term_context.astype(np.int64), prepend=-1) != 0, True)
+def _stratum_bounds(likelihood: Likelihood) -> Ints:
+    """The first term of each stratum, and then the number of terms."""
+    is_first = np.append(np.diff(likelihood.layout.term_stratum.astype(np.int64), prepend=-1) != 0, True)
     is_first[likelihood.layout.blocks["first_term"]] = True
     return np.flatnonzero(is_first)
 
@@ -144,9 +144,9 @@ def _lead_and_slopes(search: Search, leader: int, arm: int) -> float:
 def _shift_slopes(search: Search, bounds: Ints, damping: float) -> None:
     """The E step: turn slopes into imagined counts."""
     slopes = search.spread
-    for context in range(len(bounds) - 1):
+    for stratum in range(len(bounds) - 1):
         least, greatest = math.inf, -math.inf
-        for term in range(bounds[context], bounds[context + 1]):
+        for term in range(bounds[stratum], bounds[stratum + 1]):
             least, greatest = min(least, slopes[term]), max(greatest, slopes[term])
-        for term in range(bounds[context], bounds[context + 1]):
+        for term in range(bounds[stratum], bounds[stratum + 1]):
             slopes[term] = (slopes[term] - least + damping * (greatest - least)) * search.tape[term]

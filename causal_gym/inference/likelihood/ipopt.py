@@ -9,7 +9,7 @@ import numpy as np
 
 from causal_gym._common import Floats, Ints
 from causal_gym.errors import SolverError
-from causal_gym.inference.likelihood import Likelihood
+from causal_gym.inference.likelihood.terms import Likelihood
 
 # With relaxed bounds, a logarithm would see a negative number.
 OPTIONS = {"print_time": False, "ipopt.print_level": 0, "ipopt.sb": "yes", "ipopt.bound_relax_factor": 0.0}
@@ -32,7 +32,7 @@ class ModelSpace:
     Naming the chances keeps the Hessian diagonal; in the types alone it is dense, and grows with their square.
     """
 
-    def __init__(self, likelihood: Likelihood, contexts: tuple[int, ...]) -> None:
+    def __init__(self, likelihood: Likelihood, strata: tuple[int, ...]) -> None:
         import casadi  # slow to import, and the default solver seldom needs it
         import scipy.sparse
 
@@ -43,18 +43,18 @@ class ModelSpace:
         totals: list[float] = []
         start: list[Any] = []
         self.uniform = np.zeros(likelihood.term_count)
-        for block, used in zip(layout.blocks, contexts):
+        for block, used in zip(layout.blocks, strata):
             terms = np.arange(block["first_term"], block["end_term"])
-            terms = terms[layout.term_context[terms] < used]
+            terms = terms[layout.term_stratum[terms] < used]
             columns = type_count + sum(map(len, kept)) + np.arange(len(terms))
             kept.append(terms)
-            self.uniform[terms] = 1 / np.bincount(layout.term_context[terms])[layout.term_context[terms]]
+            self.uniform[terms] = 1 / np.bincount(layout.term_stratum[terms])[layout.term_stratum[terms]]
             if block["is_table"]:
-                parts.append((len(totals) + layout.term_context[terms], columns, 1.0))
+                parts.append((len(totals) + layout.term_stratum[terms], columns, 1.0))
                 totals += [1.0] * used
                 continue
             types = block["first_type"] + np.arange(block["types"])
-            matrix = layout.type_terms[block["first_entry"] :][: block["types"] * block["contexts"]]
+            matrix = layout.type_terms[block["first_entry"] :][: block["types"] * block["strata"]]
             produced = matrix.reshape(len(types), -1)[:, :used].ravel() - block["first_term"]
             parts.append((len(totals) + produced, np.repeat(types, used), 1.0))
             parts.append((len(totals) + np.arange(len(terms)), columns, -1.0))
@@ -78,23 +78,23 @@ class ModelSpace:
         return chances
 
 
-def contexts_in_use(likelihood: Likelihood, weights: Floats) -> tuple[int, ...]:
-    """For each block, how many of its first contexts hold all that the arms and the weights touch."""
+def strata_in_use(likelihood: Likelihood, weights: Floats) -> tuple[int, ...]:
+    """For each block, how many of its first strata hold all that the arms and the weights touch."""
     used = []
     for block in likelihood.layout.blocks:
         terms = slice(block["first_term"], block["end_term"])
-        weighted = likelihood.layout.term_context[terms][weights[terms] > 0].astype(np.int64).max(initial=-1) + 1
-        used.append(int(block["contexts"] if block["is_table"] else max(block["menu_contexts"], weighted, 1)))
+        weighted = likelihood.layout.term_stratum[terms][weights[terms] > 0].astype(np.int64).max(initial=-1) + 1
+        used.append(int(block["strata"] if block["is_table"] else max(block["menu_strata"], weighted, 1)))
     return tuple(used)
 
 
 class IpoptPrograms:
     """The fit and the bound on one outcome. Each is built once, with counts, radius and target as parameters."""
 
-    def __init__(self, likelihood: Likelihood, contexts: tuple[int, ...], tolerance: float) -> None:
+    def __init__(self, likelihood: Likelihood, strata: tuple[int, ...], tolerance: float) -> None:
         import casadi
 
-        self._space = space = ModelSpace(likelihood, contexts)
+        self._space = space = ModelSpace(likelihood, strata)
         counts, target = (casadi.MX.sym(name, len(space.kept)) for name in ("counts", "target"))
         least = casadi.MX.sym("least")
         logs = casadi.log(space.chances)
@@ -111,7 +111,7 @@ class IpoptPrograms:
 
     @staticmethod
     def covering(likelihood: Likelihood, weights: Floats, tolerance: float = 1e-10) -> IpoptPrograms:
-        return _programs_of(likelihood, contexts_in_use(likelihood, weights), tolerance)
+        return _programs_of(likelihood, strata_in_use(likelihood, weights), tolerance)
 
     def fit(self, weights: Floats) -> Floats:
         """The chances that maximise sum(weights * log(chances))."""

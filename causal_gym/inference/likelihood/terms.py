@@ -2,7 +2,7 @@
 
 An arm and an outcome select one *term* of each factor, and their probability is the product of those terms'
 *chances*. So the data reduce to a count per term, and the log-likelihood is sum(counts * log(chances)).
-The terms of a factor that share its given values are a *context*, whose chances sum to 1. A *block* is a run of
+The terms of a factor that share its given values are a *stratum*, whose chances sum to 1. A *block* is a run of
 terms that is fitted on its own: one table, or all the factors of one component with response types.
 """
 
@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from causal_gym._common import Floats, Ints
 from causal_gym.errors import LimitError, UsageError
-from causal_gym.inference.factorisation import Factor, Factorisation, Names
-from causal_gym.inference.selection import Selector
+from causal_gym.inference.likelihood.factorisation import Factor, Factorisation, Names
+from causal_gym.inference.likelihood.selection import Selector
 from causal_gym.models import Problem
 
 MAX_TERMS = 2**21
@@ -31,11 +31,11 @@ class Block(Protocol):
     first_term: int
     end_term: int
     is_table: bool  # otherwise it has response types
-    outcomes: int  # the terms in each context of a table
+    outcomes: int  # the terms in each stratum of a table
     first_type: int
     types: int
-    contexts: int
-    menu_contexts: int  # these come first, and are the ones that the arms need
+    strata: int
+    menu_strata: int  # these come first, and are the ones that the arms need
     first_entry: int  # in `Layout.type_terms`
 
 
@@ -46,9 +46,9 @@ BLOCK = np.dtype(
 
 class Layout(NamedTuple):
     blocks: NDArray[Any]
-    # The matrix B: for each block, type and context, the one term that the type produces there.
+    # The matrix B: for each block, type and stratum, the one term that the type produces there.
     type_terms: NDArray[np.uint32]
-    term_context: NDArray[np.uint32]
+    term_stratum: NDArray[np.uint32]
 
 
 class Likelihood:
@@ -80,9 +80,9 @@ class Likelihood:
         return likelihood_of, self._key
 
     def largest_table(self) -> tuple[Factor, int]:
-        """The factor with the most contexts that the arms can show, and their number."""
-        contexts = np.add.reduceat(self.uniform, list(self.first_term.values()))
-        return list(self.first_term)[contexts.argmax()], round(contexts.max())
+        """The factor with the most strata that the arms can show, and their number."""
+        strata = np.add.reduceat(self.uniform, list(self.first_term.values()))
+        return list(self.first_term)[strata.argmax()], round(strata.max())
 
     def terms(self, arm: int, values: Ints) -> Ints:
         """For each row of an arm's outcomes, the terms that it selects."""
@@ -162,17 +162,17 @@ class Likelihood:
                 self.first_term[factor], self.block_of[factor] = self.term_count, position
                 self.term_count += entries(factor.scope)
             block["end_term"] = self.term_count
-            block["contexts"] = sum(entries(factor.given) for factor in group)
+            block["strata"] = sum(entries(factor.given) for factor in group)
             if group[0].is_table:
                 block["is_table"], block["outcomes"] = True, entries(group[0].free)
                 continue
             matrix = self._type_terms(group)
             block["first_type"], block["types"] = self.type_count, len(matrix)
-            block["menu_contexts"] = sum(entries(factor.given) for factor in group if factor in needed)
+            block["menu_strata"] = sum(entries(factor.given) for factor in group if factor in needed)
             block["first_entry"] = sum(map(len, type_terms))
             type_terms.append(matrix.ravel())
             self.type_count += len(matrix)
-        return Layout(blocks, np.concatenate(type_terms), np.concatenate([*map(self._contexts, groups)]))
+        return Layout(blocks, np.concatenate(type_terms), np.concatenate([*map(self._strata, groups)]))
 
     def _uniform_chances(self) -> Floats:
         """For each term that some arm can show, its chance when all outcomes are equally likely; else 0."""
@@ -210,13 +210,13 @@ class Likelihood:
                 "Merge states, remove edges or confounders, or use scm-hedge, which needs no likelihood"
             )
 
-    def _contexts(self, group: Sequence[Factor]) -> NDArray[np.uint32]:
+    def _strata(self, group: Sequence[Factor]) -> NDArray[np.uint32]:
         entries = self.factorisation.entries
         widths = np.concatenate([np.full(entries(factor.given), entries(factor.free)) for factor in group])
         return np.repeat(np.arange(len(widths), dtype=np.uint32), widths)
 
     def _type_terms(self, group: Sequence[Factor]) -> NDArray[np.uint32]:
-        """Run every response type in every context. A type's digits are its variables' answers to their parents."""
+        """Run every response type in every stratum. A type's digits are its variables' answers to their parents."""
         graph, sizes = self.problem.graph, self.factorisation.sizes
         members = [name for name in graph.topological_order() if any(name in factor.free for factor in group)]
         counts = [sizes[name] ** self.factorisation.entries(graph.parents(name)) for name in members]

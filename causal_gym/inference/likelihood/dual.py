@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from causal_gym._common import Floats, Ints
-from causal_gym.inference.fit import Candidate, block_loss
 from causal_gym.inference.jit import inlined, kernel, part
-from causal_gym.inference.likelihood import Block, Layout
-from causal_gym.inference.mixture import Scratch, fit_mixture
+from causal_gym.inference.likelihood.fit import Candidate, block_loss
+from causal_gym.inference.likelihood.mixture import Scratch, fit_mixture
+from causal_gym.inference.likelihood.terms import Block, Layout
 
 # Curves are shared between outcomes on the grid w = 2 ** ((node - NODE_OF_ONE) / 2).
 NODES, NODE_OF_ONE = 100, 36

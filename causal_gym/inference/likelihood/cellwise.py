@@ -8,12 +8,12 @@ import numpy as np
 
 from causal_gym._common import Bools, Floats, Ints
 from causal_gym.errors import LimitError, UsageError, unknown
-from causal_gym.inference.dual import NODE_OF_ONE, NODES, Curves, Dual, bound_cells
-from causal_gym.inference.fit import make_candidate
-from causal_gym.inference.fitter import Fitter
-from causal_gym.inference.ipopt import IpoptPrograms, Solution
-from causal_gym.inference.likelihood import Likelihood
-from causal_gym.inference.mixture import make_scratch
+from causal_gym.inference.likelihood.dual import NODE_OF_ONE, NODES, Curves, Dual, bound_cells
+from causal_gym.inference.likelihood.fit import make_candidate
+from causal_gym.inference.likelihood.fitter import Fitter
+from causal_gym.inference.likelihood.ipopt import IpoptPrograms, Solution
+from causal_gym.inference.likelihood.mixture import make_scratch
+from causal_gym.inference.likelihood.terms import Likelihood
 from causal_gym.models import Problem
 
 MAX_OUTCOMES = 2**18

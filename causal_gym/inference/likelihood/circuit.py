@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from causal_gym._common import Floats, Ints
 from causal_gym.errors import LimitError
-from causal_gym.inference.factorisation import Factor, Names
 from causal_gym.inference.jit import kernel
-from causal_gym.inference.likelihood import Likelihood
+from causal_gym.inference.likelihood.factorisation import Factor, Names
+from causal_gym.inference.likelihood.terms import Likelihood
 from causal_gym.models.discrete.elimination import plan_elimination
 
 MAX_PRODUCTS = 2**25

@@ -13,12 +13,20 @@ import numpy as np
 
 from causal_gym._common import Floats, Ints
 from causal_gym.errors import SolverError
-from causal_gym.inference.circuit import ArmSteps, Circuit, backward, circuit_of, expected_counts, forward, make_tape
-from causal_gym.inference.fit import Candidate, block_loss, fit_block, make_candidate
-from causal_gym.inference.fitter import Fitter
 from causal_gym.inference.jit import inlined, kernel, part
-from causal_gym.inference.likelihood import Block, Layout, Likelihood
-from causal_gym.inference.mixture import Scratch, make_scratch
+from causal_gym.inference.likelihood.circuit import (
+    ArmSteps,
+    Circuit,
+    backward,
+    circuit_of,
+    expected_counts,
+    forward,
+    make_tape,
+)
+from causal_gym.inference.likelihood.fit import Candidate, block_loss, fit_block, make_candidate
+from causal_gym.inference.likelihood.fitter import Fitter
+from causal_gym.inference.likelihood.mixture import Scratch, make_scratch
+from causal_gym.inference.likelihood.terms import Block, Layout, Likelihood
 
 _LEAST_WEIGHT, _MOST_WEIGHT = 1e-6, 1e8
 _CAREFUL_STARTS = 6

@@ -6,8 +6,8 @@ import numpy as np
 
 from causal_gym._common import Floats
 from causal_gym.inference.jit import inlined, kernel, part
-from causal_gym.inference.likelihood import Block, Layout, Likelihood
-from causal_gym.inference.mixture import Scratch, fit_mixture
+from causal_gym.inference.likelihood.mixture import Scratch, fit_mixture
+from causal_gym.inference.likelihood.terms import Block, Layout, Likelihood
 
 
 class Candidate(NamedTuple):
