@@ -22,8 +22,7 @@ sys.meta_path.append(MovedModules())
 def __getattr__(name: str) -> Any:
     if name != "check_agent":
         raise AttributeError(f"module 'causal_gym' has no attribute {name!r}")
-    from causal_gym.bench.running.checks import (
-        check_agent,  # it loads the runner, which importing this package must not
-    )
+    # It loads the runner, which importing this package must not.
+    from causal_gym.bench.running.checks import check_agent
 
     return check_agent

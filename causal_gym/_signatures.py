@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack, get_args, get_origin
 
 
 class Settings(NamedTuple):
@@ -11,18 +11,24 @@ class Settings(NamedTuple):
 
 
 def settings_of(owner: Callable[..., Any]) -> Settings:
-    """A constructor's `**settings` are taken to go to its base, and then to the class's `passes_settings_to`."""
+    """A constructor's `**settings` are taken to go to its base, and then to the class's `passes_settings_to`.
+
+    Where they are typed with `Unpack`, only the keys of that dictionary do.
+    """
     if not isinstance(owner, type):
         return _declared(owner)
     defaults: dict[str, Any] = {}
-    is_open = False
+    is_open, forwarded = False, None
     for base in owner.__mro__[:-1]:
         if "__init__" not in vars(base):
             continue
         own = _declared(vars(base)["__init__"])
-        defaults |= {name: default for name, default in list(own.defaults.items())[1:] if name not in defaults}
+        for name, default in list(own.defaults.items())[1:]:
+            if forwarded is None or name in forwarded:
+                defaults.setdefault(name, default)
         if not own.is_open:
             break
+        forwarded = _unpacked_keys(vars(base)["__init__"]) or forwarded
         # A user's class may keep any keyword for itself.
         is_open |= not base.__module__.startswith("causal_gym.")
     if target := getattr(owner, "passes_settings_to", None):
@@ -34,6 +40,13 @@ def _declared(function: Callable[..., Any]) -> Settings:
     parameters = inspect.signature(function).parameters.values()
     defaults = {each.name: each.default for each in parameters if each.kind is not each.VAR_KEYWORD}
     return Settings(defaults, len(defaults) < len(parameters))
+
+
+def _unpacked_keys(function: Callable[..., Any]) -> set[str]:
+    *_, keywords = inspect.signature(function).parameters.values()
+    if get_origin(keywords.annotation) is not Unpack:
+        return set()
+    return set(get_args(keywords.annotation)[0].__annotations__)
 
 
 def with_context(method: Callable[..., Any]) -> Callable[[Any], Any] | None:

@@ -16,6 +16,7 @@ from causal_gym.bench import load_results
 from causal_gym.bench.kinds import KINDS
 from causal_gym.bench.kinds.base import Kind
 from causal_gym.bench.request.sweeps import parse_sweep
+from causal_gym.bench.request.tasks import resolve_task
 from causal_gym.bench.scoring.regret import Regret
 from causal_gym.envs.bandit import BanditEnv
 from causal_gym.errors import CausalGymError, UsageError
@@ -281,3 +282,13 @@ def test_a_new_kind_of_bandit_needs_only_its_row(tmp_path, monkeypatch):
     )
     with pytest.raises(UsageError, match="ts is for causal bandits"):
         measured(tmp_path, gaussian_env, "ts")
+
+
+@pytest.mark.parametrize("name", ["Task1", "Random", "Parallel", "Benign", "NonBenign"])
+def test_an_id_takes_the_settings_that_it_forwards_and_no_others(name):
+    named = resolve_task(f"CausalBandit-{name}-v0")
+    assert {"arms", "graph", "costs", "context", "context_draws", "observations"} <= set(named.setting_names())
+    with pytest.raises(UsageError, match="did you mean 'observations'"):
+        named.with_settings({"observatoins": 1})
+    with pytest.raises(UsageError, match="setting 'model'"):
+        named.with_settings({"model": MODEL_FILE})

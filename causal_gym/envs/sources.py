@@ -1,7 +1,7 @@
 """The causal bandit ids: `CausalBanditEnv`, whose docstring is their specification, on models from each source."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from causal_gym.envs.causal_bandit import CausalBanditEnv
 from causal_gym.envs_registry import BENIGN_HORIZON, FOLDER, TASKS
@@ -12,31 +12,26 @@ from causal_gym.models.discrete.parallel import parallel_model
 from causal_gym.models.discrete.problem import Arms, Costs
 
 
+class _BesideArms(TypedDict, total=False):
+    graph: GraphSource | None
+    costs: Costs | None
+    context: Iterable[str] | None
+    context_draws: str | None
+    observations: int
+    render_mode: str | None
+
+
+class _Settings(_BesideArms, total=False):
+    """The keywords of `CausalBanditEnv`, which holds their defaults."""
+
+    arms: Arms
+
+
 class TaskEnv(CausalBanditEnv):
     """A built-in task: the model file that `envs_registry.TASKS` gives for `task`."""
 
-    def __init__(
-        self,
-        task: str,
-        *,
-        arms: Arms = "pomis",
-        graph: GraphSource | None = None,
-        costs: Costs | None = None,
-        context: Iterable[str] | None = None,
-        context_draws: str | None = None,
-        observations: int = 0,
-        render_mode: str | None = None,
-    ) -> None:
-        super().__init__(
-            load_model(FOLDER / TASKS[task][0]),
-            arms=arms,
-            graph=graph,
-            costs=costs,
-            context=context,
-            context_draws=context_draws,
-            observations=observations,
-            render_mode=render_mode,
-        )
+    def __init__(self, task: str, **settings: Unpack[_Settings]) -> None:
+        super().__init__(load_model(FOLDER / TASKS[task][0]), **settings)
 
 
 class CustomEnv(CausalBanditEnv):
@@ -56,26 +51,11 @@ class CustomEnv(CausalBanditEnv):
         reward: str | None = None,
         hidden: Iterable[str] | None = None,
         non_manipulable: Iterable[str] | None = None,
-        arms: Arms = "pomis",
-        graph: GraphSource | None = None,
-        costs: Costs | None = None,
-        context: Iterable[str] | None = None,
-        context_draws: str | None = None,
-        observations: int = 0,
-        render_mode: str | None = None,
+        **settings: Unpack[_Settings],
     ) -> None:
         loaded = load_model(FOLDER / "crops.toml" if model is None else model, reward=reward)
         configured = loaded.configured(hidden=hidden or (), non_manipulable=non_manipulable or ())
-        super().__init__(
-            configured,
-            arms=arms,
-            graph=graph,
-            costs=costs,
-            context=context,
-            context_draws=context_draws,
-            observations=observations,
-            render_mode=render_mode,
-        )
+        super().__init__(configured, **settings)
 
 
 class RandomEnv(CausalBanditEnv):
@@ -97,27 +77,12 @@ class RandomEnv(CausalBanditEnv):
         density: float = 0.4,
         confounding: float = 0.25,
         domain_size: int = 2,
-        arms: Arms = "pomis",
-        graph: GraphSource | None = None,
-        costs: Costs | None = None,
-        context: Iterable[str] | None = None,
-        context_draws: str | None = None,
-        observations: int = 0,
-        render_mode: str | None = None,
+        **settings: Unpack[_Settings],
     ) -> None:
         model = random_model(
             instance, variables=variables, density=density, confounding=confounding, domain_size=domain_size
         )
-        super().__init__(
-            model,
-            arms=arms,
-            graph=graph,
-            costs=costs,
-            context=context,
-            context_draws=context_draws,
-            observations=observations,
-            render_mode=render_mode,
-        )
+        super().__init__(model, **settings)
 
 
 class ParallelEnv(CausalBanditEnv):
@@ -141,23 +106,9 @@ class ParallelEnv(CausalBanditEnv):
         gap: float = 0.3,
         instance: int = 0,
         arms: Arms = "atomic",
-        graph: GraphSource | None = None,
-        costs: Costs | None = None,
-        context: Iterable[str] | None = None,
-        context_draws: str | None = None,
-        observations: int = 0,
-        render_mode: str | None = None,
+        **settings: Unpack[_BesideArms],
     ) -> None:
-        super().__init__(
-            parallel_model(instance, causes, rare, gap),
-            arms=arms,
-            graph=graph,
-            costs=costs,
-            context=context,
-            context_draws=context_draws,
-            observations=observations,
-            render_mode=render_mode,
-        )
+        super().__init__(parallel_model(instance, causes, rare, gap), arms=arms, **settings)
 
 
 class BenignEnv(CausalBanditEnv):
@@ -167,27 +118,8 @@ class BenignEnv(CausalBanditEnv):
     0.5 + sqrt(20 ln T / T) otherwise. T is the default horizon of 3,000, and another horizon leaves the gap as it is.
     """
 
-    def __init__(
-        self,
-        *,
-        arms: Arms = "pomis",
-        graph: GraphSource | None = None,
-        costs: Costs | None = None,
-        context: Iterable[str] | None = None,
-        context_draws: str | None = None,
-        observations: int = 0,
-        render_mode: str | None = None,
-    ) -> None:
-        super().__init__(
-            benign_model(BENIGN_HORIZON),
-            arms=arms,
-            graph=graph,
-            costs=costs,
-            context=context,
-            context_draws=context_draws,
-            observations=observations,
-            render_mode=render_mode,
-        )
+    def __init__(self, **settings: Unpack[_Settings]) -> None:
+        super().__init__(benign_model(BENIGN_HORIZON), **settings)
 
 
 class NonBenignEnv(CausalBanditEnv):
@@ -197,25 +129,7 @@ class NonBenignEnv(CausalBanditEnv):
     ten, these are 7/8, and 5/6 or 1/6. The default horizon is 5,000.
     """
 
-    def __init__(
-        self,
-        *,
-        arms: Arms = "pomis",
-        graph: GraphSource | None = None,
-        costs: Costs | None = None,
-        context: Iterable[str] | None = None,
-        context_draws: str | None = None,
-        observations: int = 0,
-        render_mode: str | None = None,
-    ) -> None:
-        graph = BENIGN_GRAPH if graph is None else graph
-        super().__init__(
-            non_benign_model(),
-            arms=arms,
-            graph=graph,
-            costs=costs,
-            context=context,
-            context_draws=context_draws,
-            observations=observations,
-            render_mode=render_mode,
-        )
+    def __init__(self, **settings: Unpack[_Settings]) -> None:
+        if settings.get("graph") is None:
+            settings["graph"] = BENIGN_GRAPH
+        super().__init__(non_benign_model(), **settings)
