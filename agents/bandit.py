@@ -105,7 +105,7 @@ class BanditAgent(Agent):
 
     def _favourite(self) -> int:
         """For `recommend`. By default, the best mean of its own rewards, less an allowance for luck."""
-        if isinstance(self.problem, Problem):
+        if isinstance(self.problem, Problem) and not self._is_numeric:
             return self.named_by(cautious_means(self.reward_sums, self.pulls))
         return self.named_by(np.where(self.pulls > 0, self.reward_sums / np.maximum(self.pulls, 1), -np.inf))
 
@@ -140,7 +140,7 @@ class BanditAgent(Agent):
             self._shelved = copy.deepcopy(state["shelved"])
         refill(self.pulls, state["pulls"])
         refill(self.pending, state["pending"])
-        refill(self.reward_sums, state["reward_sums"], signed=not isinstance(self.problem, Problem))
+        refill(self.reward_sums, state["reward_sums"], signed=self._is_numeric or not isinstance(self.problem, Problem))
         self.rounds, self._awaited = int(state["rounds"]), int(state["awaited"])
 
     def _refuse_context(self) -> None:
@@ -149,6 +149,18 @@ class BanditAgent(Agent):
             raise LimitError(
                 f"{type(self).__name__} cannot use a context. Use scm-hedge or top-two, or make the environment "
                 "with context=[]"
+            )
+
+    @property
+    def _is_numeric(self) -> bool:
+        return isinstance(self.problem, Problem) and self.problem.is_numeric
+
+    def _refuse_numeric(self) -> None:
+        """The same, for an agent whose rule needs rewards in [0, 1]."""
+        if self._is_numeric:
+            raise LimitError(
+                f"{type(self).__name__} is for rewards in [0, 1], and {self.problem.reward} can be any number. "
+                "Use gaussian-ts, or scm-hedge to use the graph"
             )
 
     def _turn_to(self, context: Any) -> None:
@@ -167,7 +179,8 @@ class BanditAgent(Agent):
 
     def named_by(self, scores: Floats) -> int:
         """`best_of` without a draw: ties go by an order of the arms that the seed has fixed."""
-        (tied,) = (scores >= scores.max() - 1e-12).nonzero()
+        rounding = 1e-14 * abs(scores.max()) if self._is_numeric else 1e-12  # a numeric reward has any units
+        (tied,) = (scores >= scores.max() - rounding).nonzero()
         return int(tied[0] if len(tied) == 1 else tied[self.tie_order()[tied].argmax()])
 
     def tie_order(self) -> Floats:
