@@ -67,7 +67,8 @@ def _show(selection: "Selection") -> None:
     from causal_gym.graphs.designs import Design, short_labels
 
     def verdict(rank: int, row: Any) -> str:
-        return ("ruled out" if row.ruled_out else "open" if rank else "best") + " *" * bool(row.poor_overlap)
+        word = "ruled out" if row.ruled_out else "open" if rank else "best"
+        return f"{word} *" if row.poor_overlap else word
 
     def needed(row: Any, price: float = 1) -> str:
         return " to ".join(roughly(price * rows) for rows in (row.rows_needed_low, row.rows_needed_high))
@@ -77,7 +78,7 @@ def _show(selection: "Selection") -> None:
     labels = short_labels([Design(row.kind, row.covariates) for row in rows])
     shown = [(rank, row) for rank, row in enumerate(rows) if rank < _SHOWN or not row.ruled_out]
     clusters = f" in {selection.clusters:,} clusters" if selection.clusters else ""
-    other = f", and {selection.rows_other:,} had another treatment" * bool(selection.rows_other)
+    other = f", and {selection.rows_other:,} had another treatment" if selection.rows_other else ""
     show_wrapped(f"Estimand ({selection.estimand.upper()}): {selection.question}.")
     show_wrapped(f"{selection.rows_used:,} rows used{clusters}, {selection.rows_missing:,} left out{other}.")
     show()

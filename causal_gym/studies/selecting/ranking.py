@@ -1,90 +1,24 @@
 """Cross-fitted comparison of designs on common rows."""
 
-import functools
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
-from causal_gym._common import Floats, Ints
-from causal_gym.estimators.choice import adjustment_estimator
+from causal_gym._common import Floats
 from causal_gym.estimators.learners import Learners
-from causal_gym.estimators.nuisances import (
-    Estimator,
-    FrontDoor,
-    OnTreated,
-    Rows,
-    Scores,
-    balanced_folds,
-    cluster_folds,
-    cross_fit,
-)
+from causal_gym.estimators.nuisances import Scores
 from causal_gym.estimators.pairs import paired_differences
-from causal_gym.estimators.scores import centred_on_treated
 from causal_gym.graphs.designs import Design
-from causal_gym.tables.pilot import Variable
+from causal_gym.studies.selecting.pilot import Pilot
 
-_MANY_ROWS = 20_000  # from here on, two folds train as well as five
 _EXTREME, _EXTREME_SHARE = 0.05, 0.05
 _HEAVY = 3  # times the usual weight of its group. A lighter row that dominates the variance does so by its outcome
 _DISAGREEMENT_LEVEL = 0.01
 _MORE_SPLITS, _MOST_RESPLIT = 6, 8  # of the rows into folds; the designs that get them
-
-
-@dataclass(frozen=True)
-class Pilot:
-    """The complete rows of a pilot study. `clusters` are numbered from 0, and `labels` name the rows."""
-
-    treatment: Ints
-    outcome: Floats
-    variables: Mapping[str, Variable]
-    labels: Any
-    estimand: str = "ate"
-    clusters: Ints | None = None
-
-    def rows(self, design: Design) -> Rows:
-        variables = [self.variables[name] for name in design.covariates]
-        if design.kind == "front-door":
-            joint = np.unique(np.column_stack([variable.values for variable in variables]), axis=0, return_inverse=True)
-            return Rows(joint[1].reshape(-1, 1).astype(float), self.treatment, self.outcome)
-        columns = [
-            v.values[:, None] == np.arange(1, len(v.categories)) if v.categories else v.values for v in variables
-        ]
-        return Rows(np.column_stack([np.zeros((len(self.outcome), 0)), *columns]), self.treatment, self.outcome)
-
-    def width(self, design: Design) -> int:
-        """How many numbers the design fits in each treatment group."""
-        if design.kind == "front-door":
-            return int(self.rows(design).covariates.max()) + 1
-        return 1 + sum(max(len(self.variables[name].categories) - 1, 1) for name in design.covariates)
-
-    def estimator(self, design: Design, learner: str | Learners) -> Estimator:
-        if design.kind == "front-door":
-            return functools.partial(FrontDoor, levels=self.width(design))
-        estimator = adjustment_estimator(learner, self.rows(design))
-        if self.estimand == "att":
-            return functools.partial(OnTreated, estimator=estimator, share=float(self.treatment.mean()))
-        return estimator
-
-    def folds(self, design: Design, seed: int) -> Ints:
-        count = 2 if len(self.outcome) >= _MANY_ROWS else 5
-        if self.clusters is None:
-            return balanced_folds(self.treatment, count, seed)
-        variables = [self.variables[name] for name in design.covariates]
-        categories = [variable.values.astype(np.int64) for variable in variables if variable.categories]
-        return cluster_folds(self.treatment, self.clusters, categories, count, seed)
-
-    def scores(self, design: Design, estimator: Estimator, seed: int) -> Scores:
-        scores = cross_fit(estimator, self.rows(design), self.folds(design, seed))
-        return scores._replace(psi=centred_on_treated(scores.psi, self.treatment)) if self.estimand == "att" else scores
-
-    def by_unit(self, values: Floats) -> Floats:
-        """Sums over the independent units, which are the rows or the clusters."""
-        return values if self.clusters is None else np.bincount(self.clusters, values).astype(float)
 
 
 class _Judged(NamedTuple):
@@ -151,7 +85,7 @@ def rank_designs(
     return table.sort_values("cost_variance", kind="stable", ignore_index=True), warnings
 
 
-def _positive_low(mean: Any, low: Any, high: Any) -> Any:
+def _positive_low(mean: Floats, low: Floats, high: Floats) -> Floats:
     """The lower end on a log scale, which a wide interval does not push to 0."""
     return mean * np.exp((mean - high) / np.maximum(mean, 1e-300))
 

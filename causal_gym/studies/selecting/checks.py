@@ -1,13 +1,13 @@
 """What is wrong with a pilot table: too little of it, blanks, and cells that look like slips."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
+from causal_gym._common import Bools, Floats
 from causal_gym.errors import DataError
 from causal_gym.graphs.designs import Design
-from causal_gym.studies.ranking import Pilot
+from causal_gym.studies.selecting.pilot import Pilot
 from causal_gym.tables.pilot import MAX_CATEGORIES, Variable
 from causal_gym.tables.table import Table
 
@@ -24,7 +24,7 @@ def few_clusters(data: Table, pilot: Pilot, name: str) -> list[str]:
     counts = f"the treated rows come from {treated:,} clusters and the controls from {controls:,}"
     if min(controls, treated) < _LEAST_CLUSTERS:
         raise DataError(f"{data.name}, column {name}: {counts}, and each needs at least {_LEAST_CLUSTERS}")
-    return [f"{counts}. With so few, the variances are rough"] * (min(controls, treated) < _ENOUGH_CLUSTERS)
+    return [f"{counts}. With so few, the variances are rough"] if min(controls, treated) < _ENOUGH_CLUSTERS else []
 
 
 def as_labels(data: Table, name: str, variable: Variable) -> Variable:
@@ -42,7 +42,7 @@ def as_labels(data: Table, name: str, variable: Variable) -> Variable:
     return Variable(positions, tuple(f"{label:.15g}" for label in labels))
 
 
-def complete_rows(data: Table, columns: Mapping[str, Any]) -> tuple[Any, list[str]]:
+def complete_rows(data: Table, columns: Mapping[str, Floats]) -> tuple[Bools, list[str]]:
     gaps = {name: np.isnan(values) for name, values in columns.items()}
     incomplete = np.any(list(gaps.values()), axis=0)
     if not incomplete.any():

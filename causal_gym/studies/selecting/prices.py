@@ -1,7 +1,6 @@
 """What a row of each design costs."""
 
 import functools
-import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -27,7 +26,8 @@ class Prices:
 
     def of_designs(self, designs: Sequence[Design]) -> list[float]:
         used = dict.fromkeys(name for design in designs for name in design.covariates)
-        for name in itertools.filterfalse(self.has, used):
+        if unpriced := [name for name in used if not self.has(name)]:
+            name = unpriced[0]
             hint = f" (the nearest is {close!r})" if (close := nearest(name, self._given.keys() - used)) else ""
             raise DataError(
                 f"{self._where}, column variable: {name} has no cost{hint}. "
