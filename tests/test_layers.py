@@ -4,6 +4,8 @@ import ast
 
 from helpers import ROOT
 
+from causal_gym.bench.kinds import KINDS
+
 # Each part may import those on earlier lines.
 LAYERS = [
     "errors",
@@ -41,15 +43,9 @@ def test_only_a_kinds_own_files_name_it():
     folders = ("bench", "bench/request", "bench/running", "bench/reporting", "cli")
     shared = [path for folder in folders for path in (ROOT / "causal_gym" / folder).glob("*.py")]
     shared += [ROOT / "causal_gym" / "bench" / folder / "base.py" for folder in ("kinds", "scoring")]
-    telling = {
-        "causal",
-        "variance",
-        "Problem",
-        "VarianceProblem",
-        "VarianceAgent",
-        "CausalBanditEnv",
-        "VarianceBanditEnv",
-    }
+    telling = {"CausalBanditEnv", "LinearSEMEnv", "VarianceBanditEnv", "VarianceAgent"}
+    for kind in KINDS.values():
+        telling |= {kind.name, type(kind).__name__, kind.problem_class.__name__}
     for path in set(shared) - {ROOT / "causal_gym" / "cli" / "select.py"}:  # there, variance is a column
         nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
         words = {node.id for node in nodes if isinstance(node, ast.Name)}

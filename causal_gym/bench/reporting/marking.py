@@ -1,17 +1,16 @@
 """An agent that was told part of the truth carries a star wherever people read results. Data files have a column."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TypeVar
 
 import pandas as pd
 
-if TYPE_CHECKING:
-    from causal_gym.bench.reporting.results import Results
+from causal_gym.bench.result_tables import ResultTables
+
+_Results = TypeVar("_Results", bound=ResultTables)
 
 
-def marked_results(results: Results) -> Results:
+def marked_results(results: _Results) -> _Results:
     """A copy for people to read."""
     if not (told := results.settings.get("told")):
         return results
@@ -21,11 +20,11 @@ def marked_results(results: Results) -> Results:
     return replace(results, settings=results.settings | {"agents": agents}, **tables)
 
 
-def marked_table(table: pd.DataFrame, results: Results) -> pd.DataFrame:
+def marked_table(table: pd.DataFrame, results: ResultTables) -> pd.DataFrame:
     stars = {label: f"{label}*" for label in results.settings.get("told", ())}
     return table.assign(**{name: table[name].replace(stars) for name in ("agent", "baseline") if name in table})
 
 
-def footnotes(results: Results) -> list[str]:
+def footnotes(results: ResultTables) -> list[str]:
     truths = sorted(set().union(*results.settings.get("told", {}).values()))
     return [f"* was told part of the truth: {', '.join(truths)}"] if truths else []

@@ -1,12 +1,10 @@
 """A benchmark's results as one HTML page that needs nothing else. The template escapes every piece of text."""
 
-from __future__ import annotations
-
 import base64
 import io
 from collections.abc import Mapping
 from importlib import resources
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 import numpy as np
@@ -15,22 +13,20 @@ import pandas as pd
 from causal_gym._output import rendering
 from causal_gym.bench.reporting.cells import BEHIND_THE_BEST, aggregate_cells, cell, difference_cell
 from causal_gym.bench.reporting.marking import footnotes
+from causal_gym.bench.result_tables import ResultTables
 from causal_gym.bench.scoring.base import Facts, Score
 from causal_gym.bench.scoring.comparison import bootstrap_interval
 from causal_gym.bench.scoring.plots import MAX_PANELS
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.drawing import graph_figure
 
-if TYPE_CHECKING:
-    from causal_gym.bench.reporting.results import Results
-
 _MAX_DRAWN_VARIABLES = 100
 _MAX_CRASHES = 50
 
 
-def report_page(results: Results, aggregate: pd.DataFrame, plots: Mapping[str, bytes]) -> str:
+def report_page(results: ResultTables, score: Score, aggregate: pd.DataFrame, plots: Mapping[str, bytes]) -> str:
     """`plots` holds each figure as a PNG, by its caption."""
-    settings, score = results.settings, results.score
+    settings = results.settings
     horizon = f"{score.horizon_words.format(settings['horizon'])} a run, " if settings["horizon"] else ""
     fixed = "".join(f"{name} {settings[name]:g}, " for name in score.fixed_rules)
     template = resources.files("causal_gym.bench.reporting").joinpath("report.html").read_text(encoding="utf-8")
@@ -39,7 +35,7 @@ def report_page(results: Results, aggregate: pd.DataFrame, plots: Mapping[str, b
         crash_count=f"{len(results.failures):,}",
         crashes=[_crash(row) for row in results.failures.head(_MAX_CRASHES).itertuples()],
         measure=score.shown.title,
-        notes=notes_on(results),
+        notes=notes_on(results, score),
         aggregate=aggregate_cells(aggregate, score),
         leaderboards={
             env: _leaderboard(runs, results.summary, score) for env, runs in results.runs.groupby("env", sort=False)
@@ -51,10 +47,8 @@ def report_page(results: Results, aggregate: pd.DataFrame, plots: Mapping[str, b
     return page
 
 
-def notes_on(results: Results) -> list[str]:
-    return (
-        [*footnotes(results), *results.score.notes(results.summary)] if len(results.runs) else ["no run has finished"]
-    )
+def notes_on(results: ResultTables, score: Score) -> list[str]:
+    return [*footnotes(results), *score.notes(results.summary)] if len(results.runs) else ["no run has finished"]
 
 
 def _crash(row: Any) -> list[object]:

@@ -3,7 +3,6 @@
 import io
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from causal_gym.bench.reporting.latex import summary_table
 from causal_gym.bench.reporting.marking import footnotes, marked_results, marked_table
 from causal_gym.bench.reporting.report import notes_on, report_page
 from causal_gym.bench.reporting.sweep_plot import sweep_figure
+from causal_gym.bench.result_tables import ResultTables
 from causal_gym.bench.scoring.base import Facts, Score
 from causal_gym.bench.scoring.comparison import RATIO_COLUMNS, differences_from_best, ratios_to_baseline
 from causal_gym.bench.store import open_store
@@ -29,8 +29,7 @@ from causal_gym.errors import DataError, UsageError, unknown
 _IDENTITY, _DIFFERENCES = "env agent run env_seed agent_seed", "difference difference_low difference_high"
 
 
-@dataclass(frozen=True, eq=False)
-class Results:
+class Results(ResultTables):
     """A benchmark's results, as pandas data frames.
 
     Attributes:
@@ -44,16 +43,6 @@ class Results:
         failures: a row per run that crashed, with its seeds and its traceback.
         pulls: a row per run and arm. Runs that version 0.1.0 stored have none.
     """
-
-    folder: Path
-    settings: dict[str, Any]
-    software: list[dict[str, str]]
-    bounds: dict[str, dict[str, Any]]
-    summary: pd.DataFrame
-    runs: pd.DataFrame
-    curves: pd.DataFrame
-    failures: pd.DataFrame
-    pulls: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def family(self) -> str:
@@ -112,14 +101,14 @@ class Results:
         if crashes := len(self.failures):
             cause = self.failures["error"].iloc[0].strip().splitlines()[-1]
             tell(f"note: {crashes:,} of {crashes + len(self.runs):,} runs crashed and are left out. The first: {cause}")
-        for note in notes_on(self):
+        for note in notes_on(self, self.score):
             tell(f"note: {note}")
         captions = self.score.captions | {stem: f"The sweep over {column}" for stem, column in self._sweeps().items()}
         plots = {captions[stem]: self._write_figure(stem, figure, figure_format) for stem, figure in self.figures()}
         marked, aggregate = marked_results(self), marked_table(aggregate, self)
         pages = {
             "summary.tex": summary_table(marked.summary, aggregate, self.score, footnotes(self)),
-            "report.html": report_page(marked, aggregate, plots),
+            "report.html": report_page(marked, self.score, aggregate, plots),
         }
         for name, text in pages.items():
             with replacing(self.folder / name) as scratch:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import gymnasium as gym
 import pandas as pd
@@ -12,9 +12,7 @@ from matplotlib.figure import Figure
 
 from causal_gym.agents.base import Playable
 from causal_gym.bench.outcome import Outcome
-
-if TYPE_CHECKING:
-    from causal_gym.bench.reporting.results import Results
+from causal_gym.bench.result_tables import ResultTables
 
 Env = gym.Env[Any, Any]
 Facts = Mapping[str, Any]  # what the store keeps of an environment
@@ -102,7 +100,7 @@ class Score(ABC):
         """What a reader of the summary must know."""
         return []
 
-    def figures(self, results: Results) -> Iterator[tuple[str, Figure]]:
+    def figures(self, results: ResultTables) -> Iterator[tuple[str, Figure]]:
         return iter(())
 
     def heading(self, settings: Mapping[str, Any]) -> str:

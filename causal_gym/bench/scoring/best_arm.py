@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,12 @@ from matplotlib.figure import Figure
 from causal_gym.agents.bandit import DELTA, EPSILON
 from causal_gym.agents.base import Playable
 from causal_gym.bench.outcome import Outcome
+from causal_gym.bench.result_tables import ResultTables
 from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Tables
 from causal_gym.bench.scoring.budget import BudgetScore, Spending, as_column
 from causal_gym.bench.scoring.diagnostics import checked_flag, with_diagnostics
 from causal_gym.bench.scoring.distrust import distrust_summary
 from causal_gym.bench.scoring.plots import panels
-
-if TYPE_CHECKING:
-    from causal_gym.bench.reporting.results import Results
 
 CAP = 100_000
 _WIDE = 30  # costs that differ by more than this factor are drawn on a log scale
@@ -103,7 +101,7 @@ class BestArm(BudgetScore):
                 notes.append(f"{agent} has its own {rule}, and is still graded by the benchmark's")
         return notes
 
-    def figures(self, results: Results) -> Iterator[tuple[str, Figure]]:
+    def figures(self, results: ResultTables) -> Iterator[tuple[str, Figure]]:
         figure = Figure(layout="constrained")
         for axes, _, lines in panels(figure, results.curves):
             paid = pd.concat([curve["cost"] for _, curve in lines])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -12,13 +12,11 @@ from matplotlib.figure import Figure
 from causal_gym.agents.base import Playable
 from causal_gym.bench.naming import Naming
 from causal_gym.bench.outcome import Outcome
+from causal_gym.bench.result_tables import ResultTables
 from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Score, Tables
 from causal_gym.bench.scoring.diagnostics import checked_flag, diagnostics_of, with_diagnostics
 from causal_gym.bench.scoring.plots import panels
 from causal_gym.errors import AgentError
-
-if TYPE_CHECKING:
-    from causal_gym.bench.reporting.results import Results
 
 
 class DesignCost(Score):
@@ -113,7 +111,7 @@ class DesignCost(Score):
             return ["stored runs keep their grades, so epsilon differs between rows. A new folder grades all alike"]
         return []
 
-    def figures(self, results: Results) -> Iterator[tuple[str, Figure]]:
+    def figures(self, results: ResultTables) -> Iterator[tuple[str, Figure]]:
         yield "cost", cost_figure(results.runs, results.settings["envs"])
         if len(results.curves):
             yield "intervals", interval_figure(results.curves)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -16,15 +16,13 @@ from causal_gym._common import Ints
 from causal_gym._terminal import tell
 from causal_gym.agents.base import Playable
 from causal_gym.bench.outcome import Outcome
+from causal_gym.bench.result_tables import ResultTables
 from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Score, Tables
 from causal_gym.bench.scoring.diagnostics import with_diagnostics
 from causal_gym.bench.scoring.distrust import distrust_notes, distrust_summary
 from causal_gym.bench.scoring.plots import draw_band, panels, with_runs
 from causal_gym.bench.scoring.turns import actor
 from causal_gym.envs_registry import HORIZON
-
-if TYPE_CHECKING:
-    from causal_gym.bench.reporting.results import Results
 
 _MAX_CHECKPOINTS = 1000
 
@@ -129,7 +127,7 @@ class Regret(Score):
     def notes(self, summary: pd.DataFrame) -> list[str]:
         return distrust_notes(summary)
 
-    def figures(self, results: Results) -> Iterator[tuple[str, Figure]]:
+    def figures(self, results: ResultTables) -> Iterator[tuple[str, Figure]]:
         curves = with_runs(results.curves, results.summary)
         yield "regret", regret_figure(curves)
         yield "regret_log_time", regret_figure(curves, results.bounds)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -12,15 +12,13 @@ from matplotlib.figure import Figure
 from causal_gym._common import Ints
 from causal_gym.agents.base import Playable
 from causal_gym.bench.outcome import Outcome
+from causal_gym.bench.result_tables import ResultTables
 from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Tables
 from causal_gym.bench.scoring.budget import Answer, BudgetScore, Spending, as_column
 from causal_gym.bench.scoring.diagnostics import with_diagnostics
 from causal_gym.bench.scoring.distrust import distrust_summary
 from causal_gym.bench.scoring.plots import draw_band, panels, with_runs
 from causal_gym.envs_registry import HORIZON
-
-if TYPE_CHECKING:
-    from causal_gym.bench.reporting.results import Results
 
 _CHECKPOINTS = 20
 
@@ -78,7 +76,7 @@ class SimpleRegret(BudgetScore):
     def run_curve(self, outcome: Outcome, horizon: int) -> dict[str, Any]:
         return {"cost": checkpoints(horizon), "simple_regret": outcome.arrays["gaps"]}
 
-    def figures(self, results: Results) -> Iterator[tuple[str, Figure]]:
+    def figures(self, results: ResultTables) -> Iterator[tuple[str, Figure]]:
         figure = Figure(layout="constrained")
         for axes, _, lines in panels(figure, with_runs(results.curves, results.summary)):
             for style, curve in lines:
