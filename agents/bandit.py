@@ -1,6 +1,5 @@
 """What all agents for structural causal bandits share: checked updates and each arm's tally."""
 
-import copy
 import functools
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -8,16 +7,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from causal_gym._common import Floats, action_index, refill
+from causal_gym._common import Floats, action_index
 from causal_gym._signatures import with_context
 from causal_gym.agents.base import Agent, State
+from causal_gym.agents.contexts import Contexts
 from causal_gym.errors import LimitError, UsageError
 from causal_gym.models import LinearProblem, Problem
 
 EPSILON, DELTA = 0.02, 0.05  # how far from the best a certified arm may be, and the chance that it is further
 LUCK = 1.5  # standard errors
 _TALLIES = ("pulls", "reward_sums", "pending", "rounds", "_awaited")
-_UNSEEN = -1
 
 
 class BanditAgent(Agent):
@@ -43,8 +42,10 @@ class BanditAgent(Agent):
     problem: Problem
     problem_class: ClassVar[Any] = Problem  # any class that keeps `BanditProblem`, or a tuple of them
     per_context: ClassVar[tuple[str, ...]] = ()
-    _first_position = 0  # of the context's arms in the tallies, for an agent that keeps all contexts in one
-    use_context, context_number, _has_contexts = True, 0, False  # also for pickles of earlier versions
+    state_names: ClassVar[tuple[str, ...]] = _TALLIES
+    signed_names: ClassVar[tuple[str, ...]] = ("reward_sums",)
+    _shares_contexts: ClassVar[bool] = False  # if so, its tallies run over the arms of `problem.by_context`
+    use_context, context_number, _has_contexts, _contexts = True, 0, False, Contexts()  # also for old pickles
 
     def __init__(self, problem: Any, *, seed: int | None = None, use_context: bool = True) -> None:
         if not isinstance(problem, self.problem_class):
@@ -54,10 +55,11 @@ class BanditAgent(Agent):
         super().__init__(problem, seed=seed)
         self.use_context = bool(use_context)
         self._has_contexts = bool(self.use_context and getattr(problem, "context", ()) and with_context(self.act))
-        self._shelved: dict[int, State] = {}  # the other contexts' attributes, and under _UNSEEN their first values
-        self.pulls = np.zeros(len(problem.arms))
-        self.reward_sums = np.zeros(len(problem.arms))
-        self.pending = np.zeros(len(problem.arms))
+        if self._has_contexts:
+            apart = () if self._shares_contexts else (*_TALLIES, *self.per_context)
+            self._contexts = Contexts(len(problem.contexts), len(problem.arms), apart)
+        arms = len(problem.arms) * (self._contexts.count if self._shares_contexts else 1)
+        self.pulls, self.reward_sums, self.pending = np.zeros(arms), np.zeros(arms), np.zeros(arms)
         self.rounds = 0
         self._awaited = 0
 
@@ -75,14 +77,14 @@ class BanditAgent(Agent):
         self.pending[position] += 1
         self._awaited += 1
         self.rounds += 1
-        return position - self._first_position
+        return position - self._contexts.first
 
     def update(self, action: Any, observation: Any, reward: float) -> None:
         arm = action_index(action, len(self.problem.arms))
         values, reward = self.problem.checked(arm, observation), self.problem.checked_reward(reward)
         if self._has_contexts:
             self._turn_to(tuple([values[column] for column in self.problem.context_columns]))
-            arm += self._first_position
+            arm += self._contexts.first
         self.learn(arm, values, reward)
         self.pulls[arm] += 1
         self.reward_sums[arm] += reward
@@ -99,8 +101,8 @@ class BanditAgent(Agent):
             return self._favourite()
         at_hand = self.context_number
         self._turn_to(context)
-        arm = self._favourite() - self._first_position
-        self._enter_context(at_hand)
+        arm = self._favourite() - self._contexts.first
+        self._contexts.enter(self, at_hand)
         return arm
 
     def _favourite(self) -> int:
@@ -109,39 +111,19 @@ class BanditAgent(Agent):
             return self.named_by(cautious_means(self.reward_sums, self.pulls))
         return self.named_by(np.where(self.pulls > 0, self.reward_sums / np.maximum(self.pulls, 1), -np.inf))
 
-    def _enter_context(self, number: int) -> None:
-        """Make it the context at hand."""
-        own = {name: getattr(self, name) for name in (*_TALLIES, *self.per_context)}
-        if _UNSEEN not in self._shelved:
-            self._shelved[_UNSEEN] = copy.deepcopy(own)
-        self._shelved[self.context_number], self.context_number = own, number
-        is_new = number not in self._shelved
-        vars(self).update(copy.deepcopy(self._shelved[_UNSEEN]) if is_new else self._shelved.pop(number))
-
-    def _other_contexts(self, name: str) -> list[Any]:
-        """That attribute in each other context that it has been in."""
-        return [own[name] for number, own in self._shelved.items() if number != _UNSEEN] if self._has_contexts else []
-
     def saved_settings(self) -> dict[str, Any]:
         settings = super().saved_settings()
         return {name: value for name, value in settings.items() if name != "use_context" or not value}
 
     def saved_state(self) -> State:
-        state = super().saved_state() | {name: getattr(self, name) for name in _TALLIES[:3]}
-        state |= {"rounds": np.array(self.rounds), "awaited": np.array(self._awaited)}
-        return state | ({"context": self.context_number, "shelved": self._shelved} if self._has_contexts else {})
+        if not self._has_contexts:
+            return super().saved_state()
+        return super().saved_state() | {"context": self.context_number, "shelved": self._contexts.saved_shelves()}
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
-        super().restore_state(state)
         if self._has_contexts:
-            self._enter_context(range(len(self.problem.contexts))[state["context"]])
-            if any(own.keys() != {*_TALLIES, *self.per_context} for own in state["shelved"].values()):
-                raise ValueError("its contexts do not fit the agent")
-            self._shelved = copy.deepcopy(state["shelved"])
-        refill(self.pulls, state["pulls"])
-        refill(self.pending, state["pending"])
-        refill(self.reward_sums, state["reward_sums"], signed=self._is_numeric or not isinstance(self.problem, Problem))
-        self.rounds, self._awaited = int(state["rounds"]), int(state["awaited"])
+            self._contexts.restore_shelves(self, state["context"], state["shelved"])
+        super().restore_state(state)
 
     def _refuse_context(self) -> None:
         """For the constructor of an agent that cannot use one. A benchmark then skips it, unless it was named."""
@@ -169,19 +151,21 @@ class BanditAgent(Agent):
                 f"this problem has the context {', '.join(self.problem.context)}. Give it, as in "
                 "act(problem.next_context(observation)), or build the agent with use_context=False"
             )
-        self._enter_context(self.problem.context_number(context))
+        self._contexts.enter(self, self.problem.context_number(context))
 
     def best_of(self, scores: Floats, tolerance: float = 0.0) -> int:
         """The arm with the largest score. Ties are broken at random."""
+        scores = scores[self._contexts.in_play]
         best = scores.argmax()
         (tied,) = (scores >= scores[best] - tolerance).nonzero()
-        return int(best if len(tied) == 1 else tied[self.rng.integers(len(tied))])
+        return self._contexts.first + int(best if len(tied) == 1 else tied[self.rng.integers(len(tied))])
 
     def named_by(self, scores: Floats) -> int:
         """`best_of` without a draw: ties go by an order of the arms that the seed has fixed."""
+        scores = scores[self._contexts.in_play]
         rounding = 1e-14 * abs(scores.max()) if self._is_numeric else 1e-12  # a numeric reward has any units
         (tied,) = (scores >= scores.max() - rounding).nonzero()
-        return int(tied[0] if len(tied) == 1 else tied[self.tie_order()[tied].argmax()])
+        return self._contexts.first + int(tied[0] if len(tied) == 1 else tied[self.tie_order()[tied].argmax()])
 
     def tie_order(self) -> Floats:
         """By arm, a number in [0, 1) that depends on the seed alone."""

@@ -8,13 +8,13 @@ import numpy as np
 
 from causal_gym._common import whole_number
 from causal_gym._signatures import settings_of
+from causal_gym._state import State as State
+from causal_gym._state import Stateful
 
 _AGENT_STREAM = 0xA6E17
 
-State = dict[str, Any]
 
-
-class Agent(ABC):
+class Agent(Stateful, ABC):
     """Built as `Agent(problem, *, seed=None, **settings)`, then asked to `act` and told what happened.
 
     Only those two methods are required. The rest have defaults, which also serve a class that does not inherit them.
@@ -66,10 +66,11 @@ class Agent(ABC):
 
     def saved_state(self) -> State:
         """What it has learnt, as arrays and other plain data. The names are part of the saved format."""
-        return {"random_state": self.rng.bit_generator.state}
+        return super().saved_state() | {"random_state": self.rng.bit_generator.state}
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
         """Take `saved_state()`, when newly built with the same problem, seed and settings."""
+        super().restore_state(state)
         self.rng.bit_generator.state = state["random_state"]
 
 

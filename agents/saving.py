@@ -11,6 +11,7 @@ from causal_gym import models
 from causal_gym._common import FilePath
 from causal_gym._digest import digest
 from causal_gym._output import replacing
+from causal_gym._state import has_state
 from causal_gym.agents.base import Agent
 from causal_gym.agents.catalogue import AGENTS, name_of, path_of
 from causal_gym.agents.plain_data import NotPlainError, decode, encode
@@ -86,7 +87,7 @@ def _restored(agent_class: type[Agent], header: dict[str, Any], arrays: Mapping[
     agent = agent_class(problem, seed=header.get("seed"), **decode(header["settings"], arrays))
     agent.restore_state({**decode({name: header[name] for name in header.keys() - _RESERVED}, arrays), **arrays})
     for name, value in decode(header.get("attributes", {}), arrays).items():
-        if _has_state(vars(agent).get(name)):
+        if has_state(vars(agent).get(name)):
             vars(agent)[name].restore_state(value)
         else:
             vars(agent)[name] = value
@@ -100,10 +101,10 @@ def _own_attributes(agent: Agent, state: Mapping[str, Any]) -> dict[str, Any]:
     writes_its_state = not type(agent).saved_state.__module__.startswith("causal_gym.")
     differing = {}
     for name, value in vars(agent).items():
-        if name in ("problem", "rng", *agent._rebuilt):
+        if name in ("problem", "rng", "_contexts", *agent._rebuilt):
             continue
         twins = vars(twin).get(name, NotImplemented)
-        if _has_state(value) and _has_state(twins):
+        if has_state(value) and has_state(twins):
             value, twins = value.saved_state(), twins.saved_state()
         if _is_plain(value):
             if _plain_digest(value) != _plain_digest(twins):
@@ -141,10 +142,6 @@ def _plain_digest(value: Any) -> str:
 
 def _is_array(value: Any) -> bool:
     return isinstance(value, np.ndarray) and not value.dtype.hasobject
-
-
-def _has_state(value: Any) -> bool:
-    return hasattr(value, "saved_state") and hasattr(value, "restore_state")
 
 
 def _class_named(name: str) -> Any:

@@ -1,11 +1,8 @@
 """What the agents that use the graph share: a count for each term of the likelihood."""
 
 import warnings
-from collections.abc import Mapping
-from typing import Any
 
 from causal_gym._common import Floats, Ints
-from causal_gym.agents.base import State
 from causal_gym.agents.causal.observing import ObservingAgent
 from causal_gym.agents.causal.optimistic import cautious_model_means
 from causal_gym.errors import GraphWarning
@@ -20,6 +17,7 @@ class CausalAgent(ObservingAgent):
     """A bandit agent whose whole memory of the data is its `inference`, which a subclass sets."""
 
     inference: Inference
+    state_names = ("inference",)
     _rebuilt = ("inference", "_indices", "_solver", "_smoothed")
 
     @property
@@ -60,10 +58,3 @@ class CausalAgent(ObservingAgent):
     def behaviour_version(self) -> int:
         """Version 1 could lack the response types of a component past its first 8,192."""
         return 2 if self.inference.likelihood.layout.blocks["types"].max() > 8192 else 1
-
-    def saved_state(self) -> State:
-        return super().saved_state() | self.inference.saved_state()
-
-    def restore_state(self, state: Mapping[str, Any]) -> None:
-        super().restore_state(state)
-        self.inference.restore_state(state)

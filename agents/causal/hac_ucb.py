@@ -1,11 +1,9 @@
 """Hypothesis-tested adaptive causal UCB (Bilodeau, Wang and Roy, 2022), with the constants of the authors' code."""
 
 import math
-from collections.abc import Mapping
 from typing import Any
 
 from causal_gym.agents.bandit import BanditAgent
-from causal_gym.agents.base import State
 from causal_gym.agents.causal.c_ucb import CUCB
 
 
@@ -20,6 +18,7 @@ class HACUCB(CUCB):
     """
 
     trusts_graph = True
+    state_names = ("trusts_graph",)
 
     def choose(self) -> int:
         asked = self.pulls + self.pending
@@ -42,10 +41,3 @@ class HACUCB(CUCB):
     def run_diagnostics(self) -> dict[str, Any]:
         reason = "" if self.trusts_graph else "an arm's UCB and C-UCB indices disagreed"
         return {"trusts_graph": self.trusts_graph, "distrust_reason": reason}
-
-    def saved_state(self) -> State:
-        return super().saved_state() | {"trusts_graph": self.trusts_graph}
-
-    def restore_state(self, state: Mapping[str, Any]) -> None:
-        super().restore_state(state)
-        self.trusts_graph = bool(state["trusts_graph"])

@@ -1,14 +1,11 @@
 """The parallel bandit algorithm: Algorithm 1 of Lattimore, Lattimore and Reid (2016)."""
 
 import warnings
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
-from causal_gym._common import Bools, refill, whole_number
+from causal_gym._common import Bools, whole_number
 from causal_gym.agents.bandit import BanditAgent
-from causal_gym.agents.base import State
 from causal_gym.envs_registry import HORIZON
 from causal_gym.errors import GraphWarning, UsageError
 from causal_gym.models import Problem
@@ -27,6 +24,8 @@ class Lattimore(BanditAgent):
     Args:
         horizon: the budget.
     """
+
+    state_names = ("_matches", "_matched_sums")
 
     def __init__(self, problem: Problem, *, seed: int | None = None, horizon: int = HORIZON) -> None:
         super().__init__(problem, seed=seed)
@@ -67,14 +66,6 @@ class Lattimore(BanditAgent):
     def behaviour_version(self) -> int:
         """Version 1 could take one arm too many for rare."""
         return 2
-
-    def saved_state(self) -> State:
-        return super().saved_state() | {"matches": self._matches, "matched_sums": self._matched_sums}
-
-    def restore_state(self, state: Mapping[str, Any]) -> None:
-        super().restore_state(state)
-        refill(self._matches, state["matches"])
-        refill(self._matched_sums, state["matched_sums"])
 
     def _rare_arms(self) -> Bools:
         order = np.argsort(self._matches + self.tie_order() / 2)

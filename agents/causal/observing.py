@@ -17,21 +17,10 @@ class ObservingAgent(BanditAgent):
     arm, then run over every arm in every context.
     """
 
-    _compiles = True
-
-    def __init__(self, problem: Problem, *, seed: int | None = None, use_context: bool = True) -> None:
-        super().__init__(problem, seed=seed, use_context=use_context)
-        self.pulls, self.reward_sums, self.pending = np.zeros((3, len(self._learnt().arms)))
+    _compiles = _shares_contexts = True
 
     def _learnt(self) -> Problem:
         return self.problem.by_context if self._has_contexts else self.problem
-
-    def _in_play(self) -> slice:
-        """The arms of the context at hand."""
-        return slice(self._first_position, self._first_position + len(self.problem.arms))
-
-    def _enter_context(self, number: int) -> None:
-        self.context_number, self._first_position = number, number * len(self.problem.arms)
 
     def _round_numbers(self) -> float | Floats:
         """The coming round's number. With contexts it is by arm, as if all were as common as that arm's context."""
@@ -39,14 +28,6 @@ class ObservingAgent(BanditAgent):
             return self.rounds + 1
         visits = (self.pulls + self.pending).reshape(len(self.problem.contexts), -1).sum(axis=1)
         return np.repeat(len(visits) * (visits + 1), len(self.problem.arms))
-
-    def best_of(self, scores: Floats, tolerance: float = 0.0) -> int:
-        if not self._has_contexts:
-            return super().best_of(scores, tolerance)
-        return self._first_position + super().best_of(scores[self._in_play()], tolerance)
-
-    def named_by(self, scores: Floats) -> int:
-        return self._first_position + super().named_by(scores[self._in_play()])
 
     def learn(self, arm: int, values: list[int], reward: float) -> None:
         paid = self.problem.reward_values[int(values[self.problem.reward_column])]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from causal_gym._common import Floats, Ints, distinct_rows, real_number
-from causal_gym.agents.base import State
+from causal_gym._state import State
 from causal_gym.agents.causal.base import CausalAgent
 from causal_gym.inference import Inference
 from causal_gym.inference.jit import kernel
@@ -19,7 +19,6 @@ from causal_gym.models.discrete.problem import FREE
 
 _SMOOTHING = 0.01  # added to each term's count when the confidence set is empty
 _TIE = 1e-6  # closer numbers tie, so that the solvers' rounding never decides
-_TALLIES = ("explorations", "decisions", "empty_decisions")
 
 
 class SCMAAM(CausalAgent):
@@ -37,6 +36,7 @@ class SCMAAM(CausalAgent):
     """
 
     own_settings = ("epsilon",)
+    state_names = ("_explorations", "_decisions", "_empty_decisions")
 
     def __init__(
         self,
@@ -125,12 +125,10 @@ class SCMAAM(CausalAgent):
         """`seen` has a row for each intervention and outcome: the values set, the values seen, and how many times."""
         width = 2 * len(self.problem.variables)
         seen = np.array([(*key, times) for key, times in self._seen.items() if len(key) == width], np.int64)
-        tallies = {name: np.array(getattr(self, f"_{name}")) for name in _TALLIES}
-        return super().saved_state() | tallies | {"seen": seen.reshape(-1, width + 1)}
+        return super().saved_state() | {"seen": seen.reshape(-1, width + 1)}
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
         super().restore_state(state)
-        self._explorations, self._decisions, self._empty_decisions = (int(state[name]) for name in _TALLIES)
         width = len(self.problem.variables)
         for row in state["seen"].tolist():
             self._tally(tuple(row[:width]), row[width:-1], row[-1])

@@ -152,8 +152,8 @@ class SCMHedge(SharingAgent):
         own, trust = radii(self.pulls + self.pending, self._round_numbers(), PATIENCE), self._doubt.trust
         high = kl_bounds(sums, pulls, own + trust * self.margin)
         # A pull is a cheap check where the graph says that it forgoes little, and a wrong graph could hide much.
-        forgone = np.maximum(np.minimum(graph_indices, high)[self._in_play()].max() - values, 0)
-        stakes = (forgone + _SLIGHT) / (self._top - self._means[self._in_play()].max() + _SLIGHT)
+        forgone = np.maximum(np.minimum(graph_indices, high)[self._contexts.in_play].max() - values, 0)
+        stakes = (forgone + _SLIGHT) / (self._top - self._means[self._contexts.in_play].max() + _SLIGHT)
         below = np.minimum(np.maximum(self.margin + np.log(stakes), 0), _WIDEST * self.margin)
         return kl_bounds(sums, pulls, own - trust * below), high
 

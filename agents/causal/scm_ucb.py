@@ -1,10 +1,6 @@
 """SCM-UCB: optimism over the models that explain the data nearly as well as the best one."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from causal_gym._common import Floats, Ints, real_number, whole_number
-from causal_gym.agents.base import State
 from causal_gym.agents.causal.base import CausalAgent
 from causal_gym.agents.causal.optimistic import PATIENCE, PRIOR, ModelIndices
 from causal_gym.inference import Inference
@@ -23,6 +19,8 @@ class SCMUCB(CausalAgent):
         patience: larger values explore less.
         max_types: components with more response types than this are modelled by tables.
     """
+
+    state_names = ("_indices",)
 
     def __init__(
         self,
@@ -54,10 +52,3 @@ class SCMUCB(CausalAgent):
     def observe_rows(self, targets: tuple[str, ...], values: Ints) -> None:
         super().observe_rows(targets, values)
         self._indices.forget()
-
-    def saved_state(self) -> State:
-        return super().saved_state() | self._indices.saved_state()
-
-    def restore_state(self, state: Mapping[str, Any]) -> None:
-        super().restore_state(state)
-        self._indices.restore_state(state)

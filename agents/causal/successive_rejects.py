@@ -1,13 +1,9 @@
 """Successive Rejects (Audibert, Bubeck and Munos, 2010)."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
-from causal_gym._common import Floats, refill, whole_number
+from causal_gym._common import Floats, whole_number
 from causal_gym.agents.bandit import BanditAgent
-from causal_gym.agents.base import State
 from causal_gym.envs_registry import HORIZON
 from causal_gym.errors import LimitError
 from causal_gym.models import Problem
@@ -24,7 +20,7 @@ class SuccessiveRejects(BanditAgent):
             context has an equal share.
     """
 
-    per_context = ("_alive",)
+    per_context = state_names = ("_alive",)
 
     def __init__(
         self, problem: Problem, *, seed: int | None = None, horizon: int = HORIZON, use_context: bool = True
@@ -51,13 +47,6 @@ class SuccessiveRejects(BanditAgent):
     def _favourite(self) -> int:
         """The survivor with the best mean."""
         return self.named_by(self._among_survivors(self._means()))
-
-    def saved_state(self) -> State:
-        return super().saved_state() | {"alive": self._alive}
-
-    def restore_state(self, state: Mapping[str, Any]) -> None:
-        super().restore_state(state)
-        refill(self._alive, state["alive"])
 
     def _means(self) -> Floats:
         return self.reward_sums / np.maximum(self.pulls, 1)

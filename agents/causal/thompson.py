@@ -1,13 +1,8 @@
 """Thompson sampling (Thompson, 1933; Agrawal and Goyal, 2012)."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
-from causal_gym._common import refill
 from causal_gym.agents.bandit import BanditAgent
-from causal_gym.agents.base import State
 from causal_gym.models import Problem
 
 
@@ -17,7 +12,7 @@ class ThompsonSampling(BanditAgent):
     A reward r between 0 and 1 counts as a win with probability r.
     """
 
-    per_context = ("_posterior",)
+    per_context = state_names = ("_posterior",)
 
     def __init__(self, problem: Problem, *, seed: int | None = None, use_context: bool = True) -> None:
         super().__init__(problem, seed=seed, use_context=use_context)
@@ -30,10 +25,3 @@ class ThompsonSampling(BanditAgent):
     def learn(self, arm: int, values: list[int], reward: float) -> None:
         won = reward == 1 or (reward > 0 and self.rng.random() < reward)
         self._posterior[0 if won else 1, arm] += 1
-
-    def saved_state(self) -> State:
-        return super().saved_state() | {"posterior": self._posterior}
-
-    def restore_state(self, state: Mapping[str, Any]) -> None:
-        super().restore_state(state)
-        refill(self._posterior, state["posterior"])

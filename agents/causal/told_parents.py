@@ -1,15 +1,12 @@
 """What C-UCB, C-TS and HAC-UCB share: they are told the distribution of the reward's parents under each arm."""
 
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from causal_gym._common import refill
 from causal_gym.agents.bandit import BanditAgent
-from causal_gym.agents.base import State
 from causal_gym.errors import UsageError
 from causal_gym.models import Problem
 
@@ -22,6 +19,9 @@ class ToldParentsAgent(BanditAgent):
         visits: by z, how many results showed it.
         visit_sums: by z, what they paid in all.
     """
+
+    state_names = ("visits", "visit_sums")
+    signed_names = ("visit_sums",)
 
     def __init__(self, problem: Problem, *, seed: int | None, parent_distributions: ArrayLike | None) -> None:
         super().__init__(problem, seed=seed)
@@ -42,14 +42,6 @@ class ToldParentsAgent(BanditAgent):
         for column, size in zip(self._columns, self._sizes):
             z = z * size + int(values[column])
         return z
-
-    def saved_state(self) -> State:
-        return super().saved_state() | {"visits": self.visits, "visit_sums": self.visit_sums}
-
-    def restore_state(self, state: Mapping[str, Any]) -> None:
-        super().restore_state(state)
-        refill(self.visits, state["visits"])
-        refill(self.visit_sums, state["visit_sums"])
 
 
 def _checked(given: ArrayLike | None, shape: tuple[int, int]) -> Any:

@@ -49,8 +49,8 @@ class TopTwo(BanditAgent):
         With contexts it must have in each one that has come up, and they share `delta`. It waits for the others until
         they are too rare to cost `epsilon`.
         """
-        others, sharers = self._other_contexts("_counts"), len(self.problem.contexts) if self._has_contexts else 1
-        seen = [counts for counts in (self._counts, *others) if counts.any()] or [self._counts]
+        sharers = self._contexts.count
+        seen = [counts for counts in self._contexts.in_each(self, "_counts").values() if counts.any()] or [self._counts]
         unseen, rows = sharers - len(seen), sum(counts.sum() for counts in seen)
         if unseen and rows * self.epsilon < unseen * math.log(sharers / self.delta):
             return False

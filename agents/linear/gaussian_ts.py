@@ -1,13 +1,11 @@
 """Thompson sampling for normal rewards of unknown variance."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from causal_gym._common import Floats, refill
+from causal_gym._common import Floats
 from causal_gym.agents.bandit import LUCK, BanditAgent
-from causal_gym.agents.base import State
 from causal_gym.models import LinearProblem
 
 _BORROWED_ROWS = 1.0  # with the pooled variance, in each arm's own
@@ -22,6 +20,7 @@ class GaussianTS(BanditAgent):
     """
 
     problem_class = LinearProblem
+    state_names = ("_squares",)
 
     def __init__(self, problem: LinearProblem, *, seed: int | None = None) -> None:
         super().__init__(problem, seed=seed)
@@ -45,13 +44,6 @@ class GaussianTS(BanditAgent):
     def behaviour_version(self) -> int:
         """Version 1 drew from a normal."""
         return 2
-
-    def saved_state(self) -> State:
-        return super().saved_state() | {"squares": self._squares}
-
-    def restore_state(self, state: Mapping[str, Any]) -> None:
-        super().restore_state(state)
-        refill(self._squares, state["squares"])
 
     def _means_and_errors(self) -> tuple[Floats, Floats]:
         pulls = np.maximum(self.pulls, 1)

@@ -1,11 +1,9 @@
 """LinSEM-TS (Varici, Shanmugam, Sattigeri and Tajer, JMLR 2023)."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from causal_gym._common import real_number
 from causal_gym.agents.bandit import BanditAgent
-from causal_gym.agents.base import State
 from causal_gym.inference.regression import Regressions
 from causal_gym.models import LinearProblem
 
@@ -24,7 +22,7 @@ class LinSEMTS(BanditAgent):
     """
 
     problem_class = LinearProblem
-    _rebuilt = ("_regressions",)
+    _rebuilt = state_names = ("_regressions",)
 
     def __init__(self, problem: LinearProblem, *, seed: int | None = None, noise: float | None = None) -> None:
         super().__init__(problem, seed=seed)
@@ -46,10 +44,3 @@ class LinSEMTS(BanditAgent):
     def behaviour_version(self) -> int:
         """Version 1 took its estimates of the noise for the truth."""
         return 2 if self.noise is None else 1
-
-    def saved_state(self) -> State:
-        return super().saved_state() | self._regressions.saved_state()
-
-    def restore_state(self, state: Mapping[str, Any]) -> None:
-        super().restore_state(state)
-        self._regressions.restore_state(state)

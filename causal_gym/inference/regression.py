@@ -5,12 +5,11 @@ leaves out y. The weights w then solve R w = r, with r as R's last column, and i
 """
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
-from causal_gym._common import Floats, Ints, refill
+from causal_gym._common import Floats, Ints
+from causal_gym._state import Stateful
 from causal_gym.inference.jit import kernel
 from causal_gym.models import LinearProblem
 
@@ -18,11 +17,14 @@ _FIRST_ROWS = 32
 _NOISE_ROWS = 1.0  # imagined rows with a variance of 1, which steady the first estimates of the noise
 
 
-class Regressions:
+class Regressions(Stateful):
     """Only the reward and its ancestors are kept. `noise` is its standard deviation, or 0 to estimate each one's.
 
     With 0, variables are also standardised by their first rows, so that their units and origins do not matter.
     """
+
+    state_names = ("_first_rows", "_first_arms", "_centres", "_scales", "_factors", "_rows")
+    signed_names = ("factors", "first_rows", "centres")
 
     def __init__(self, problem: LinearProblem, noise: float) -> None:
         graph, causes = problem.graph, problem.graph.ancestors([problem.reward])
@@ -75,14 +77,6 @@ class Regressions:
         _substitute(normals, self._sizes, self._parents, self._changed, self._values)
         means: Floats = self._values[-1].copy()  # standardised, which keeps their order
         return means
-
-    def saved_state(self) -> dict[str, Any]:
-        first = {"first_rows": self._first_rows, "first_arms": self._first_arms}
-        return first | {"centres": self._centres, "scales": self._scales, "factors": self._factors, "rows": self._rows}
-
-    def restore_state(self, state: Mapping[str, Any]) -> None:
-        for name, array in self.saved_state().items():
-            refill(array, state[name], signed=name in ("factors", "first_rows", "centres"))
 
 
 @kernel
