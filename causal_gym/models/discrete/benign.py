@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from causal_gym._common import Floats
-from causal_gym.models.discrete.model import CausalModel, Mechanism
+from causal_gym.models.discrete.mechanisms import Mechanism
+from causal_gym.models.discrete.model import CausalModel
 
 _ACTIONS = 20
 BENIGN_GRAPH = "A -> Z; Z -> Y"

@@ -9,7 +9,7 @@ from causal_gym._common import Floats
 from causal_gym.errors import LimitError, ModelError, blaming, unknown
 from causal_gym.models.bif_syntax import Block, read_blocks, split_names, unquoted
 from causal_gym.models.discrete.files import MAX_MODEL_ENTRIES, normalised
-from causal_gym.models.discrete.model import Mechanism
+from causal_gym.models.discrete.mechanisms import Mechanism
 
 MAX_PARENTS = 63  # a NumPy array has at most 64 axes
 

@@ -12,7 +12,8 @@ import numpy as np
 from causal_gym._common import FilePath, Floats, read_text
 from causal_gym.errors import LimitError, ModelError, blaming, unknown
 from causal_gym.models.discrete.equations import check_table_size, tabulate
-from causal_gym.models.discrete.model import MAX_MECHANISMS, CausalModel, Mechanism
+from causal_gym.models.discrete.mechanisms import Mechanism
+from causal_gym.models.discrete.model import MAX_MECHANISMS, CausalModel
 from causal_gym.models.discrete.problem import State
 
 MAX_CHARACTERS = 2_000_000

@@ -3,7 +3,8 @@
 import numpy as np
 
 from causal_gym._common import real_number, whole_number
-from causal_gym.models.discrete.model import CausalModel, Mechanism
+from causal_gym.models.discrete.mechanisms import Mechanism
+from causal_gym.models.discrete.model import CausalModel
 
 MAX_PARENTS = MAX_CONFOUNDERS = 3  # for each variable, which bounds its table
 

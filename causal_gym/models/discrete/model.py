@@ -12,6 +12,7 @@ from causal_gym.errors import LimitError, ModelError
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.graph import MAX_VARIABLES
 from causal_gym.models.discrete.elimination import MAX_TABLE_ENTRIES, Scope, contract, plan_elimination, slopes_of
+from causal_gym.models.discrete.mechanisms import Mechanism
 from causal_gym.models.discrete.posing import context_names, make_problem
 from causal_gym.models.discrete.problem import (
     FREE,
@@ -36,15 +37,6 @@ class _LargeGraph(CausalGraph):
     """It holds noise terms and hidden variables too, so the observed variables' limit is too tight for it."""
 
     _max_variables = MAX_MECHANISMS
-
-
-@dataclass(frozen=True, eq=False)
-class Mechanism:
-    """How one variable is drawn: `table[inputs' values]` is its distribution. Equations have 0/1 tables."""
-
-    states: tuple[State, ...]
-    inputs: tuple[str, ...]
-    table: Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,8 @@ from causal_gym._common import FilePath, read_text
 from causal_gym.errors import ModelError, blaming
 from causal_gym.models.discrete.bif import parse_bif
 from causal_gym.models.discrete.files import MAX_CHARACTERS, normalised
-from causal_gym.models.discrete.model import CausalModel, Mechanism
+from causal_gym.models.discrete.mechanisms import Mechanism
+from causal_gym.models.discrete.model import CausalModel
 
 
 def load_network(path: FilePath, reward: str | None) -> CausalModel:

@@ -5,7 +5,8 @@ import numpy as np
 from causal_gym._common import real_number, whole_number
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.graph import MAX_VARIABLES
-from causal_gym.models.discrete.model import CausalModel, Mechanism
+from causal_gym.models.discrete.mechanisms import Mechanism
+from causal_gym.models.discrete.model import CausalModel
 
 
 class ParallelModel(CausalModel):

@@ -1,21 +1,18 @@
 """Fast draws from a model under a fixed menu of interventions."""
 
-from __future__ import annotations
-
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import Protocol
 
 import numpy as np
 
 from causal_gym._common import Floats, Ints
 from causal_gym.errors import LimitError
+from causal_gym.graphs import CausalGraph
 from causal_gym.models.discrete.elimination import Scope, conditionals_of, plan_elimination
-from causal_gym.models.discrete.problem import FREE, Intervention, encode_interventions
+from causal_gym.models.discrete.mechanisms import Mechanism
+from causal_gym.models.discrete.problem import FREE, Intervention, State, encode_interventions
 from causal_gym.models.protocols import Sampler
-
-if TYPE_CHECKING:
-    from causal_gym.models.discrete.model import CausalModel
 
 # These choose the sampler, and so the trajectories: they are frozen with the environments' versions.
 _MAX_LISTED_OUTCOMES = 2**10
@@ -24,7 +21,22 @@ _MAX_LISTED_ARMS = 2**8
 _BITS, _CELL_BITS = 53, 41
 
 
-def make_sampler(model: CausalModel, menu: Sequence[Intervention]) -> Sampler:
+class Drawable(Protocol):
+    """What a sampler reads of a `CausalModel`."""
+
+    @property
+    def mechanisms(self) -> Mapping[str, Mechanism]: ...
+
+    @property
+    def full_graph(self) -> CausalGraph: ...
+
+    @property
+    def domains(self) -> Mapping[str, Sequence[State]]: ...
+
+    def distributions(self, interventions: Sequence[Intervention], names: Scope) -> Floats: ...
+
+
+def make_sampler(model: Drawable, menu: Sequence[Intervention]) -> Sampler:
     if len(menu) <= _MAX_LISTED_ARMS and math.prod(map(len, model.domains.values())) <= _MAX_LISTED_OUTCOMES:
         try:
             return JointSampler(model, menu)
@@ -42,9 +54,9 @@ def _cumulative(probabilities: Floats) -> Floats:
 class JointSampler:
     """Inverts each arm's joint distribution with one uniform number a row. For small models."""
 
-    def __init__(self, model: CausalModel, menu: Sequence[Intervention]) -> None:
-        joint = model.distributions(menu, model.variables)
-        self._outcomes = np.indices(joint.shape[1:]).reshape(len(model.variables), -1).T.copy()
+    def __init__(self, model: Drawable, menu: Sequence[Intervention]) -> None:
+        joint = model.distributions(menu, tuple(model.domains))
+        self._outcomes = np.indices(joint.shape[1:]).reshape(len(model.domains), -1).T.copy()
         # A uniform number is a 53-bit integer. With the arm in the bits above, all arms share one sorted list.
         ends = np.ceil(_cumulative(joint.reshape(len(menu), -1)) * 2.0**_BITS).astype(np.int64)
         self._ends = (ends + (np.arange(len(menu))[:, None] << _BITS)).ravel()
@@ -73,8 +85,8 @@ class AncestralSampler:
     then drawn backwards from it.
     """
 
-    def __init__(self, model: CausalModel, menu: Sequence[Intervention], context: Scope = ()) -> None:
-        self._variables, self._arms = model.variables, len(menu)
+    def __init__(self, model: Drawable, menu: Sequence[Intervention], context: Scope = ()) -> None:
+        self._variables, self._arms = tuple(model.domains), len(menu)
         sizes = {name: len(mechanism.states) for name, mechanism in model.mechanisms.items()}
         order, earlier = model.full_graph.topological_order(), model.full_graph.ancestors(context)
         tables = [((*model.mechanisms[name].inputs, name), model.mechanisms[name].table) for name in order]
@@ -84,7 +96,7 @@ class AncestralSampler:
             tables = backwards + [(scope, table) for scope, table in tables if scope[-1] not in earlier]
         with np.errstate(invalid="ignore"):  # for values that never come up together
             self._tables = [(scope[-1], scope[:-1], _cumulative(table)) for scope, table in tables]
-        columns = zip(model.variables, encode_interventions(menu, model.domains).T)
+        columns = zip(self._variables, encode_interventions(menu, model.domains).T)
         self._settings = {name: column for name, column in columns if (column != FREE).any()}
 
     def draw(self, arms: Ints, rng: np.random.Generator) -> Ints:
