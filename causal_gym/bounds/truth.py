@@ -29,6 +29,8 @@ def problem_and_gaps(env: Any) -> tuple[Problem, Floats]:
     bandit = env.unwrapped
     if not isinstance(getattr(bandit, "problem", None), Problem):
         raise UsageError("regret bounds are for causal bandit environments with discrete variables")
+    if bandit.problem.is_numeric:
+        raise UsageError(f"regret bounds are for rewards in [0, 1], and {bandit.problem.reward} can be any number")
     if bandit.problem.context:
         raise UsageError("regret bounds are for causal bandits with no context: make the environment with context=[]")
     return bandit.problem, bandit.arm_gaps

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from causal_gym._common import Floats, Ints, action_index
 from causal_gym._output import rendering
 from causal_gym.errors import UsageError, unknown
+from causal_gym.models.discrete.mechanisms import TIE
 from causal_gym.models.protocols import BanditModel, BanditProblem, Sampler
 
 # Draws come in blocks that grow with an arm's use. The sizes are frozen with the environments' versions.
 _FIRST_BLOCK, _LARGEST_BLOCK = 32, 512
-_TIE = 1e-12
 
 Row = NDArray[Any]
 
@@ -26,22 +26,23 @@ class BanditEnv(gym.Env[Row, Any]):
         arm_gaps: by arm, the best mean less its own. It is exactly 0 for every best arm.
         menu: the arms, and then the plain observation that a reset returns.
         regrets: by *entry*, which is what `sampler` draws for: each arm in each context, and then that observation.
-        last_draw: a position in the menu and the values seen. Steps keep it only under a render mode.
+        last_draw: a position in the menu, the values seen and the reward. Steps keep it only under a render mode.
     """
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
 
-    def __init__(self, model: BanditModel, arms: Any, render_mode: str | None = None) -> None:
+    def __init__(self, model: BanditModel, arms: Any, render_mode: str | None = None, tie: float = TIE) -> None:
+        """Means that are closer than `tie` count as equal."""
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise UsageError(unknown("render mode", render_mode, self.metadata["render_modes"]))
         self.render_mode = render_mode
         self.model, self.problem = model, self.pose(model, arms)
         self.arm_means: Floats = model.means(self.problem.arms)
-        self.arm_gaps = gaps_of(self.arm_means)
+        self.arm_gaps = gaps_of(self.arm_means, tie)
         self.arm_means.flags.writeable = self.arm_gaps.flags.writeable = False
         self.action_space = gym.spaces.Discrete(len(self.problem.arms))
         self.menu: tuple[Any, ...] = (*self.problem.arms, {})
-        self.last_draw: tuple[int, list[Any]] | None = None
+        self.last_draw: tuple[int, list[Any], float] | None = None
         self.draw_by(model.sampler(self.menu), self.arm_gaps)
 
     def pose(self, model: Any, arms: Any) -> BanditProblem:
@@ -54,17 +55,22 @@ class BanditEnv(gym.Env[Row, Any]):
         self._arms, self._first_entry = len(self.problem.arms), 0
         self._forget_draws()
 
+    def draw(self, entries: Ints, rng: np.random.Generator) -> tuple[Row, Floats]:
+        """An observation and a reward for each entry."""
+        rows = self.sampler.draw(entries, rng)
+        return rows, self.problem.rewards(rows)
+
     def first_entries(self, observations: Row) -> Ints:
         """After each observation, the entry of the first arm. It moves only with a context."""
         return np.zeros(len(observations), np.int64)
 
-    def picture(self, arm: Any, values: list[Any]) -> Any:
+    def picture(self, arm: Any, values: list[Any], reward: float) -> Any:
         """One draw, in the render mode."""
 
     def render(self) -> Any:
         if self.render_mode is None or self.last_draw is None:
             return None
-        return self.picture(self.menu[self.last_draw[0]], self.last_draw[1])
+        return self.picture(self.menu[self.last_draw[0]], *self.last_draw[1:])
 
     @property
     def np_random(self) -> np.random.Generator:
@@ -81,8 +87,8 @@ class BanditEnv(gym.Env[Row, Any]):
         if seed is not None:
             self._forget_draws()
         plain = len(self._regrets) - 1
-        observation, _, self._first_entry = next(self._draws[plain], None) or self._refill(plain)
-        self.last_draw = self._arms, observation.tolist()
+        observation, reward, self._first_entry = next(self._draws[plain], None) or self._refill(plain)
+        self.last_draw = self._arms, observation.tolist(), reward
         return observation, {"regret": 0.0}
 
     def step(self, action: int) -> tuple[Row, float, bool, bool, dict[str, Any]]:
@@ -90,7 +96,7 @@ class BanditEnv(gym.Env[Row, Any]):
         entry = self._first_entry + arm
         observation, reward, self._first_entry = next(self._draws[entry], None) or self._refill(entry)
         if self.render_mode:
-            self.last_draw = arm, observation.tolist()
+            self.last_draw = arm, observation.tolist(), reward
         return observation, reward, False, False, {"regret": self._regrets[entry]}
 
     def _forget_draws(self) -> None:
@@ -101,15 +107,15 @@ class BanditEnv(gym.Env[Row, Any]):
         """Draw the entry's next block, and return its first draw."""
         size = self._block_sizes[entry]
         self._block_sizes[entry] = min(4 * size, _LARGEST_BLOCK)
-        rows = self.sampler.draw(np.full(size, entry), self.np_random)[::-1]
-        self._draws[entry] = zip(rows, self.problem.rewards(rows).tolist(), self.first_entries(rows).tolist())
+        rows, rewards = (each[::-1] for each in self.draw(np.full(size, entry), self.np_random))
+        self._draws[entry] = zip(rows, rewards.tolist(), self.first_entries(rows).tolist())
         return next(self._draws[entry])
 
 
-def gaps_of(means: Floats) -> Floats:
+def gaps_of(means: Floats, tie: float) -> Floats:
     """Along the last axis, the best mean less each one. It is exactly 0 for every best one, and where there is none."""
     gaps = means.max(axis=-1, keepdims=True) - means
-    return np.where(gaps >= _TIE, gaps, 0.0)
+    return np.where(gaps >= tie, gaps, 0.0)
 
 
 def graph_picture(problem: Any, title: str, marked: Any, values: Mapping[str, object], cuts: bool = True) -> Any:

@@ -15,6 +15,7 @@ from causal_gym.errors import LimitError, UsageError, unknown
 from causal_gym.graphs.sources import GraphSource
 from causal_gym.models import CausalModel, Problem
 from causal_gym.models.discrete.contexts import ContextSampler
+from causal_gym.models.discrete.mechanisms import TIE
 from causal_gym.models.discrete.problem import Arms, Costs, Intervention, arm_label
 from causal_gym.models.discrete.replay import ReplayModel
 from causal_gym.models.frozen import FrozenDict
@@ -34,11 +35,12 @@ class CausalBanditEnv(BanditEnv):
 
     ## Observation space
     `MultiDiscrete`, from 0: each variable's value as a position in its domain, in the order of
-    `problem.variables`. Every step is an independent draw, so the last observation says nothing of the next.
-    With a context, it ends with the positions of `problem.context` in the next round.
+    `problem.observed`, which lacks only a numeric reward. Every step is an independent draw, so the last observation
+    says nothing of the next. With a context, it ends with the positions of `problem.context` in the next round.
 
     ## Rewards
-    `problem.reward_values` at the reward variable's value: a float in [0, 1].
+    `problem.reward_values` at the reward variable's value: a float in [0, 1]. Where `problem.is_numeric`, it is any
+    float: a normal draw with the `means` and `sd` of the model's table, or a replayed measurement.
 
     ## Info
     `regret`, a float: the best arm's exact mean less the pulled arm's, in the round's context. It is 0.0 after a reset.
@@ -89,13 +91,14 @@ class CausalBanditEnv(BanditEnv):
         if context_draws not in (None, *_CONTEXT_DRAWS):
             raise UsageError(unknown("context_draws", context_draws, _CONTEXT_DRAWS))
         self._context = context
-        super().__init__(model, arms, render_mode)
+        tie = TIE if model.span is None else model.span.tie
+        super().__init__(model, arms, render_mode, tie)
         if graph is not None:
             self.problem = self.problem.with_graph(graph)
         if costs is not None:
             self.problem = self.problem.with_costs(costs)
-        sizes = self.problem.sizes
-        self.observation_space = gym.spaces.MultiDiscrete([sizes[name] for name in (*sizes, *self.problem.context)])
+        sizes, shown = self.problem.sizes, (*self.problem.observed, *self.problem.context)
+        self.observation_space = gym.spaces.MultiDiscrete([sizes[name] for name in shown])
         if self.observations and isinstance(model, ReplayModel) and FrozenDict({}) not in model.rows:
             raise UsageError(
                 "observations= needs a log with plain observations, and every row of this one set something"
@@ -111,19 +114,27 @@ class CausalBanditEnv(BanditEnv):
                 )
             self.context_chances, self.context_means = sampler.chances, sampler.means
             # A log's arms may have been tried in different shares of the contexts.
-            self.arm_means = np.round(sampler.chances @ np.nan_to_num(sampler.means), 14)
-            self.arm_gaps = gaps_of(self.arm_means)
-            self.draw_by(sampler, gaps_of(sampler.means))
-        self.context_gaps = gaps_of(self.context_means)
+            low = 0.0 if model.span is None else model.span.low  # a far origin would swell the sum's rounding
+            means = low + sampler.chances @ np.nan_to_num(sampler.means - low)
+            self.arm_means = means if self.problem.is_numeric else np.round(means, 14)
+            self.arm_gaps = gaps_of(self.arm_means, tie)
+            self.draw_by(sampler, gaps_of(sampler.means, tie))
+        self.context_gaps = gaps_of(self.context_means, tie)
 
     def pose(self, model: CausalModel | ReplayModel, arms: Arms) -> Problem:
         return model.problem(arms) if self._context is None else model.problem(arms, self._context)
+
+    def draw(self, entries: Ints, rng: np.random.Generator) -> tuple[Ints, Floats]:
+        if not self.problem.is_numeric:
+            return super().draw(entries, rng)
+        rows, column = self.sampler.draw(entries, rng), self.problem.reward_column
+        return np.delete(rows, column, axis=1).astype(np.int64), rows[:, column].copy()
 
     def first_entries(self, observations: Ints) -> Ints:
         problem = self.problem
         if not problem.context:
             return super().first_entries(observations)
-        return len(problem.arms) * problem.context_numbers(observations[:, len(problem.variables) :])
+        return len(problem.arms) * problem.context_numbers(observations[:, len(problem.observed) :])
 
     def earlier_observations(self, seed: int) -> Any:
         """The `observations` plain draws, as a data frame for `observe`. They leave the steps' own draws alone."""
@@ -132,31 +143,45 @@ class CausalBanditEnv(BanditEnv):
         rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[_EARLIER_STREAM]))
         rows = self.sampler.draw(np.full(self.observations, len(self.regrets) - 1), rng)
         columns = zip(self.problem.domains.items(), rows.T)
-        return pd.DataFrame({name: np.array(states, object)[column] for (name, states), column in columns})
+        return pd.DataFrame(
+            {name: np.array(states, object)[row.astype(int)] if states else row for (name, states), row in columns}
+        )
 
-    def parent_distributions(self) -> Floats:
+    def parent_distributions(self, by_context: bool = False) -> Floats:
         """P(z | arm), by arm and z. It is part of the truth, for the published baselines that assume it known.
 
-        Here z is the joint value of the reward's parents in `problem.graph`, the last one fastest.
+        Here z is the joint value of the reward's parents in `problem.graph`, the last one fastest. With `by_context`
+        it is P(z | arm, context), by context, arm and z. It is uniform in a context that never comes up.
         """
         problem = self.problem
         parents = problem.graph.parents(problem.reward)
-        if len(problem.arms) * math.prod(problem.sizes[name] for name in parents) > _MAX_TOLD:
+        context, sizes = problem.context if by_context else (), problem.sizes
+        shape = [math.prod(sizes[name] for name in names) for names in (context, parents)]
+        if len(problem.arms) * math.prod(shape) > _MAX_TOLD:
             raise LimitError(
-                f"the joint values of the reward's {len(parents):,} parents, times the {len(problem.arms):,} arms, are "
-                f"past the limit of {_MAX_TOLD:,}: use scm-hedge, which needs no table of them"
+                f"the joint values of the reward's {len(parents):,} parents, times the {len(problem.arms):,} arms"
+                f"{' in each context' * bool(context)}, are past the limit of {_MAX_TOLD:,}: use scm-hedge, which "
+                "needs no table of them"
             )
-        if not parents:
-            return np.ones((len(problem.arms), 1))
-        return self.model.distributions(problem.arms, parents).reshape(len(problem.arms), -1)
+        names = tuple(dict.fromkeys((*context, *parents)))  # a context may be a parent
+        joint = self.model.distributions(problem.arms, names) if names else np.ones(len(problem.arms))
+        if not by_context:
+            return joint.reshape(len(problem.arms), -1)
+        grid: dict[str, Ints] = dict(zip(names, np.indices(joint.shape[1:], sparse=True)))
+        table = np.zeros((len(problem.arms), *(sizes[name] for name in (*context, *parents))))
+        table[(slice(None), *(grid[name] for name in (*context, *parents)))] = joint
+        table = table.reshape(len(problem.arms), *shape).swapaxes(0, 1)
+        table[~table.any(axis=2)] = 1
+        return np.asarray(table / table.sum(axis=2, keepdims=True))
 
-    def picture(self, arm: Intervention, positions: list[int]) -> Any:
+    def picture(self, arm: Intervention, positions: list[int], reward: float) -> Any:
         problem = self.problem
-        values = {name: problem.domains[name][i] for name, i in zip(problem.variables, positions)}
-        ending = f"reward {problem.reward_values[positions[problem.reward_column]]:g}"
+        seen = {name: problem.domains[name][i] for name, i in zip(problem.observed, positions)}
+        values = {name: seen.get(name, f"{reward:g}") for name in problem.variables}
+        ending = f"reward {reward:g}"
         if problem.context:
             ending += f"  next: {problem.context_label(problem.context_number(problem.next_context(positions)))}"
         if self.render_mode == "ansi":
-            seen = " ".join(f"{name}={state}" for name, state in values.items())
-            return printable(f"{arm_label(arm)}: {seen}  {ending}")
+            listed = " ".join(f"{name}={state}" for name, state in values.items())
+            return printable(f"{arm_label(arm)}: {listed}  {ending}")
         return graph_picture(problem, f"{arm_label(arm)}    {ending}", arm, values)

@@ -77,7 +77,7 @@ class LinearSEMEnv(BanditEnv):
         )
         self.observation_space = gym.spaces.Box(-LARGEST, LARGEST, (len(self.problem.variables),), np.float64)
 
-    def picture(self, arm: Collection[str], values: list[float]) -> Any:
+    def picture(self, arm: Collection[str], values: list[float], reward: float) -> Any:
         seen = {
             name: f"{value:,.2f}" if 1 <= abs(value) < 1e7 else f"{value:.3g}"
             for name, value in zip(self.problem.variables, values)

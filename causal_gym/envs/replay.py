@@ -24,7 +24,8 @@ class ReplayEnv(CausalBanditEnv):
     - `log`: a file or a data frame, with a filled column for each variable, and `do`. By default, the protein
       measurements of Sachs et al. (Science, 2005), in three levels each, as bnlearn (Scutari) publishes them.
     - `graph`: what agents are told. Your own log needs one. The default log's is bnlearn's network.
-    - `reward`: `"Y"` or `"Y=state"`. Your own log needs one. The default log's is `"P38=1"`.
+    - `reward`: `"Y"` or `"Y=state"`. Your own log needs one. The default log's is `"P38=1"`. A column of measurements
+      is a numeric reward, which a pull pays as it was logged.
     - `min_rows`: the arms are the interventions that have at least this many rows and do not set the reward.
     - `reward_values`, `ignore`: as for `suggest`.
     - `context`: a pull then draws among the rows with the round's context. Rows that set it or its causes are left out.
@@ -85,9 +86,9 @@ def _replayed(log: Any, graph: GraphSource, reward: str, reward_values: Any, ign
 
     drawn = load_graph(graph)
     read = read_experiments(log, drawn, reward, reward_values, ignore)
-    if read.is_numeric:
-        raise UsageError(f"the reward {read.reward} is a measurement. Name the state that pays, or give reward_values")
-    return ReplayModel(read.log, drawn.graph, read.domains, read.reward, read.reward_values, spellings=read.spellings)
+    return ReplayModel(
+        read.log, drawn.graph, read.domains, read.reward, read.reward_values, read.spellings, read.outcomes
+    )
 
 
 def _sachs_rows() -> Any:

@@ -66,6 +66,7 @@ class CausalBanditVectorEnv(VectorEnv[Ints, Ints, Any]):
         self._clock, self._next_end = 0, -math.inf
         self._ends = np.full(num_envs, -math.inf)
         self._last_entries = np.full(num_envs, self._plain)
+        self._last_rewards = np.zeros(num_envs)
         self._last: Any = np.zeros(self.observation_space.shape or (), self.observation_space.dtype)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Ints, dict[str, Any]]:
@@ -98,11 +99,10 @@ class CausalBanditVectorEnv(VectorEnv[Ints, Ints, Any]):
             entries = np.where(resetting, self._plain, entries)
         self._clock += 1
 
-        observations = self._single.sampler.draw(entries, self.np_random)
-        rewards = self.problem.rewards(observations)
+        observations, rewards = self._single.draw(entries, self.np_random)
         info: dict[str, Any] = {"regret": self._regrets.take(entries, mode="clip"), "_regret": self._everyone.copy()}
         if self.render_mode:
-            self._last_entries[:] = entries
+            self._last_entries[:], self._last_rewards[:] = entries, rewards
         if resetting is not None:
             rewards[resetting] = 0.0
             self._start_episodes(resetting)
@@ -119,12 +119,14 @@ class CausalBanditVectorEnv(VectorEnv[Ints, Ints, Any]):
         if self.render_mode is None:
             return None
         menu = np.where(self._last_entries == self._plain, self._arms, self._last_entries % self._arms)
-        return tuple(self._single.picture(self._single.menu[arm], row) for arm, row in zip(menu, self._last.tolist()))
+        arms = [self._single.menu[arm] for arm in menu]
+        return tuple(map(self._single.picture, arms, self._last.tolist(), self._last_rewards.tolist()))
 
     def _restart(self, mask: Bools) -> Ints:
         self._start_episodes(mask)
         self._last_entries[mask] = self._plain
-        return self._single.sampler.draw(self._last_entries[mask], self.np_random)
+        observations, self._last_rewards[mask] = self._single.draw(self._last_entries[mask], self.np_random)
+        return observations
 
     def _start_episodes(self, mask: Bools) -> None:
         self._ends[mask] = self._clock + self._horizon

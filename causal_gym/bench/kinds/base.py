@@ -55,6 +55,9 @@ class Kind(ABC):
         """What an environment must be made with for this agent."""
         return {}
 
+    def default_agents(self, score: Score, env: Env) -> tuple[str, ...]:
+        return self.scores[score]
+
     def score(self, name: str | None = None) -> Score:
         for score in self.scores:
             if name in (None, score.name):

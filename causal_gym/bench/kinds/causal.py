@@ -1,14 +1,16 @@
 """Structural causal bandits."""
 
 import itertools
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from causal_gym._terminal import print_table, show
 from causal_gym.bench.kinds.base import Kind, attribute_of, check_discrete_actions, fingerprint
-from causal_gym.bench.scoring.base import Env
+from causal_gym.bench.scoring.base import Env, Score
 from causal_gym.bench.scoring.best_arm import BestArm
 from causal_gym.bench.scoring.regret import Regret
 from causal_gym.bench.scoring.simple_regret import SimpleRegret
@@ -17,12 +19,17 @@ from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.drawing import sets_figure
 from causal_gym.graphs.interventions import iter_pomis
 from causal_gym.models import CausalModel, Problem
+from causal_gym.models.discrete.mechanisms import NormalMechanism
 from causal_gym.models.discrete.posing import search_space
 from causal_gym.models.discrete.problem import MAX_ARMS, arm_label
 from causal_gym.models.discrete.replay import ReplayModel
 
 _DESCRIBE_SECONDS, _PLOT_SECONDS = 30, 10
 _PLOT_ARMS = _SHOWN_CONTEXTS = 16
+_FOR_NUMERIC = {
+    "regret": ("scm-hedge", "blind-ucb", "gaussian-ts", "ucb"),
+    "simple-regret": ("scm-top-two", "top-two", "successive-rejects", "scm-hedge", "gaussian-ts"),
+}
 _FORMS = {
     "types": "response types",
     "table": "a probability table",
@@ -46,6 +53,10 @@ class CausalKind(Kind):
     truths = ("parent_distributions",)
     takes_any_result = True
 
+    def default_agents(self, score: Score, env: Env) -> tuple[str, ...]:
+        usual = self.scores[score]
+        return _FOR_NUMERIC.get(score.name, usual) if attribute_of(env, "problem").is_numeric else usual
+
     def facts(self, env: Env) -> dict[str, Any]:
         problem, model = attribute_of(env, "problem"), attribute_of(env, "model")
         check_discrete_actions(env)
@@ -56,6 +67,10 @@ class CausalKind(Kind):
         tables = [mechanism.table for mechanism in mechanisms.values()]
         if isinstance(model, ReplayModel):
             tables = [model.rows[arm] for arm in problem.arms]
+        if isinstance(normal := mechanisms.get(problem.reward), NormalMechanism):
+            tables += map(_every_bit, (normal.means, normal.sds))
+        elif problem.is_numeric:
+            tables = list(map(_every_bit, tables))
         if _true_graph(env) != problem.graph and isinstance(model, CausalModel | ReplayModel):
             names.append(str(problem.graph))
         if problem.costs:
@@ -74,7 +89,7 @@ class CausalKind(Kind):
         """The lower bounds, where they are cheap enough to add to every benchmark."""
         from causal_gym.bounds import lai_robbins  # CasADi is slow to import
 
-        if attribute_of(env, "problem").context:
+        if attribute_of(env, "problem").context or attribute_of(env, "problem").is_numeric:
             return None
         if len(attribute_of(env, "problem").arms) > _PLOT_ARMS:
             note = f"plots estimate it for at most {_PLOT_ARMS} arms; try `describe`"
@@ -100,7 +115,7 @@ class CausalKind(Kind):
         problem = attribute_of(env, "problem")
         if attribute_of(env, "arm_gaps") is None:
             raise UsageError("only an environment with a known model can be described")
-        components = Factorisation(problem.by_context, DEFAULT_TYPES, canonical=False).components
+        components = Factorisation(problem.by_context.as_discrete, DEFAULT_TYPES, canonical=False).components
         return {
             "graph": str(problem.graph),
             "true_graph": _true_graph(env) and str(_true_graph(env)),
@@ -112,18 +127,22 @@ class CausalKind(Kind):
             "means": attribute_of(env, "arm_means").tolist(),
             "best_arms": (attribute_of(env, "arm_gaps") == 0).nonzero()[0].tolist(),
             "components": [{"variables": part.variables, "form": part.form} for part in components],
-        } | (_by_context(env) if problem.context else _all_bounds(env) if bounds else {})
+        } | (_by_context(env) if problem.context else _all_bounds(env) if bounds and not problem.is_numeric else {})
 
     def show(self, description: Mapping[str, Any]) -> None:
         if description["true_graph"] not in (None, description["graph"]):
             show(f"Agents are told that graph. The true one is: {description['true_graph']}")
         reward = description["reward"]
         pays = zip(description["domains"][reward], description["reward_values"])
-        show(f"reward: {', '.join(f'{value:g} for {reward}={state}' for state, value in pays)}\n")
+        listed = ", ".join(f"{value:g} for {reward}={state}" for state, value in pays)
+        show(f"reward: {listed or f'the value of {reward}, a number'}\n")
         if "context" in description:
             _show_contexts(description)
         else:
             _show_arms(description)
+        if not listed:
+            show("\nThe regret bounds are for rewards in [0, 1], so they do not apply.")
+            return
         show("\nSCM-UCB and SCM-TS model, within their size limits,")
         for form, words in _FORMS.items():
             groups = [", ".join(part["variables"]) for part in description["components"] if part["form"] == form]
@@ -138,6 +157,17 @@ class CausalKind(Kind):
                 show(f"  none: {description['note']}")
 
 
+def _every_bit(numbers: Any) -> Any:
+    """As numbers that single precision keeps whole. It would lose the differences between rewards far from 0."""
+    return np.ravel(numbers).astype("<f8").view("<u2")
+
+
+def _mean_format(description: Mapping[str, Any]) -> str:
+    """Six decimals, or more for a numeric reward in small units."""
+    largest = 1 if description["reward_values"] else max(map(abs, description["means"])) or 1
+    return f"z.{min(max(6, 5 - math.floor(math.log10(largest))), 30)}f"
+
+
 def _true_graph(env: Env) -> CausalGraph | None:
     model = attribute_of(env, "model")
     return model.graph if isinstance(model, CausalModel) else None
@@ -148,7 +178,7 @@ def _show_arms(description: Mapping[str, Any]) -> None:
     columns: dict[str, Iterable[Any]] = {"action": range(len(arms)), "arm": map(arm_label, arms)}
     if max(description["costs"]) > 1:
         columns["cost"] = [f"{cost:g}" for cost in description["costs"]]
-    columns["mean"] = [f"{mean:.6f}" for mean in description["means"]]
+    columns["mean"] = [format(mean, _mean_format(description)) for mean in description["means"]]
     columns[""] = ["best" if action in best else "" for action in range(len(arms))]
     if allocation := description.get("allocation"):
         columns["pulls / ln T"] = ["the rest" if k in best else f"{allocation[k]:.2f}" for k in range(len(arms))]
@@ -176,9 +206,8 @@ def _show_contexts(description: Mapping[str, Any]) -> None:
     if len(contexts) > _SHOWN_CONTEXTS:
         show(f"Those are {_SHOWN_CONTEXTS} of {len(contexts):,} contexts. --json lists them all.")
     best = sum(each["chance"] * max(each["means"]) for each in contexts)
-    show(
-        f"The best arm for each context pays {best:.6f}, and the best for all of them {max(description['means']):.6f}."
-    )
+    each, overall = (format(mean, _mean_format(description)) for mean in (best, max(description["means"])))
+    show(f"The best arm for each context pays {each}, and the best for all of them {overall}.")
 
 
 def _all_bounds(env: Env) -> dict[str, Any]:

@@ -69,7 +69,7 @@ def make_plan(
     score = kind.score(score_name)
     if agents is None and not kind.scores[score]:
         raise UsageError(_who_serves(kind, score))
-    players = resolve_players(kind.scores[score] if agents is None else agents)
+    players = resolve_players(kind.default_agents(score, made.env(first)) if agents is None else agents)
     tasks, players, swept = apply_sweep(sweep, tasks, players, runs)
     _check_kinds(kind, [made.kind(task) for task in tasks], players, first.label)
     rules = _with_defaults(rules, score)

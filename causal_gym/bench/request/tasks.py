@@ -21,6 +21,7 @@ from causal_gym.envs_registry import DESCRIPTIONS, id_for_model
 from causal_gym.envs_registry.suites import LABELS, SUITES
 from causal_gym.errors import UsageError, unknown
 from causal_gym.models import CausalModel
+from causal_gym.models.discrete.mechanisms import NormalMechanism
 from causal_gym.models.discrete.sources import SUFFIXES
 
 DEFAULT_ENVS = ("CausalBandit-Task1-v0", "CausalBandit-Task2-v0", "CausalBandit-Task3-v0")
@@ -147,7 +148,9 @@ def _model_digest(model: Any) -> str:
     if not isinstance(model, CausalModel):
         return digest([(table.variables, table.values.tolist()) for table in model.get_cpds()])
     tables = [(name, each.states, each.inputs, each.table.astype("<f4")) for name, each in model.mechanisms.items()]
-    return digest([tables, model.reward, model.reward_values, model.hidden, model.non_manipulable, *model.context])
+    paid = model.mechanisms[model.reward]
+    pays = (paid.means, paid.sds) if isinstance(paid, NormalMechanism) else model.reward_values
+    return digest([tables, model.reward, pays, model.hidden, model.non_manipulable, *model.context])
 
 
 def _name_of(env: Env) -> str:

@@ -57,7 +57,7 @@ class BestArm(BudgetScore):
             "cost": spending.cost,
             "rounds": spending.pulls.sum(),
             "certified": certified,
-            "wrong": certified and gap > (rules.epsilon or 0) + 1e-9,
+            "wrong": certified and gap > (rules.epsilon or 0) * (1 + 1e-9),
             "recommended": as_column(answer.arms),
             "gap": gap,
             "epsilon": rules.epsilon,

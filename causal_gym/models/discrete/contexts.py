@@ -1,9 +1,13 @@
 """The truth in each context, and draws that agree with the context that was shown."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from causal_gym._common import Floats, Ints
 from causal_gym.errors import DataError
+from causal_gym.models.discrete.mechanisms import in_units
 from causal_gym.models.discrete.model import CausalModel
 from causal_gym.models.discrete.problem import Problem, arm_label
 from causal_gym.models.discrete.replay import ReplayModel
@@ -34,27 +38,31 @@ class ContextSampler:
                 f"the log has no row of {arm_label(problem.arms[arm])} where {problem.context_label(context)}: "
                 "use a coarser context, or raise min_rows"
             )
-        self.means: Floats = np.round(joint @ problem.reward_values / np.where(by_arm > 0, by_arm, np.nan), 14)
+        paid = joint @ problem.as_discrete.reward_values
+        self.means = in_units(paid / np.where(by_arm > 0, by_arm, np.nan), model.span)
         self._tries = np.append(np.ceil(2 / np.maximum(by_arm, 1 / _MOST_DRAWS)), 1).astype(np.int64)
         self._ends = self.chances.cumsum() / self.chances.cumsum()[-1]
         self._values = np.array(problem.contexts)
 
-    def draw(self, arms: Ints, rng: np.random.Generator) -> Ints:
+    def draw(self, arms: Ints, rng: np.random.Generator) -> NDArray[Any]:
         if self._direct is None:
             rows = self._by_rejection(arms, rng)
         else:
-            rows, is_plain = np.empty((len(arms), len(self._problem.variables)), np.int64), arms == self.means.size
+            rows, is_plain = self._blank_rows(len(arms)), arms == self.means.size
             rows[~is_plain] = self._direct.draw(arms[~is_plain], rng)
             if is_plain.any():
                 rows[is_plain] = self._sampler.draw(np.full(is_plain.sum(), len(self._problem.arms)), rng)
         return np.hstack([rows, self._values[self._ends.searchsorted(rng.random(len(arms)), "right")]])
 
-    def _by_rejection(self, arms: Ints, rng: np.random.Generator) -> Ints:
+    def _blank_rows(self, count: int) -> NDArray[Any]:
+        return np.empty((count, len(self._problem.variables)), float if self._problem.is_numeric else np.int64)
+
+    def _by_rejection(self, arms: Ints, rng: np.random.Generator) -> NDArray[Any]:
         """It is exact, since no arm changes the context. Its draws are frozen with the environments' versions."""
         problem, plain = self._problem, len(self._tries) - 1
         wanted, menu = np.divmod(arms, len(problem.arms))
         menu[arms == plain] = len(problem.arms)
-        rows, waiting = np.empty((len(arms), len(problem.variables)), np.int64), np.arange(len(arms))
+        rows, waiting = self._blank_rows(len(arms)), np.arange(len(arms))
         while len(waiting):
             tries = np.minimum(self._tries[arms[waiting]], max(_MOST_DRAWS // len(waiting), 1))
             owners = np.repeat(waiting, tries)

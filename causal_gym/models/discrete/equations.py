@@ -61,6 +61,8 @@ def tabulate(equation: str, sizes: Mapping[str, int], size: int) -> tuple[tuple[
 
 def check_table_size(shape: list[int], size: int) -> None:
     entries = math.prod(shape) * size
+    if 0 in shape:
+        raise ModelError("it depends on a numeric reward, which can have no effects: give it the reward's causes")
     if entries > MAX_ENTRIES or len(shape) > MAX_INPUTS:
         raise LimitError(
             f"its {len(shape)} inputs need a table of {entries:,} entries; the limits are {MAX_INPUTS} inputs "

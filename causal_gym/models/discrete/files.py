@@ -4,7 +4,7 @@ import inspect
 import itertools
 import tomllib
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,16 @@ import numpy as np
 from causal_gym._common import FilePath, Floats, read_text
 from causal_gym.errors import LimitError, ModelError, blaming, unknown
 from causal_gym.models.discrete.equations import check_table_size, tabulate
-from causal_gym.models.discrete.mechanisms import Mechanism
+from causal_gym.models.discrete.mechanisms import Mechanism, NormalMechanism, Span
 from causal_gym.models.discrete.model import MAX_MECHANISMS, CausalModel
-from causal_gym.models.discrete.problem import State
+from causal_gym.models.discrete.problem import State, split_reward
 
 MAX_CHARACTERS = 2_000_000
 MAX_STATES = 1000
 MAX_MODEL_ENTRIES = 2**23
+MAX_NUMBER = 1e30  # a numeric reward's means and sd, so that sums of squares cannot overflow
 ROUNDING = 1e-3  # how far from 1 a row of probabilities may sum, as 0.333 + 0.333 + 0.333 does
+_TABLE_KEYS = ("given", "probabilities", "means", "sd")
 
 
 def read_toml(path: FilePath) -> dict[str, Any]:
@@ -68,7 +70,8 @@ def make_model(
 
     Args:
         reward: `"Y"`, or `"Y=state"` to pay 1 for that state.
-        equations: for each variable, an equation or `{"given": [...], "probabilities": ...}`.
+        equations: for each variable, an equation or `{"given": [...], "probabilities": ...}`. A numeric reward
+            has `means` and `sd` in place of `probabilities`.
         noise: independent unobserved terms, each a Bernoulli probability or a list P(0), P(1), ...
         states: for each variable that is not binary, its size or its states' names.
         reward_values: what each state of the reward pays, in [0, 1].
@@ -94,9 +97,14 @@ def make_model(
             table = _distribution(law)
             mechanisms[name] = Mechanism(_domain(len(table)), (), table)
     domains = {name: mechanism.states for name, mechanism in mechanisms.items()}
-    for name in equations:
+    for name, definition in equations.items():
+        is_numeric = isinstance(definition, Mapping) and not {"means", "sd"}.isdisjoint(definition)
+        if is_numeric and name != split_reward(str(reward), equations)[0]:
+            raise ModelError(f"{name}: only the reward, {reward}, may have `means` and `sd`. Give it `probabilities`")
         with blaming(f"the states of {name}"):
-            domains[name] = _domain(states.get(name, 2))
+            if is_numeric and name in states:
+                raise ModelError("a reward with `means` is a number and has none: remove it from [states]")
+            domains[name] = () if is_numeric else _domain(states.get(name, 2))
     entries = 0
     for name, definition in equations.items():
         with blaming(name):
@@ -120,6 +128,11 @@ def normalised(probabilities: Floats) -> Floats:
 
 def _is_list(value: Any) -> bool:
     return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+def _is_number(value: Any, limit: float) -> bool:
+    is_real = isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool)
+    return bool(is_real and -limit < value < limit)
 
 
 def _section(key: str, section: Any) -> Mapping[str, Any]:
@@ -148,51 +161,76 @@ def _domain(declared: Any) -> tuple[State, ...]:
 
 def _distribution(law: Any) -> Floats:
     listed = law if _is_list(law) else [law]
-    if not all(
-        isinstance(p, int | float | np.integer | np.floating) and not isinstance(p, bool) and -1e9 < p < 1e9
-        for p in listed
-    ):
+    if not all(_is_number(p, 1e9) for p in listed):
         raise ModelError("give a probability, or a list of probabilities")
     return normalised(np.array(law if _is_list(law) else [1 - law, law], dtype=float))
 
 
 def _mechanism(definition: Any, domains: Mapping[str, tuple[State, ...]], states: tuple[State, ...]) -> Mechanism:
     if isinstance(definition, Mapping):
-        return _probability_table(definition, domains, states)
+        return _table(definition, domains, states)
     if not isinstance(definition, str | int):
         raise ModelError("give an equation in quotes, or a table with `given` and `probabilities`")
     inputs, values = tabulate(str(definition), {name: len(domain) for name, domain in domains.items()}, len(states))
     return Mechanism(states, inputs, (values[..., None] == np.arange(len(states))).astype(float))
 
 
-def _probability_table(
+def _table(
     definition: Mapping[str, Any], domains: Mapping[str, tuple[State, ...]], states: tuple[State, ...]
 ) -> Mechanism:
     for key in definition:
-        if key not in ("given", "probabilities"):
-            raise ModelError(unknown("key", key, ("given", "probabilities")))
+        if key not in _TABLE_KEYS:
+            raise ModelError(unknown("key", key, _TABLE_KEYS))
     given = _names("given", definition.get("given", ()))
     for name in given:
         if name not in domains:
             raise ModelError(unknown("name", name, domains))
-    if len(set(given)) < len(given) or "probabilities" not in definition:
-        raise ModelError("a table needs `probabilities`, and distinct names in `given`")
+    if len(set(given)) < len(given) or (states and "probabilities" not in definition):
+        raise ModelError("a table needs `probabilities`, or for the reward `means`, and distinct names in `given`")
     shape = [len(domains[name]) for name in given]
-    check_table_size(shape, len(states))
-    rows = definition["probabilities"] if given else [definition["probabilities"]]
+    check_table_size(shape, len(states) or 2)
     labels = [", ".join(map(str, values)) for values in itertools.product(*(domains[name] for name in given))]
-    if isinstance(rows, Mapping):
-        rows = _rows_in_order(rows, labels)
-    if not _is_list(rows) or len(rows) != len(labels):
-        raise ModelError(f"`probabilities` needs {len(labels)} rows, one for each value of {', '.join(given)}")
-    table = np.empty((len(labels), len(states)))
-    for position, (label, row) in enumerate(zip(labels, rows)):
-        with blaming(f"row {label!r}" if given else "its table"):
-            distribution = _distribution(row)
-            if len(distribution) != len(states):
-                raise ModelError(f"it has {len(distribution)} probabilities for {len(states)} states")
-        table[position] = distribution
-    return Mechanism(states, given, table.reshape(*shape, len(states)))
+
+    def by_row(key: str, read: Callable[[Any], Any]) -> Floats:
+        rows = definition[key] if given else [definition[key]]
+        if isinstance(rows, Mapping):
+            rows = _rows_in_order(rows, labels)
+        if not _is_list(rows) or len(rows) != len(labels):
+            raise ModelError(f"`{key}` needs {len(labels)} rows, one for each value of {', '.join(given)}")
+        table = []
+        for label, row in zip(labels, rows):
+            with blaming(f"row {label!r}" if given else "its table"):
+                table.append(read(row))
+        return np.reshape(table, (*shape, *np.shape(table[0])))
+
+    if states:
+        return Mechanism(states, given, by_row("probabilities", lambda row: _chances(row, len(states))))
+    if "probabilities" in definition:
+        raise ModelError("give `probabilities` for a reward with states, or `means` and `sd` for a number, not both")
+    if "means" not in definition or "sd" not in definition:
+        raise ModelError("a numeric reward needs `means`, one for each row, and `sd`, one number or one for each row")
+    means, sd = by_row("means", _mean), definition["sd"]
+    sds = by_row("sd", _sd) if _is_list(sd) or isinstance(sd, Mapping) else np.full(shape, _sd(sd))
+    return NormalMechanism((), given, Span.of(means).coins(means), means, sds)
+
+
+def _chances(row: Any, states: int) -> Floats:
+    distribution = _distribution(row)
+    if len(distribution) != states:
+        raise ModelError(f"it has {len(distribution)} probabilities for {states} states")
+    return distribution
+
+
+def _mean(number: Any) -> float:
+    if not _is_number(number, MAX_NUMBER):
+        raise ModelError(f"a mean must be one number, between -{MAX_NUMBER:g} and {MAX_NUMBER:g}, not {number!r}")
+    return float(number)
+
+
+def _sd(number: Any) -> float:
+    if not _is_number(number, MAX_NUMBER) or number < 0:
+        raise ModelError(f"`sd` is a standard deviation: give a number from 0 to {MAX_NUMBER:g}, not {number!r}")
+    return float(number)
 
 
 def _rows_in_order(rows: Mapping[str, Any], labels: Sequence[str]) -> list[Any]:

@@ -12,7 +12,7 @@ from causal_gym.errors import LimitError, ModelError
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.graph import MAX_VARIABLES
 from causal_gym.models.discrete.elimination import MAX_TABLE_ENTRIES, Scope, contract, plan_elimination, slopes_of
-from causal_gym.models.discrete.mechanisms import Mechanism
+from causal_gym.models.discrete.mechanisms import Mechanism, NormalMechanism, Span, in_units
 from causal_gym.models.discrete.posing import context_names, make_problem
 from causal_gym.models.discrete.problem import (
     FREE,
@@ -63,6 +63,9 @@ class CausalModel:
         hidden = full_graph.ordered(self.hidden)
         states = {name: mechanism.states for name, mechanism in self.mechanisms.items()}
         reward, values = resolve_reward(self.reward, states, self.reward_values)
+        for name in states:
+            if not states[name] and name != reward:
+                raise ModelError(f"{name} has `means`, which only the reward may have. The reward is {reward}")
         if reward in hidden:
             raise ModelError(f"the reward {reward} must be observed, not hidden or noise")
         checked = {
@@ -85,6 +88,12 @@ class CausalModel:
     @property
     def domains(self) -> dict[str, tuple[State, ...]]:
         return {name: self.mechanisms[name].states for name in self.variables}
+
+    @property
+    def span(self) -> Span | None:
+        """None unless the reward is numeric."""
+        mechanism = self.mechanisms[self.reward]
+        return Span.of(mechanism.means) if isinstance(mechanism, NormalMechanism) else None
 
     def configured(
         self, *, reward: str | None = None, hidden: Iterable[str] = (), non_manipulable: Iterable[str] = ()
@@ -110,6 +119,7 @@ class CausalModel:
             arms=arms,
             non_manipulable=self.non_manipulable,
             context=self.context if context is None else context,
+            numeric=not self.reward_values,
         )
 
     def sampler(self, menu: Sequence[Intervention]) -> Sampler:
@@ -120,8 +130,14 @@ class CausalModel:
         return AncestralSampler(self, problem.arms, problem.context)
 
     def distribution(self, intervention: Intervention | None = None, variables: Iterable[str] | None = None) -> Floats:
-        """The exact joint distribution under an intervention, with an axis per variable (by default, all)."""
-        names = self.variables if variables is None else tuple(variables)
+        """The exact joint distribution under an intervention, with an axis per variable (by default, all).
+
+        A numeric reward has no axis.
+        """
+        domains = self.domains
+        names = tuple(filter(domains.get, domains) if variables is None else variables)
+        if self.reward in names and not self.reward_values:
+            raise ModelError(f"the reward {self.reward} is a number, so it has no table of chances: use `means`")
         if len(self.graph.ordered(names)) != len(names):
             raise ModelError(f"a variable is listed twice in {', '.join(names)}")
         joint: Floats = self.distributions([intervention or {}], names)[0]
@@ -129,18 +145,21 @@ class CausalModel:
 
     def means(self, interventions: Sequence[Intervention]) -> Floats:
         """The exact mean reward of each intervention."""
-        means = self._atomic_means(encode_interventions(interventions, self.domains))
+        values = np.asarray(self.reward_values or (0, 1), float)  # of a numeric reward's coin
+        means = self._atomic_means(encode_interventions(interventions, self.domains), values)
         (rest,) = np.isnan(means).nonzero()
         if len(rest):
             laws = self.distributions([interventions[position] for position in rest.tolist()], (self.reward,))
-            means[rest] = laws @ np.asarray(self.reward_values)
-        # Arms that tie in exact arithmetic should tie here too.
-        return np.asarray(np.round(means, 14))
+            means[rest] = laws @ values
+        return in_units(means, self.span)
 
     def distributions(self, interventions: Sequence[Intervention], names: Scope) -> Floats:
-        """The joint distribution of `names` under each intervention, which is the first axis."""
+        """The joint distribution of `names` under each intervention, which is the first axis.
+
+        A numeric reward stands for its coin: see `Span`.
+        """
         encoded = encode_interventions(interventions, self.domains)
-        sizes = {name: len(mechanism.states) for name, mechanism in self.mechanisms.items()} | {_ARM_AXIS: 1}
+        sizes = {name: mechanism.table.shape[-1] for name, mechanism in self.mechanisms.items()} | {_ARM_AXIS: 1}
         keep = (_ARM_AXIS, *names)
         parts: dict[int, Floats] = {}
         groups, needed = group_by_targets(encoded, self.variables), len(self.full_graph.ancestors(names))
@@ -158,7 +177,7 @@ class CausalModel:
                 parts |= dict(zip(some, contract(self._factors(targets, encoded[some], names), steps, keep)))
         return np.array([parts[row] for row in range(len(encoded))]).reshape(-1, *(sizes[v] for v in names))
 
-    def _atomic_means(self, encoded: Ints) -> Floats:
+    def _atomic_means(self, encoded: Ints, values: Floats) -> Floats:
         """The means of interventions on one variable, where there are many. NaN for those that it leaves.
 
         The mean is linear in each table, so do(X=x) pays the sum of its slopes in X's entries for x (Darwiche, 2003).
@@ -170,8 +189,8 @@ class CausalModel:
             return means
         names = self.full_graph.ordered(self.full_graph.ancestors([self.reward]))
         factors = [((*self.mechanisms[name].inputs, name), self.mechanisms[name].table) for name in names]
-        factors.append(((self.reward,), np.asarray(self.reward_values, float)))
-        sizes = {name: len(self.mechanisms[name].states) for name in names}
+        factors.append(((self.reward,), values))
+        sizes = {name: self.mechanisms[name].table.shape[-1] for name in names}
         try:
             steps = plan_elimination([scope for scope, _ in factors], sizes)
         except LimitError:
@@ -182,7 +201,7 @@ class CausalModel:
         by_state = {name: slope.reshape(-1, sizes[name]).sum(axis=0) for name, slope in zip(names, slopes)}
         for position, column in zip(atomic, columns):
             name = self.variables[column]
-            means[position] = by_state[name][encoded[position, column]] if name in by_state else law @ factors[-1][1]
+            means[position] = by_state[name][encoded[position, column]] if name in by_state else law @ values
         return means
 
     def _factors(self, targets: Scope, encoded: Ints, names: Scope) -> list[tuple[Scope, Floats]]:

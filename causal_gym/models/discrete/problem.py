@@ -146,13 +146,13 @@ class Problem:
     def context_numbers(self, positions: Ints) -> Ints:
         """`context_number` for each row, with no check."""
         sizes = [len(self.domains[name]) for name in self.context]
-        return np.asarray(np.ravel_multi_index(tuple(positions.T), sizes))
+        return np.asarray(np.ravel_multi_index(tuple(positions.T.astype(np.int64, copy=False)), sizes))
 
     def context_label(self, number: int) -> str:
         return ", ".join(f"{name}={self.domains[name][i]}" for name, i in zip(self.context, self.contexts[number]))
 
     def rewards(self, rows: Ints) -> Floats:
-        """What each row of observed positions pays."""
+        """What each row of observed positions pays. They do not tell a numeric reward."""
         states = rows[:, self.reward_column]
         return states.astype(float) if self.reward_values == (0, 1) else np.take(self.reward_values, states)
 

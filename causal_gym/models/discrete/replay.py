@@ -6,10 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from causal_gym._common import Floats, Ints, distinct_rows
+from causal_gym._common import Floats, Ints, Outcomes, distinct_rows
 from causal_gym.errors import DataError, ModelError
 from causal_gym.graphs import CausalGraph
+from causal_gym.models.discrete.mechanisms import Span, in_units
 from causal_gym.models.discrete.posing import context_names, make_problem
 from causal_gym.models.discrete.problem import Arms, Intervention, Problem, State, arm_label
 from causal_gym.models.frozen import FrozenDict
@@ -20,9 +22,12 @@ class ReplayModel:
 
     Args:
         log: for each set of variables that was intervened on, rows of positions in `domains`.
+        outcomes: for a numeric reward, what those rows paid. Rows that set it are left out.
 
     Attributes:
-        rows: by intervention, ordered as named choices of arms are. Each one's rows are sorted.
+        rows: by intervention, ordered as named choices of arms are. Each one's rows are sorted. With a numeric
+            reward they are floats, and hold it in its column.
+        span: of a numeric reward's values, or else None.
     """
 
     def __init__(
@@ -33,18 +38,24 @@ class ReplayModel:
         reward: str,
         reward_values: Sequence[float],
         spellings: Mapping[str, tuple[State, ...]] | None = None,
+        outcomes: Outcomes | None = None,
     ) -> None:
         self._spellings = spellings or domains
         self.domains, self.variables = dict(domains), tuple(domains)
         self.reward, self.reward_values = reward, reward_values
         self._drawn = drawn
         self.rows: dict[Intervention, Any] = {}
+        self.span: Span | None = None
+        if outcomes and not domains[reward]:
+            is_reward = np.array(self.variables) == reward
+            log = {each: np.where(is_reward, outcomes[each][:, None], log[each]) for each in log if reward not in each}
+            self.span = Span.of(np.concatenate(list(outcomes.values())))
         columns = {targets: sorted(map(self.variables.index, targets)) for targets in log}
         for targets in sorted(log, key=lambda targets: (len(targets), columns[targets])):
             values = log[targets][np.lexsort(log[targets].T[::-1])]
-            kinds = distinct_rows(values[:, columns[targets]])[1]
+            kinds = distinct_rows(values[:, columns[targets]].astype(np.int64))[1]
             for rows in np.split(values[kinds.argsort(kind="stable")], np.bincount(kinds).cumsum()[:-1]):
-                names = {self.variables[column]: rows[0, column] for column in columns[targets]}
+                names = {self.variables[column]: int(rows[0, column]) for column in columns[targets]}
                 self.rows[FrozenDict({name: domains[name][state] for name, state in names.items()})] = rows
 
     def without_effect_on(self, context: Iterable[str]) -> "ReplayModel":
@@ -85,19 +96,28 @@ class ReplayModel:
             arms=arms,
             variables=self.variables,
             context=() if context is None else context,
+            numeric=self.span is not None,
         )
 
     def means(self, interventions: Sequence[Intervention]) -> Floats:
         """The mean reward of each one's rows."""
-        return np.asarray(np.round(self.distributions(interventions, (self.reward,)) @ self.reward_values, 14))
+        values = self.reward_values if self.span is None else (0.0, 1.0)
+        return in_units(self.distributions(interventions, (self.reward,)) @ values, self.span)
 
     def distributions(self, interventions: Sequence[Intervention], names: Sequence[str]) -> Floats:
-        """The frequencies of `names` in each intervention's rows, which is the first axis."""
+        """The frequencies of `names` in each intervention's rows, which is the first axis.
+
+        A numeric reward, which must come last, stands for its coin: see `Span`.
+        """
+        span = self.span if names[-1] == self.reward else None
+        names = names if span is None else names[:-1]
         columns, shape = list(map(self.variables.index, names)), [len(self.domains[name]) for name in names]
         frequencies = []
         for rows in map(self._rows_of, interventions):
-            cells = np.ravel_multi_index(tuple(rows[:, columns].T), shape)
-            frequencies.append(np.bincount(cells, minlength=math.prod(shape)).reshape(shape) / len(rows))
+            cells = np.zeros(len(rows), np.int64) + np.ravel_multi_index(tuple(rows[:, columns].T.astype(int)), shape)
+            weights = [None] if span is None else span.coins(rows[:, self.variables.index(self.reward)]).T
+            counts = [np.bincount(cells, each, math.prod(shape)).reshape(shape) for each in weights]
+            frequencies.append((counts[0] if span is None else np.stack(counts, axis=-1)) / len(rows))
         return np.array(frequencies)
 
     def sampler(self, menu: Sequence[Intervention]) -> "RowSampler":
@@ -129,7 +149,7 @@ class RowSampler:
         self._sizes = np.array(list(map(len, rows_by_arm)))
         self._starts = self._sizes.cumsum() - self._sizes
 
-    def draw(self, arms: Ints, rng: np.random.Generator) -> Ints:
+    def draw(self, arms: Ints, rng: np.random.Generator) -> NDArray[Any]:
         picks = (rng.random(len(arms)) * self._sizes[arms]).astype(np.int64)
-        rows: Ints = self._rows[self._starts[arms] + picks].astype(np.int64)
-        return rows
+        rows: NDArray[Any] = self._rows[self._starts[arms] + picks]
+        return rows if rows.dtype == float else rows.astype(np.int64)

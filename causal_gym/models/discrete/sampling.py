@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from causal_gym._common import Floats, Ints
 from causal_gym.errors import LimitError
 from causal_gym.graphs import CausalGraph
 from causal_gym.models.discrete.elimination import Scope, conditionals_of, plan_elimination
-from causal_gym.models.discrete.mechanisms import Mechanism
+from causal_gym.models.discrete.mechanisms import Mechanism, NormalMechanism
 from causal_gym.models.discrete.problem import FREE, Intervention, State, encode_interventions
 from causal_gym.models.protocols import Sampler
 
@@ -37,7 +38,8 @@ class Drawable(Protocol):
 
 
 def make_sampler(model: Drawable, menu: Sequence[Intervention]) -> Sampler:
-    if len(menu) <= _MAX_LISTED_ARMS and math.prod(map(len, model.domains.values())) <= _MAX_LISTED_OUTCOMES:
+    outcomes = math.prod(map(len, model.domains.values()))  # none with a numeric reward
+    if len(menu) <= _MAX_LISTED_ARMS and 0 < outcomes <= _MAX_LISTED_OUTCOMES:
         try:
             return JointSampler(model, menu)
         except LimitError:
@@ -82,7 +84,7 @@ class AncestralSampler:
     """Draws causes before effects, so that cost follows the number of variables.
 
     With a `context`, which no arm may affect, the menu is repeated for each of its values. The context's causes are
-    then drawn backwards from it.
+    then drawn backwards from it. With a numeric reward, rows are floats and hold it in its column.
     """
 
     def __init__(self, model: Drawable, menu: Sequence[Intervention], context: Scope = ()) -> None:
@@ -97,10 +99,11 @@ class AncestralSampler:
         with np.errstate(invalid="ignore"):  # for values that never come up together
             self._tables = [(scope[-1], scope[:-1], _cumulative(table)) for scope, table in tables]
         columns = zip(self._variables, encode_interventions(menu, model.domains).T)
+        self._normal = {name: each for name, each in model.mechanisms.items() if isinstance(each, NormalMechanism)}
         self._settings = {name: column for name, column in columns if (column != FREE).any()}
 
-    def draw(self, arms: Ints, rng: np.random.Generator) -> Ints:
-        values: dict[str, Ints] = {}
+    def draw(self, arms: Ints, rng: np.random.Generator) -> NDArray[Any]:
+        values: dict[str, NDArray[Any]] = {}
         if self._context:
             *shown, arms = np.unravel_index(arms, (*self._context.values(), self._arms))
             values.update(zip(self._context, shown))
@@ -109,4 +112,7 @@ class AncestralSampler:
             if name in self._settings:
                 setting = self._settings[name][arms]
                 values[name] = np.where(setting == FREE, values[name], setting)
+        for name, normal in self._normal.items():
+            row = tuple(values[cause] for cause in normal.inputs)
+            values[name] = normal.means[row] + normal.sds[row] * rng.standard_normal(len(arms))
         return np.stack([values[name] for name in self._variables], axis=1)
