@@ -45,7 +45,9 @@ AGENTS = {
     "c-ts": Listing("causal.c_ts.CTS", "causal", "causal Thompson sampling (Lu et al.); told the same"),
     "hac-ucb": Listing("causal.hac_ucb.HACUCB", "causal", "c-ucb until a test fails (Bilodeau et al.); told the same"),
     "linsem-ts": Listing("linear.linsem_ts.LinSEMTS", "linear", "Thompson sampling of the weights (Varici et al.)"),
-    "gaussian-ts": Listing("linear.gaussian_ts.GaussianTS", "linear", "Thompson sampling; ignores the graph"),
+    "gaussian-ts": Listing(
+        "linear.gaussian_ts.GaussianTS", "causal and linear", "Thompson sampling for any numbers; ignores the graph"
+    ),
     "random": Listing("causal.random_agent.RandomAgent", "causal and linear", "uniformly random play"),
     "ppo": Listing("sb3.PPO", "causal and linear", "stable-baselines3's PPO (the sb3 extra)"),
     "a2c": Listing("sb3.A2C", "causal and linear", "stable-baselines3's A2C (the sb3 extra)"),

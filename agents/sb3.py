@@ -2,7 +2,7 @@
 
 Each makes the calls that its `learn` loop would, one pull at a time. The setup suits bandits: gamma is 0,
 rollouts are short, and the networks are linear in a one-hot input of the context, which is constant if there is
-none, because the last draw says nothing else of the next.
+none, because the last draw says nothing else of the next. A numeric reward is standardised by its first 32 values.
 
 Other keyword settings go to stable-baselines3. Those that follow the progress of a run, such as a
 schedule for the learning rate, need `horizon`, which stands for the `total_timesteps` of `learn`.
@@ -33,6 +33,7 @@ except ImportError:
 __all__ = ["A2C", "DQN", "PPO"]
 
 _NOT_DONE = np.zeros(1, bool)
+_FIRST_ROWS = 32  # they fix the units of a numeric reward
 _SCHEDULES = ("learning_rate", "clip_range", "clip_range_vf")
 
 
@@ -64,6 +65,7 @@ class _Adapter(BanditAgent):
             if horizon is None and (name == "exploration_fraction" or (name in _SCHEDULES and callable(value))):
                 raise UsageError(f"{name} follows the progress of a run: give its length too, as in horizon=800")
         self._results = 0
+        self._first_rewards: list[float] = []
         # Each `act` as an arm of -1, and each result, with any context. Replaying them rebuilds the networks.
         self._replay_log: list[tuple[float, ...]] = []
         self.settings = {"gamma": 0.0, "policy_kwargs": {"net_arch": []}, **self.defaults, **settings}
@@ -120,11 +122,19 @@ class _Adapter(BanditAgent):
     def _record(self, arm: int, reward: float) -> None:
         self._replay_log.append((arm, reward, self.context_number)[: 2 + self._has_contexts])
 
-    def _count_result(self, arm: int, reward: float) -> None:
+    def _count_result(self, arm: int, reward: float) -> float:
+        """Returns the reward as the network is to learn it."""
         self._record(arm, reward)
         self._results += 1
         if self.horizon:
             self.model._current_progress_remaining = max(1 - self._results / self.horizon, 0.0)
+        if not self._is_numeric:
+            return reward
+        first = self._first_rewards
+        if len(first) < _FIRST_ROWS or not np.ptp(first):
+            first.append(reward)
+        # The learning rates suit the spread of a coin, a half.
+        return float((reward - np.mean(first)) / (2 * np.std(first))) if np.ptp(first) else 0.0
 
     @contextmanager
     def _own_streams(self) -> Iterator[None]:
@@ -153,7 +163,7 @@ class _OnPolicy(_Adapter):
             return int(self.model.policy.get_distribution(torch.as_tensor(self._input())).sample())
 
     def learn(self, arm: int, values: list[int], reward: float) -> None:
-        self._count_result(arm, reward)
+        reward = self._count_result(arm, reward)
         rollout = self.model.rollout_buffer
         with torch.no_grad():
             value, log_chance, _ = self.model.policy.evaluate_actions(
@@ -234,7 +244,7 @@ class DQN(_Adapter):
             return int(self.model.predict(self._input())[0][0])
 
     def learn(self, arm: int, values: list[int], reward: float) -> None:
-        self._count_result(arm, reward)
+        reward = self._count_result(arm, reward)
         self.model.replay_buffer.add(self._input(), self._input(), np.array([arm]), np.array([reward]), _NOT_DONE, [{}])
         self.model._on_step()  # updates the target network
         frequency = self.model.train_freq.frequency

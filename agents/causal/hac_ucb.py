@@ -19,6 +19,11 @@ class HACUCB(CUCB):
 
     trusts_graph = True
     state_names = ("trusts_graph",)
+    told_by_context = False
+
+    def _check_problem(self) -> None:
+        self._refuse_numeric()
+        self._refuse_context()
 
     def choose(self) -> int:
         asked = self.pulls + self.pending

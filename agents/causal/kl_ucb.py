@@ -7,10 +7,15 @@ import numpy as np
 from causal_gym._common import Floats
 from causal_gym.agents.bandit import BanditAgent
 from causal_gym.inference.kl import kl_bounds
+from causal_gym.models import Problem
 
 
 class KLUCB(BanditAgent):
     """Pulls every arm once, then the largest q with N kl(mean, q) <= ln(1 + t ln^2 t). It ignores the graph."""
+
+    def __init__(self, problem: Problem, *, seed: int | None = None, use_context: bool = True) -> None:
+        super().__init__(problem, seed=seed, use_context=use_context)
+        self._refuse_numeric()
 
     def choose(self) -> int:
         untried = self.untried_arm()

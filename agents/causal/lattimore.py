@@ -6,6 +6,7 @@ import numpy as np
 
 from causal_gym._common import Bools, whole_number
 from causal_gym.agents.bandit import BanditAgent
+from causal_gym.agents.spreads import means_or_least
 from causal_gym.envs_registry import HORIZON
 from causal_gym.errors import GraphWarning, UsageError
 from causal_gym.models import Problem
@@ -26,6 +27,7 @@ class Lattimore(BanditAgent):
     """
 
     state_names = ("_matches", "_matched_sums")
+    signed_names = ("matched_sums",)
 
     def __init__(self, problem: Problem, *, seed: int | None = None, horizon: int = HORIZON) -> None:
         super().__init__(problem, seed=seed)
@@ -59,8 +61,8 @@ class Lattimore(BanditAgent):
             self._matched_sums += matching * reward
 
     def _favourite(self) -> int:
-        observed = self._matched_sums / np.maximum(self._matches, 1)
-        own = self.reward_sums / np.maximum(self.pulls, 1)
+        observed = means_or_least(self._matched_sums, self._matches, self.problem)
+        own = means_or_least(self.reward_sums, self.pulls, self.problem)
         return self.named_by(np.where(self._rare_arms() & (self.pulls > 0), own, observed))
 
     def behaviour_version(self) -> int:

@@ -48,6 +48,7 @@ class SCMAAM(CausalAgent):
         solver: str = "auto",
     ) -> None:
         super().__init__(problem, seed=seed)
+        self._refuse_numeric()
         self._refuse_context()
         arms = len(problem.arms)
         self.gamma = real_number("gamma", gamma, 0)

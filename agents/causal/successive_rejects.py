@@ -4,6 +4,7 @@ import numpy as np
 
 from causal_gym._common import Floats, whole_number
 from causal_gym.agents.bandit import BanditAgent
+from causal_gym.agents.spreads import means_or_least
 from causal_gym.envs_registry import HORIZON
 from causal_gym.errors import LimitError
 from causal_gym.models import Problem
@@ -49,7 +50,7 @@ class SuccessiveRejects(BanditAgent):
         return self.named_by(self._among_survivors(self._means()))
 
     def _means(self) -> Floats:
-        return self.reward_sums / np.maximum(self.pulls, 1)
+        return means_or_least(self.reward_sums, self.pulls, self.problem)
 
     def _among_survivors(self, scores: Floats) -> Floats:
         return np.where(self._alive > 0, scores, -np.inf)

@@ -16,6 +16,7 @@ class ThompsonSampling(BanditAgent):
 
     def __init__(self, problem: Problem, *, seed: int | None = None, use_context: bool = True) -> None:
         super().__init__(problem, seed=seed, use_context=use_context)
+        self._refuse_numeric()
         self._posterior = np.ones((2, len(problem.arms)))  # wins and losses, with the prior's
 
     def choose(self) -> int:

@@ -4,11 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from causal_gym._common import Floats
 from causal_gym.agents.bandit import LUCK, BanditAgent
-from causal_gym.models import LinearProblem
-
-_BORROWED_ROWS = 1.0  # with the pooled variance, in each arm's own
+from causal_gym.agents.spreads import added_square, drawn_errors, means_and_errors
+from causal_gym.models import LinearProblem, Problem
 
 
 class GaussianTS(BanditAgent):
@@ -19,34 +17,28 @@ class GaussianTS(BanditAgent):
     is noisier than the rest, and was unlucky, is tried again.
     """
 
-    problem_class = LinearProblem
     state_names = ("_squares",)
+    problem_class = (Problem, LinearProblem)
+    per_context = ("_squares",)
 
-    def __init__(self, problem: LinearProblem, *, seed: int | None = None) -> None:
-        super().__init__(problem, seed=seed)
+    def __init__(self, problem: Problem | LinearProblem, *, seed: int | None = None, use_context: bool = True) -> None:
+        super().__init__(problem, seed=seed, use_context=use_context)
         self._squares = np.zeros(len(problem.arms))  # about each arm's own mean
 
     def choose(self) -> int:
         if (untried := self.untried_arm()) is not None:
             return untried
-        means, errors = self._means_and_errors()
-        return self.best_of(means + errors * self.rng.standard_t(self.pulls - 1 + _BORROWED_ROWS))
+        means, errors = means_and_errors(self.pulls, self.reward_sums, self._squares)
+        return self.best_of(means + errors * drawn_errors(self.pulls, self.rng))
 
     def learn(self, arm: int, values: list[Any], reward: float) -> None:
-        if pulls := self.pulls[arm]:
-            self._squares[arm] += (reward - self.reward_sums[arm] / pulls) ** 2 * pulls / (pulls + 1)
+        self._squares[arm] += added_square(self.pulls[arm], self.reward_sums[arm], reward)
 
     def _favourite(self) -> int:
         """The best mean, less one and a half standard errors."""
-        means, errors = self._means_and_errors()
+        means, errors = means_and_errors(self.pulls, self.reward_sums, self._squares)
         return self.named_by(np.where(self.pulls > 0, means - LUCK * errors, -np.inf))
 
     def behaviour_version(self) -> int:
         """Version 1 drew from a normal."""
         return 2
-
-    def _means_and_errors(self) -> tuple[Floats, Floats]:
-        pulls = np.maximum(self.pulls, 1)
-        means, freedom = self.reward_sums / pulls, pulls - 1
-        pooled = (self._squares.sum() + _BORROWED_ROWS * means.var()) / (freedom.sum() + _BORROWED_ROWS)
-        return means, np.sqrt((self._squares + _BORROWED_ROWS * pooled) / (freedom + _BORROWED_ROWS) / pulls)

@@ -72,10 +72,12 @@ class Player:
 
     def build(self, env: Env, seed: int) -> Playable:
         keywords = self.naming.settings | self.passed
+        has_context = getattr(attribute_of(env, "problem"), "context", ())
+        asked = {"by_context": True} if has_context and getattr(self.agent_class, "told_by_context", False) else {}
         for name in self.told:
             if (method := attribute_of(env, name)) is None:
                 raise UsageError(f"it asks to be told {name}, and the environment has no method of that name")
-            keywords[name] = method()
+            keywords[name] = method(**asked)
         agent: Playable = self.agent_class(attribute_of(env, "problem"), seed=seed, **keywords)
         if attribute_of(env, "observations") and hasattr(agent, "observe"):
             agent.observe(attribute_of(env, "earlier_observations")(seed))

@@ -338,6 +338,8 @@ def resolve_reward(
 
 def state_position(variable: str, state: object, states: Sequence[State]) -> int:
     """Where a state stands in its domain. `1` and `"1"` are the same state."""
+    if not states:
+        raise ModelError(f"{variable} is a numeric reward, so it has no state to be set to")
     for position, candidate in enumerate(states):
         if candidate == state or str(candidate) == str(state):
             return position
