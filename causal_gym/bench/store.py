@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from causal_gym import __version__
-from causal_gym.bench import format_1
+from causal_gym.bench import old_stores
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.request.contract import CODE_KEY
 from causal_gym.bench.request.entrants import Entrant
@@ -52,13 +52,12 @@ class Store:
 
     @property
     def settings(self) -> dict[str, Any]:
-        settings = dict(json.loads(self._connection.execute("SELECT settings FROM benchmark").fetchone()[0]))
-        return settings if "swept" in settings else format_1.upgraded_settings(settings)
+        return old_stores.read_settings(self._connection.execute("SELECT settings FROM benchmark").fetchone()[0])
 
     def entrants(self, *, finished_only: bool = False) -> list[Entrant]:
         condition = "WHERE label IN (SELECT agent FROM runs WHERE error = '')" if finished_only else ""
         rows = self._connection.execute(f"SELECT * FROM agents {condition} ORDER BY rowid")
-        return [Entrant.from_data(json.loads(row[1])) if row[1:] else format_1.upgraded_entrant(row[0]) for row in rows]
+        return [old_stores.read_entrant(*row) for row in rows]
 
     def software(self) -> list[dict[str, str]]:
         """Each distinct set of package versions that produced stored runs."""
@@ -79,7 +78,7 @@ class Store:
         query = """SELECT run, env_seed, agent_seed, seconds, arrays, error FROM runs
                    WHERE env = ? AND agent = ? ORDER BY run"""
         for run, env_seed, agent_seed, seconds, blob, error in self._connection.execute(query, (env, agent)):
-            yield Outcome(env, agent, run, env_seed, agent_seed, seconds, _arrays_in(blob), error)
+            yield Outcome(env, agent, run, env_seed, agent_seed, seconds, old_stores.read_arrays(blob), error)
 
     @contextmanager
     def changing(self) -> Iterator[None]:
@@ -90,11 +89,7 @@ class Store:
                 for statement in _SCHEMA:
                     self._connection.execute(statement)
             elif self.format == 1:
-                entrants = self.entrants()
-                self._connection.execute("ALTER TABLE agents ADD COLUMN details TEXT")
-                self._put(entrants)
-                self._connection.execute("UPDATE benchmark SET settings = ?", (json.dumps(self.settings),))
-                self._connection.execute(f"PRAGMA user_version = {FORMAT}")
+                old_stores.migrate_format_1(self._connection)
             yield
 
     def extend(self, settings: Mapping[str, Any], envs: Sequence[dict[str, Any]], swept: Sequence[str]) -> None:
@@ -116,7 +111,10 @@ class Store:
             (old.label,) for old in self.entrants() if old.naming.first_label() in names and old.label not in labels
         ]
         self._connection.executemany("DELETE FROM runs WHERE agent = ? AND error != ''", outdated)
-        self._put(entrants)
+        self._connection.executemany(
+            "INSERT INTO agents VALUES (?, ?) ON CONFLICT (label) DO UPDATE SET details = excluded.details",
+            [(entrant.label, json.dumps(entrant.as_data())) for entrant in entrants],
+        )
         self._begun = dict(self._connection.execute("SELECT label, details FROM agents"))
         versions = json.dumps(_versions())
         self._connection.execute("INSERT OR IGNORE INTO software VALUES (?)", (versions,))
@@ -137,12 +135,6 @@ class Store:
                SET seconds = excluded.seconds, software = excluded.software, error = excluded.error,
                arrays = excluded.arrays WHERE runs.error != ''""",
             (*identity, outcome.seconds, self._software, outcome.error, blob.getvalue()),
-        )
-
-    def _put(self, entrants: Sequence[Entrant]) -> None:
-        self._connection.executemany(
-            "INSERT INTO agents VALUES (?, ?) ON CONFLICT (label) DO UPDATE SET details = excluded.details",
-            [(entrant.label, json.dumps(entrant.as_data())) for entrant in entrants],
         )
 
 
@@ -175,15 +167,6 @@ def open_store(folder: Path, *, create: bool = False) -> Iterator[Store]:
         raise DataError(f"{path} is damaged or is not a benchmark: {error}") from None
 
 
-def _arrays_in(blob: bytes) -> dict[str, Any]:
-    """Earlier releases pickled a diagnostic that NumPy has no type for. It is left out, since a pickle is code."""
-    arrays, stored = {}, np.load(io.BytesIO(blob))
-    for name in stored:
-        with suppress(ValueError):
-            arrays[name] = stored[name]
-    return arrays
-
-
 def _advice(error: sqlite3.OperationalError) -> str:
     if error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")):
         return "Finished runs are kept: make room or allow writing there, and repeat the command to resume"
@@ -212,8 +195,7 @@ def _difference(stored: Mapping[str, Any], wanted: Mapping[str, Any], envs: Sequ
     known = {env["label"]: env for env in stored["envs"]}
     for env in envs:
         old = known.get(env["label"], env)
-        # Format 1 kept neither arms' labels nor behaviour, so there the model alone decides.
-        keys = ("fingerprint", "behaviour") if "arm_labels" in old else ("fingerprint",)
+        keys = ("fingerprint", "behaviour") if old_stores.records_behaviour(old) else ("fingerprint",)
         if any(old.get(key) != env.get(key) for key in keys) or old.get(CODE_KEY) not in (None, env.get(CODE_KEY)):
             return f"another model behind {env['label']}"
     return ""

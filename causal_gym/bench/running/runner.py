@@ -18,10 +18,11 @@ from causal_gym.bench.kinds import KINDS
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.reporting.results import Results, check_figure_format, load_results
 from causal_gym.bench.request.contract import CODE_KEY
-from causal_gym.bench.request.entrants import Entrant, admit, remember_code
+from causal_gym.bench.request.entrants import Entrant, remember_code
 from causal_gym.bench.request.plan import Plan, make_plan
 from causal_gym.bench.request.sweeps import checked_sweep
 from causal_gym.bench.request.tasks import DEFAULT_ENVS, resolve_tasks
+from causal_gym.bench.running.admission import admit
 from causal_gym.bench.running.episode import Job, run_seeds
 from causal_gym.bench.running.local import run_locally
 from causal_gym.bench.running.shipping import copier, sending_by_value
