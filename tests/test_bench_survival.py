@@ -10,6 +10,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from scipy import stats
 
 from causal_gym.bench import load_results, run_benchmark
 from causal_gym.bench.scoring.comparison import bootstrap_interval
+from causal_gym.bench.store import open_store
 from causal_gym.errors import CausalGymError, DataError, UsageError
 
 TASK1 = "CausalBandit-Task1-v0"
@@ -155,18 +157,14 @@ def test_a_store_that_appears_while_the_folder_is_inspected_is_shared(tmp_path, 
     assert results.runs["regret"].tolist() == undisturbed[:2]
 
 
-def test_upserts_name_their_conflict_target_as_sqlite_before_3_35_needs(tmp_path, monkeypatch):
-    statements, connect = [], sqlite3.connect
-
-    def traced(*arguments, **settings):
-        connection = connect(*arguments, **settings)
-        connection.set_trace_callback(statements.append)
-        return connection
-
-    monkeypatch.setattr(sqlite3, "connect", traced)
+def test_a_run_takes_the_place_of_a_crash_but_never_of_a_finished_run(tmp_path):
     run_benchmark(TASK1, "ucb", runs=1, horizon=5, jobs=1, bounds=False, out=tmp_path)
-    upserts = [statement for statement in statements if "ON CONFLICT" in statement]
-    assert upserts and all("ON CONFLICT (" in statement for statement in upserts)
+    with open_store(tmp_path) as store:
+        store.begin(store.entrants())
+        (first,) = store.outcomes(TASK1, "ucb")
+        for seconds, error in [(1, "crash"), (2, ""), (3, ""), (4, "crash")]:
+            store.add(replace(first, run=1, seconds=seconds, error=error))
+    assert load_results(tmp_path).runs["seconds"].tolist() == [first.seconds, 2]
 
 
 def test_resumes_after_a_full_disk(project, undisturbed):

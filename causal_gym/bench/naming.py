@@ -46,7 +46,7 @@ class Naming:
         return {"name": self.name, "settings": settings, "unlabelled": list(self.unlabelled), "variant": self.variant}
 
 
-def spelled(value: Any) -> str:
+def spelled(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=_plain, skipkeys=True)
 
 
@@ -61,7 +61,7 @@ def check_settings(label: str, taken: Settings, settings: Mapping[str, Any], res
 def entries_of(given: Any) -> list[tuple[str | None, Any, dict[str, Any]]]:
     """Each entry's name, thing and settings. An entry is a thing or a pair, alone or in a list or a mapping."""
 
-    def is_pair(entry: Any) -> bool:
+    def is_pair(entry: object) -> bool:
         return isinstance(entry, tuple) and len(entry) == 2 and isinstance(entry[1], Mapping)
 
     named: list[tuple[str | None, Any]]
@@ -76,7 +76,7 @@ def entries_of(given: Any) -> list[tuple[str | None, Any, dict[str, Any]]]:
     return [(name, entry[0], dict(entry[1])) if is_pair(entry) else (name, entry, {}) for name, entry in named]
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, os.PathLike):

@@ -130,6 +130,7 @@ class Store:
         blob = io.BytesIO()
         np.savez_compressed(blob, **outcome.arrays)
         identity = (outcome.env, outcome.agent, outcome.run, outcome.env_seed, outcome.agent_seed)
+        # SQLite before 3.35 needs the conflict's columns to be named.
         self._connection.execute(
             """INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (env, agent, run) DO UPDATE
                SET seconds = excluded.seconds, software = excluded.software, error = excluded.error,

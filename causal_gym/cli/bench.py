@@ -129,9 +129,13 @@ def _show_tables(results: "Results", baseline: str | None) -> None:
 
 
 def _show(results: "Results", baseline: str | None) -> None:
+    from causal_gym.bench.reporting.cells import last_line
+
     if len(results.summary):
         _show_tables(results, baseline)
-    show(f"\nTables, plots and report.html are in {results.folder}" if len(results.summary) else "No run has finished.")
+        show(f"\nTables, plots and report.html are in {results.folder}")
+    else:
+        show("No run has finished.")
     if len(results.software) > 1:
         tell("note: these runs come from more than one set of package versions")
     if len(results.failures):
@@ -140,7 +144,7 @@ def _show(results: "Results", baseline: str | None) -> None:
             tell(
                 f"error: {agent} crashed in {len(table)} of its runs on {env}. The first is run {first['run']}, "
                 f"with agent seed {first['agent_seed']} and environment seed {first['env_seed']}: "
-                f"{first['error'].strip().splitlines()[-1]}"
+                f"{last_line(first['error'])}"
             )
         tell(f"Every seed and traceback is in {results.folder / 'failures.csv'}")
         raise typer.Exit(1)

@@ -4,7 +4,6 @@ import json
 import math
 import textwrap
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from causal_gym._terminal import show, tell
 
@@ -40,10 +39,10 @@ def roughly(value: float) -> str:
     return f"{float(f'{value:.2g}'):,.10g}"
 
 
-def print_json(content: Any) -> None:
+def print_json(content: object) -> None:
     """Strict JSON, in which a number that is not finite is null."""
 
-    def plain(value: Any) -> Any:
+    def plain(value: object) -> object:
         if isinstance(value, Mapping):
             return {key: plain(item) for key, item in value.items()}
         if isinstance(value, list | tuple):

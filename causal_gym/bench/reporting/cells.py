@@ -16,8 +16,12 @@ class TextTable(NamedTuple):
     rows: list[list[str]]
 
 
-def cell(value: Any, style: str) -> str:
+def cell(value: object, style: str) -> str:
     return "" if pd.isna(value) else format(value, style)
+
+
+def last_line(traceback: str) -> str:
+    return traceback.strip().splitlines()[-1]
 
 
 def difference_cell(row: Mapping[str, Any], score: Score) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from causal_gym._output import rendering
-from causal_gym.bench.reporting.cells import BEHIND_THE_BEST, aggregate_cells, cell, difference_cell
+from causal_gym.bench.reporting.cells import BEHIND_THE_BEST, aggregate_cells, cell, difference_cell, last_line
 from causal_gym.bench.reporting.marking import footnotes
 from causal_gym.bench.result_tables import ResultTables
 from causal_gym.bench.scoring.base import Facts, Score
@@ -33,7 +33,7 @@ def report_page(results: ResultTables, score: Score, aggregate: pd.DataFrame, pl
     page: str = jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
         overview=f"{len(results.runs):,} finished runs, {horizon}{fixed}seed {settings['seed']:d}.",
         crash_count=f"{len(results.failures):,}",
-        crashes=[_crash(row) for row in results.failures.head(_MAX_CRASHES).itertuples()],
+        crashes=[_crash(row) for row in results.failures.head(_MAX_CRASHES).to_dict("records")],
         measure=score.shown.title,
         notes=notes_on(results, score),
         aggregate=aggregate_cells(aggregate, score),
@@ -51,14 +51,9 @@ def notes_on(results: ResultTables, score: Score) -> list[str]:
     return [*footnotes(results), *score.notes(results.summary)] if len(results.runs) else ["no run has finished"]
 
 
-def _crash(row: Any) -> list[object]:
-    return [
-        f"{row.agent} on {row.env}",
-        row.run,
-        row.agent_seed,
-        row.env_seed,
-        row.error.strip().splitlines()[-1][:120],
-    ]
+def _crash(row: Mapping[str, Any]) -> list[object]:
+    cause = last_line(row["error"])[:120]
+    return [f"{row['agent']} on {row['env']}", row["run"], row["agent_seed"], row["env_seed"], cause]
 
 
 def _leaderboard(runs: pd.DataFrame, summary: pd.DataFrame, score: Score) -> tuple[list[str], list[list[object]]]:

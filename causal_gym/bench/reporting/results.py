@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from causal_gym._common import FilePath
+from causal_gym._common import FilePath, Ints
 from causal_gym._output import FIGURE_DPI, PICTURE_TYPES, rendering, replacing, write_csv, write_figure
 from causal_gym._terminal import tell
 from causal_gym.bench.kinds import KINDS
 from causal_gym.bench.naming import Naming, spelled
 from causal_gym.bench.outcome import Outcome
+from causal_gym.bench.reporting.cells import last_line
 from causal_gym.bench.reporting.latex import summary_table
 from causal_gym.bench.reporting.marking import footnotes, marked_results, marked_table
 from causal_gym.bench.reporting.report import notes_on, report_page
@@ -99,7 +100,7 @@ class Results(ResultTables):
             else:
                 (self.folder / f"{name}.csv").unlink(missing_ok=True)
         if crashes := len(self.failures):
-            cause = self.failures["error"].iloc[0].strip().splitlines()[-1]
+            cause = last_line(self.failures["error"].iloc[0])
             tell(f"note: {crashes:,} of {crashes + len(self.runs):,} runs crashed and are left out. The first: {cause}")
         for note in notes_on(self, self.score):
             tell(f"note: {note}")
@@ -150,7 +151,7 @@ def load_results(folder: FilePath) -> Results:
     summary, runs, curves, pulls = [], [], [], []
     failures: list[dict[str, Any]] = []
 
-    def finished(outcomes: Iterable[Outcome], pulls_by_run: dict[int, Any]) -> Iterator[Outcome]:
+    def finished(outcomes: Iterable[Outcome], pulls_by_run: dict[int, Ints]) -> Iterator[Outcome]:
         for outcome in outcomes:
             if outcome.error:
                 failures.append(outcome.identity() | {"error": outcome.error})
@@ -166,7 +167,7 @@ def load_results(folder: FilePath) -> Results:
         software, bounds = store.software(), store.bounds()
         score = _score_of(settings)
         for env, agent in itertools.product(settings["envs"], agents):
-            pulls_by_run: dict[int, Any] = {}
+            pulls_by_run: dict[int, Ints] = {}
             outcomes = finished(store.outcomes(env["label"], agent), pulls_by_run)
             if first := next(outcomes, None):
                 tables = score.summarise(itertools.chain([first], outcomes), env, settings["horizon"])
@@ -223,7 +224,7 @@ def _with_settings(table: pd.DataFrame, settings: Mapping[str, Any]) -> pd.DataF
     return table.assign(**columns)
 
 
-def _pulls_table(names: dict[str, str], env: Facts, pulls_by_run: dict[int, Any]) -> pd.DataFrame:
+def _pulls_table(names: dict[str, str], env: Facts, pulls_by_run: dict[int, Ints]) -> pd.DataFrame:
     columns = {
         "run": np.repeat(list(pulls_by_run), env["arms"]),
         "arm": env["arm_labels"] * len(pulls_by_run),

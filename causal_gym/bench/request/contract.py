@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from causal_gym._digest import digest, is_local
 from causal_gym.bench.kinds.base import Kind, attribute_of, fingerprint
@@ -42,7 +43,7 @@ def _code(twins: list[Env]) -> str:
     """A digest of the methods and plain attributes of the user's own layers, for changes that no trial meets."""
     for twin in twins:
         twin.reset(seed=0)
-    parts: list[Any] = []
+    parts: list[object] = []
     for layer, other in zip(*([*added_wrappers(twin), twin.unwrapped] for twin in twins)):
         own = [base for base in type(layer).__mro__ if is_local(base.__module__)]
         parts += [member.__code__ for base in own for member in vars(base).values() if inspect.isfunction(member)]
@@ -57,7 +58,7 @@ def _trial(env: Env, score: Score, horizon: int | None) -> str:
     """A fingerprint of one seeded run of random actions. In its second half, each is kept for a while."""
     env.reset(seed=0)
     env.action_space.seed(0)
-    seen: list[Any] = []
+    seen: list[ArrayLike] = []
     steps = horizon or _TRIAL_STEPS
     for step in range(1, steps + 1):
         if step <= (steps + 1) // 2 or step % (1 + steps // 8) == 0:

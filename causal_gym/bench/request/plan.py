@@ -55,7 +55,7 @@ class Plan:
 
 def make_plan(
     tasks: Sequence[Task],
-    agents: Any,
+    agents: object,
     sweep: Sweep,
     runs: int,
     rules: Rules,
@@ -99,7 +99,7 @@ class _Made:
         self._horizon = horizon
         self._envs: dict[tuple[int, int, str, str], tuple[Task, Env]] = {}
 
-    def env(self, task: Task, **needed: Any) -> Env:
+    def env(self, task: Task, **needed: object) -> Env:
         values = [(key, id(value)) for key, value in task.naming.settings.items()]
         key = id(task.source), id(task.model), repr(values), repr(needed)
         if key not in self._envs:

@@ -84,7 +84,7 @@ class Player:
         return agent
 
 
-def resolve_players(agents: Any) -> list[Player]:
+def resolve_players(agents: object) -> list[Player]:
     players = []
     for name, agent, settings in entries_of(agents):
         player = resolve_player(agent).with_settings(settings)
@@ -94,14 +94,14 @@ def resolve_players(agents: Any) -> list[Player]:
     return players
 
 
-def resolve_player(agent: Any) -> Player:
+def resolve_player(agent: object) -> Player:
     """From `name:key=value`, `package.module.Class:key=value`, a class, or a `functools.partial` of one."""
     if isinstance(agent, functools.partial):
         if agent.args:
             raise UsageError("give a partial's settings by keyword: the benchmark passes the problem first")
         return resolve_player(agent.func).with_settings(agent.keywords)
     if not isinstance(agent, str):
-        owner = agent if hasattr(agent, "__qualname__") else type(agent)
+        owner: Any = agent if hasattr(agent, "__qualname__") else type(agent)
         name = name_of(owner) or path_of(owner)
         return _checked(name, agent)
     name, settings = split_settings(agent)
@@ -120,7 +120,7 @@ def resolve_player(agent: Any) -> Player:
     return _checked(name, imported).with_settings(settings)
 
 
-def _checked(name: str, agent_class: Any) -> Player:
+def _checked(name: str, agent_class: object) -> Player:
     if not all(hasattr(agent_class, method) for method in ("act", "update")):
         raise UsageError(
             f"{name} is not an agent: give a class with `act` and `update` methods, or a functools.partial of one"

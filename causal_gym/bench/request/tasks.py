@@ -41,7 +41,7 @@ class Task:
     naming: Naming
     source: str | Callable[..., Env]
     taken: Settings
-    model: Any = None
+    model: object = None
 
     @property
     def label(self) -> str:
@@ -54,7 +54,7 @@ class Task:
         check_settings(self.naming.name, self.taken, more, self._reserved())
         return replace(self, naming=self.naming.with_settings(more))
 
-    def make(self, horizon: int | None = None, **needed: Any) -> Env:
+    def make(self, horizon: int | None = None, **needed: object) -> Env:
         """`needed` settings are used if it has them, and enter no label."""
         settings = self.naming.settings | ({} if self.model is None else {"model": self.model})
         settings |= {name: value for name, value in needed.items() if name in self.taken.defaults or self.taken.is_open}
@@ -69,7 +69,7 @@ class Task:
         return _RESERVED if self.model is None else (*_RESERVED, "model")
 
 
-def resolve_tasks(envs: Any, shared: Mapping[str, Any] | None = None) -> list[Task]:
+def resolve_tasks(envs: object, shared: Mapping[str, Any] | None = None) -> list[Task]:
     """Every task that these name, with each suite as its members. Their own settings outrank `shared` ones."""
     tasks = []
     for name, env, settings in entries_of(envs):
@@ -85,7 +85,7 @@ def resolve_tasks(envs: Any, shared: Mapping[str, Any] | None = None) -> list[Ta
     return tasks
 
 
-def resolve_task(env: Any, shared: Mapping[str, Any] | None = None) -> Task:
+def resolve_task(env: object, shared: Mapping[str, Any] | None = None) -> Task:
     if isinstance(env, str | os.PathLike):
         task = _named(os.fspath(env))
     elif isinstance(env, CausalModel) or hasattr(env, "get_cpds"):
@@ -96,7 +96,7 @@ def resolve_task(env: Any, shared: Mapping[str, Any] | None = None) -> Task:
         return resolve_task(env(), shared)
     elif isinstance(env, functools.partial) and not env.args:
         task = resolve_task(env.func).with_settings(env.keywords)
-    elif callable(env) and getattr(env, "__name__", "<lambda>") != "<lambda>":
+    elif callable(env) and hasattr(env, "__name__") and env.__name__ != "<lambda>":
         task = Task(Naming(env.__name__), env, settings_of(env))
     elif callable(env):
         return resolve_task(env(), shared)

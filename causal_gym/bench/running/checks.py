@@ -22,10 +22,10 @@ from causal_gym.bench.scoring.turns import actor
 from causal_gym.bench.wrapping import added_wrappers, own_horizon
 from causal_gym.errors import AgentError, UsageError
 
-_Start = Callable[[], tuple[Any, Any]]
+_Start = Callable[[], tuple["_Remembering", Playable]]
 
 
-def check_agent(agent_class: type, env: Any = "CausalBandit-Task2-v0", *, rounds: int = 60, **settings: Any) -> None:
+def check_agent(agent_class: type, env: object = "CausalBandit-Task2-v0", *, rounds: int = 60, **settings: Any) -> None:
     """Raise `AgentError`, listing each promise that the agent breaks on the environment `env`, and where.
 
     Every agent is built as `Agent(problem, seed=..., **settings)`, acts inside the action space, repeats itself
@@ -47,20 +47,22 @@ def check_agent(agent_class: type, env: Any = "CausalBandit-Task2-v0", *, rounds
         ) from None
     new_env = copier(task.make(**kind.env_settings(agent_class, settings)))
 
-    def start() -> tuple[Any, Any]:
-        bandit = new_env()
-        bandit = _Remembering(bandit if added_wrappers(bandit) else bandit.unwrapped)
+    def start() -> tuple[_Remembering, Playable]:
+        fresh = new_env()
+        bandit = _Remembering(fresh if added_wrappers(fresh) else fresh.unwrapped)
         bandit.reset(seed=0)
         return bandit, player.build(bandit, 0)
 
     checks = [_can_be_built, _plays, _repeats, _leaves_global_generators, _survives_copying]
+    if kind.takes_any_result:
+        checks += [_takes_any_update, _acts_ahead]
     broken = []
-    for check in checks + [_takes_any_update, _acts_ahead] * kind.takes_any_result:
+    for check in checks:
         try:
             check(start, rounds)
         except Exception as error:
             broken.append(f"- {check.__doc__} ({_account(error)})")
-            if check in checks[:2]:
+            if check in (_can_be_built, _plays):
                 raise AgentError(f"{heading}\n{broken[0]}") from error
     if broken:
         raise AgentError("\n".join([heading, *broken]))
@@ -78,6 +80,10 @@ def _account(error: Exception) -> str:
 
 class _Remembering(gym.Wrapper[Any, Any, Any, Any]):
     """It keeps the latest observation, which may hold the next context."""
+
+    @property
+    def arm_count(self) -> int:
+        return len(self.get_wrapper_attr("problem").arms)
 
     def reset(self, **settings: Any) -> Any:
         self.latest, info = self.env.reset(**settings)
@@ -150,7 +156,7 @@ def _survives_copying(start: _Start, rounds: int) -> None:
 def _takes_any_update(start: _Start, rounds: int) -> None:
     """update() must take any arm, with no act() before it."""
     env, agent = start()
-    for arm in reversed(range(env.action_space.n)):
+    for arm in reversed(range(env.arm_count)):
         agent.update(arm, *env.step(arm)[:2])
     _play(env, agent, rounds)
 
@@ -159,5 +165,5 @@ def _acts_ahead(start: _Start, rounds: int) -> None:
     """Several act() calls may come before their results, which arrive in any order."""
     env, agent = start()
     for _ in range(3):
-        for action in reversed([_act(env, agent) for _ in range(env.action_space.n + 2)]):
+        for action in reversed([_act(env, agent) for _ in range(env.arm_count + 2)]):
             agent.update(action, *env.step(action)[:2])

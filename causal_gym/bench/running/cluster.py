@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import cloudpickle
 from joblib.externals.loky import ProcessPoolExecutor
@@ -31,7 +30,7 @@ _thread = threading.local()
 
 
 @contextmanager
-def connect(address: str) -> Iterator[Any]:
+def connect(address: str) -> Iterator[distributed.Client]:
     """A client of a scheduler whose workers run this release."""
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS)
@@ -50,11 +49,11 @@ def connect(address: str) -> Iterator[Any]:
         yield client
 
 
-def run_on_cluster(jobs: Sequence[Job], client: Any) -> Generator[Outcome, None, None]:
+def run_on_cluster(jobs: Sequence[Job], client: distributed.Client) -> Generator[Outcome, None, None]:
     """Outcomes as they finish. Dask reruns the jobs of a worker that dies."""
     deadly: set[tuple[str, str]] = set()
     waiting = (job for job in jobs if (job.env_label, job.player.label) not in deadly)
-    running: dict[Any, Job] = {}
+    running: dict[distributed.Future, Job] = {}
     try:
         while True:
             room = _QUEUED_PER_THREAD * _await_a_worker(client) - len(running)
@@ -96,7 +95,7 @@ def _run_in_child(job: bytes) -> Outcome | None:
     return None
 
 
-def _await_a_worker(client: Any) -> int:
+def _await_a_worker(client: distributed.Client) -> int:
     """The number of the cluster's threads, once there are any."""
     deadline = time.monotonic() + _WORKER_SECONDS
     while True:

@@ -82,7 +82,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 @functools.lru_cache(maxsize=32)
-def _thread_pools(agent_class: type) -> Any:
+def _thread_pools(agent_class: type) -> ThreadpoolController:
     """Finding the pools is slow, and importing an agent can add some."""
     return ThreadpoolController()
 
@@ -94,10 +94,12 @@ class _CompileClock(event.Listener):  # type: ignore[misc]
         self.seconds = 0.0
         self._depth = 0
 
-    def on_start(self, _: Any) -> None:
-        self.seconds -= 0 if self._depth else time.process_time()
+    def on_start(self, _: event.Event) -> None:
+        if not self._depth:
+            self.seconds -= time.process_time()
         self._depth += 1
 
-    def on_end(self, _: Any) -> None:
+    def on_end(self, _: event.Event) -> None:
         self._depth -= 1
-        self.seconds += 0 if self._depth else time.process_time()
+        if not self._depth:
+            self.seconds += time.process_time()

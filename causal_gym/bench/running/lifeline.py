@@ -5,6 +5,7 @@ import functools
 import multiprocessing
 import os
 import threading
+from multiprocessing.connection import Connection
 from typing import Any
 
 
@@ -14,12 +15,12 @@ def worker_settings(tag: str = "") -> dict[str, Any]:
 
 
 @functools.cache
-def _pipe() -> tuple[Any, Any]:
+def _pipe() -> tuple[Connection, Connection]:
     """Nothing is ever sent. The system closes the writing end when this process ends, however it does."""
     return multiprocessing.Pipe(duplex=False)
 
 
-def _follow(reader: Any, tag: str) -> None:
+def _follow(reader: Connection, tag: str) -> None:
     def wait() -> None:
         with contextlib.suppress(EOFError, OSError):
             reader.recv_bytes()

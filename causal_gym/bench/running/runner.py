@@ -35,8 +35,8 @@ _Executor = Callable[[list[Job]], Generator[Outcome, None, None]]
 
 
 def run_benchmark(
-    envs: Any = None,
-    agents: Any = None,
+    envs: object = None,
+    agents: object = None,
     *,
     horizon: int | None = None,
     runs: int = 100,

@@ -5,7 +5,6 @@ import functools
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import cloudpickle
 
@@ -23,7 +22,7 @@ def copier(env: Env) -> Callable[[], Env]:
 
 
 @contextmanager
-def sending_by_value(classes: list[Any], cargo: list[Any]) -> Iterator[None]:
+def sending_by_value(classes: list[object], cargo: list[object]) -> Iterator[None]:
     """Let the user's code travel with the jobs, as it is loaded. A worker may lack its files, or find them edited.
 
     Where that code refers to something that cannot be pickled, workers import it instead.
@@ -44,7 +43,7 @@ def sending_by_value(classes: list[Any], cargo: list[Any]) -> Iterator[None]:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def _pickling_error(cargo: list[Any]) -> Exception | None:
+def _pickling_error(cargo: list[object]) -> Exception | None:
     try:
         cloudpickle.dumps(cargo)
     except Exception as error:
