@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from causal_gym._common import Floats, action_index
+from causal_gym._luck import cautious_means
 from causal_gym._signatures import with_context
 from causal_gym.agents.base import Agent, State
 from causal_gym.agents.contexts import Contexts
@@ -15,7 +16,6 @@ from causal_gym.errors import LimitError, UsageError
 from causal_gym.models import LinearProblem, Problem
 
 EPSILON, DELTA = 0.02, 0.05  # how far from the best a certified arm may be, and the chance that it is further
-LUCK = 1.5  # standard errors
 _TALLIES = ("pulls", "reward_sums", "pending", "rounds", "_awaited")
 
 
@@ -129,7 +129,7 @@ class BanditAgent(Agent):
         """For the constructor of an agent that cannot use one. A benchmark then skips it, unless it was named."""
         if self.problem.context:
             raise LimitError(
-                f"{type(self).__name__} cannot use a context. Use scm-hedge or top-two, or make the environment "
+                f"{type(self).__name__} cannot use a context. Use scm-hedge or scm-top-two, or make the environment "
                 "with context=[]"
             )
 
@@ -167,6 +167,10 @@ class BanditAgent(Agent):
         (tied,) = (scores >= scores.max() - rounding).nonzero()
         return self._contexts.first + int(tied[0] if len(tied) == 1 else tied[self.tie_order()[tied].argmax()])
 
+    def round_numbers(self) -> float | Floats:
+        """The number of the coming round."""
+        return self.rounds + 1
+
     def tie_order(self) -> Floats:
         """By arm, a number in [0, 1) that depends on the seed alone."""
         return _ranks(getattr(self, "_entropy", 0), len(self.pulls))  # pickles of version 0.1.0 have no entropy
@@ -188,12 +192,6 @@ def _wrong_kind(agent_class: type[BanditAgent], problem: object) -> str:
             "For discrete variables, use SCMHedge"
         )
     return f"{name} is for causal bandits: give it `env.unwrapped.problem` of a CausalBandit id"
-
-
-def cautious_means(sums: Floats, rows: Floats) -> Floats:
-    """Means of rewards in [0, 1], less their errors under a uniform prior. An arm with no row comes last."""
-    means = (sums + 1) / (rows + 2)
-    return np.where(rows > 0, means - LUCK * np.sqrt(means * (1 - means) / (rows + 3)), -np.inf)
 
 
 @functools.lru_cache(maxsize=4)

@@ -14,11 +14,12 @@ from causal_gym._output import replacing
 from causal_gym._state import has_state
 from causal_gym.agents.base import Agent
 from causal_gym.agents.catalogue import AGENTS, name_of, path_of
+from causal_gym.agents.old_files import from_format_1
 from causal_gym.agents.plain_data import NotPlainError, decode, encode
 from causal_gym.errors import CausalGymError, DataError, LimitError, UsageError
 from causal_gym.graphs import CausalGraph
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 500_000_000
 _MAX_DEFLATION = 1032  # the most that the archive's compression can reach
 _RESERVED = {"format", "agent", "seed", "settings", "graph", "problem", "problem_class", "attributes", "header", "file"}
@@ -70,7 +71,7 @@ def load_agent(path: FilePath, agent_class: type[Agent] | None = None) -> Any:
         with np.load(path, allow_pickle=False) as archive:
             arrays = dict(archive)
         header = json.loads(arrays["header"].item())
-        if header["format"] != FORMAT:
+        if header["format"] not in (1, FORMAT):
             raise DataError(f"{path} has format {header['format']}, not {FORMAT}: upgrade causal-bandit-gym")
         return _restored(agent_class or _class_named(header["agent"]), header, arrays)
     except CausalGymError:
@@ -85,7 +86,8 @@ def _restored(agent_class: type[Agent], header: dict[str, Any], arrays: Mapping[
     problem_class = getattr(models, header.get("problem_class", "Problem"))
     problem = problem_class.from_data(CausalGraph(*header["graph"]), header["problem"])
     agent = agent_class(problem, seed=header.get("seed"), **decode(header["settings"], arrays))
-    agent.restore_state({**decode({name: header[name] for name in header.keys() - _RESERVED}, arrays), **arrays})
+    state = {**decode({name: header[name] for name in header.keys() - _RESERVED}, arrays), **arrays}
+    agent.restore_state(from_format_1(agent, state) if header["format"] == 1 else state)
     for name, value in decode(header.get("attributes", {}), arrays).items():
         if has_state(vars(agent).get(name)):
             vars(agent)[name].restore_state(value)

@@ -11,13 +11,13 @@ from hedge import TASKS, TUNING, UNSEEN, measure, with_error, without_an_edge
 from wrong_graphs import random_settings, true_envs
 
 from causal_gym.agents import CUCB, SCMTS, SCMTopTwo
-from causal_gym.agents.causal import contest
 from causal_gym.bench.request.players import resolve_player
 from causal_gym.bench.request.tasks import resolve_tasks
 from causal_gym.bench.running.episode import run_seeds
 from causal_gym.bench.scoring.base import Rules
 from causal_gym.bench.scoring.best_arm import CAP, BestArm
 from causal_gym.inference import Inference
+from causal_gym.inference.contests import base as contest
 from causal_gym.models import make_model
 
 PAIR = ["scm-top-two", "top-two"]

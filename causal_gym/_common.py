@@ -79,10 +79,3 @@ def read_text(path: FilePath, max_characters: int, opener: Any = open) -> str:
     if len(text) > max_characters:
         raise LimitError(f"{path} is longer than the limit of {max_characters:,} characters")
     return text
-
-
-def refill(tally: NDArray[Any], stored: Any, *, signed: bool = False) -> None:
-    """Restore an array from a file, which may be damaged. Unless it is `signed`, it holds counts or weights."""
-    if np.shape(stored) != tally.shape or not np.all(np.isfinite(stored) & (signed | (stored >= 0))):
-        raise ValueError("an array does not fit the agent")
-    tally[...] = stored

@@ -202,7 +202,11 @@ def test_the_other_scores_grade_an_arm_for_each_context(tmp_path):
     simple = measured(tmp_path / "a", CASINO, ["ts", "ts:use_context=false"], score="simple-regret", horizon=300)
     assert simple.summary["simple_regret_mean"].tolist() == pytest.approx([0, 0.15])
     best = measured(tmp_path / "b", CASINO, None, score="best-arm", horizon=5000).runs
-    assert set(best["agent"]) == {"top-two"} and best["certified"].all() and set(best["recommended"]) == {"1 0"}
+    assert (
+        set(best["agent"]) == {"scm-top-two", "top-two"}
+        and best["certified"].all()
+        and set(best["recommended"]) == {"1 0"}
+    )
 
 
 def test_describe_and_render():

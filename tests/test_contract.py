@@ -38,7 +38,7 @@ BY_KIND = {
 }
 BY_AGENT = {
     "scm-hedge": EVERYWHERE,
-    "scm-top-two": EVERYWHERE[:-1],
+    "scm-top-two": EVERYWHERE,
     "top-two": EVERYWHERE,
     "scm-aam": ["few arms", "tasks"],
     "lattimore": ["wide"],

@@ -8,7 +8,7 @@ import pytest
 from helpers import model_on, random_graph, subsets
 
 from causal_gym.graphs.exchange import Exchange
-from causal_gym.inference.pooling import Pool
+from causal_gym.inference.beliefs.pooled import Pooled
 
 SETS = [tuple(sorted(names)) for names in subsets(["N0", "N1", "N2", "N3"])]
 
@@ -45,8 +45,8 @@ def test_an_arms_pooled_rows_have_its_exact_mean(seed):
     for arm, joint in enumerate(model.distributions(problem.arms, problem.variables)):
         rows, sums = np.zeros((2, len(means)))
         for outcome in filter(joint.__getitem__, outcomes):
-            pool = Pool(problem)
-            pool.add_checked(arm, outcome)
+            pool = Pooled(problem)
+            pool.add_pull(arm, outcome, problem.reward_values[outcome[problem.reward_column]])
             rows, sums = rows + joint[outcome] * pool.rows, sums + joint[outcome] * pool.sums
         np.testing.assert_allclose(sums, rows * means, atol=1e-12)
         assert rows[arm] == pytest.approx(1)

@@ -10,7 +10,8 @@ from causal_gym.agents import SCMTS, SCMUCB, BlindUCB, SCMHedge, load_agent, sav
 from causal_gym.envs.causal_bandit import CausalBanditEnv
 from causal_gym.errors import GraphWarning
 from causal_gym.graphs import CausalGraph
-from causal_gym.inference.doubt import doubt_of
+from causal_gym.inference.beliefs.own import OwnRewards
+from causal_gym.inference.check import GraphCheck
 from causal_gym.inference.kl import kl_bounds
 from causal_gym.models import make_model
 from causal_gym.studies import suggest
@@ -42,8 +43,11 @@ def test_kl_bounds_match_a_root_finder(radius):
 
 def test_the_evidence_matches_an_integral():
     wrong = integrate.quad(lambda p: stats.beta.pdf(p, 1.1, 1.9) * p**14 * (1 - p) ** 6, 0, 1, epsabs=0)[0]
-    doubt = doubt_of(np.array([5.0, 14.0]), np.array([10.0, 20.0]), np.array([0.5, 0.3]))
-    assert doubt == pytest.approx((math.log(0.5 + 0.5 * wrong / (0.3**14 * 0.7**6)), 1, 20, 0.7, 0.3))
+    own = OwnRewards(task("Task1", arms=[{"V1": 0}, {"V1": 1}]).unwrapped.problem)
+    own.sums[:], own.rows[:] = [5, 14], [10, 20]
+    assert GraphCheck(own, own)._doubt_of(np.array([0.5, 0.3])) == pytest.approx(
+        (math.log(0.5 + 0.5 * wrong / (0.3**14 * 0.7**6)), 1, 20, 0.7, 0.3)
+    )
 
 
 def test_with_no_margin_it_is_the_control():
@@ -137,7 +141,7 @@ def test_a_log_teaches_what_its_pulls_would(case):
         pulled.update(position // 3, row, row[env.problem.reward_column])
     shown.observe(log)
     for name, value in pulled.saved_state().items():
-        if name not in ("random_state", "has_new_log"):
+        if name not in ("random_state", "doubt", "tested_at"):  # it weighs pulls only when it next chooses
             np.testing.assert_equal(shown.saved_state()[name], value, name)
 
 
@@ -198,10 +202,8 @@ def test_a_log_that_contradicts_the_graph_shows_at_once(causes):
         assert (agent.trusts_graph, agent.distrust_reason is None) == (is_true, is_true)
 
 
-@pytest.mark.parametrize(("causes", "when"), [(25, "at all"), (9, "until it has 2,048 rows")])
-def test_settings_that_a_wide_graph_leaves_unused_are_named(causes, when):
-    problem = task("Parallel", causes=causes).unwrapped.problem
-    with pytest.warns(GraphWarning, match=f"does not use prior, radius or patience {when}"):
-        SCMHedge(problem, radius=1)
-    with warnings.catch_warnings(action="error"):
-        SCMHedge(problem, margin=1)
+@pytest.mark.parametrize("setting", [{"prior": 8}, {"radius": 6}, {"patience": 0.05}])
+def test_its_settings_apply_on_a_wide_graph(setting):
+    env = task("Parallel", causes=25)
+    usual, other = (play(env, SCMHedge(env.unwrapped.problem, seed=0, **each), 200, 0) for each in ({}, setting))
+    assert usual != other

@@ -9,8 +9,8 @@ from causal_gym.bench.kinds import KINDS
 # Each part may import those on earlier lines.
 LAYERS = [
     "errors",
-    "_common _digest _moved _signatures _terminal",
-    "_output envs_registry",
+    "_common _digest _moved _signatures _state _terminal",
+    "_luck _output envs_registry",
     "graphs",
     "models",
     "estimators tables",

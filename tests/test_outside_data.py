@@ -113,7 +113,7 @@ def test_format_1_still_opens(name):
 def test_other_files_are_refused(tmp_path):
     (tmp_path / "pickled").write_bytes(pickle.dumps({}))
     np.savez(tmp_path / "objects.npz", header=np.array([{}]))
-    np.savez(tmp_path / "newer.npz", header=json.dumps({"format": 2}))
+    np.savez(tmp_path / "newer.npz", header=json.dumps({"format": 3}))
     for name, cause in (
         ("pickled", "not a saved agent"),
         ("objects.npz", "not a saved agent"),

@@ -216,6 +216,6 @@ def test_a_few_rows_in_a_new_segment_barely_move_the_choice_for_all(numeric, str
 
 
 def test_a_candidate_that_may_be_noisier_than_the_rest_is_tried_again():
-    steady = np.random.default_rng(0).normal(0, 0.1, 4000)
-    log = pd.DataFrame({"X": ["steady"] * 4000 + ["wild"] * 2, "Y": [*steady, -3, -3.1]})
+    steady = np.random.default_rng(0).normal(0, 0.1, 20_000)
+    log = pd.DataFrame({"X": ["steady"] * 20_000 + ["wild"] * 2, "Y": [*steady, -3, -3.1]})
     assert suggest(log, "X -> Y", "Y", do="X").next == ({"X": "wild"},)

@@ -17,7 +17,7 @@ from causal_gym.agents import SCMTopTwo, TopTwo, load_agent, save_agent
 from causal_gym.envs.causal_bandit import CausalBanditEnv
 from causal_gym.errors import GraphWarning, UsageError
 from causal_gym.inference import Inference
-from causal_gym.inference.duels import duels
+from causal_gym.inference.contests.duels import duels
 from causal_gym.inference.likelihood.circuit import exposures
 from causal_gym.inference.likelihood.contrast import Contrast
 from causal_gym.inference.sample import RowSample
@@ -191,11 +191,11 @@ def test_a_contradiction_that_no_mean_shows_withholds_it_too():
 def test_a_sample_keeps_every_row_until_it_is_full():
     problem = task("Parallel", causes=20).unwrapped.problem
     sample, rows = RowSample(problem), np.random.default_rng(0).integers(0, 2, (20_000, 21))
-    sample.add_rows(("X1",), np.tile(rows[:3], (50, 1)))
-    assert sorted(sample.log()["X1",].tolist()) == sorted(rows[:3].tolist() * 50)
+    sample.add_rows(("X1",), np.tile(rows[:3], (50, 1)), np.zeros(150))
+    assert sorted(sample.joined_with({}, {})[0]["X1",].tolist()) == sorted(rows[:3].tolist() * 50)
     for row in rows.tolist():
-        sample.add((), row)
-    assert len(np.unique(sample.log()[()], axis=0)) == 4096 - 3
+        sample.add((), row, 0.0)
+    assert len(np.unique(sample.joined_with({}, {})[0][()], axis=0)) == 4096 - 3
 
 
 @pytest.mark.parametrize("agent_class", BOTH)

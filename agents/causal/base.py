@@ -1,12 +1,13 @@
-"""What the agents that use the graph share: a count for each term of the likelihood."""
+"""What the agents that trust the graph outright share: one form of beliefs, and no check."""
 
 import warnings
 
-from causal_gym._common import Floats, Ints
+from causal_gym._common import Floats, Log, Outcomes
 from causal_gym.agents.causal.observing import ObservingAgent
-from causal_gym.agents.causal.optimistic import cautious_model_means
 from causal_gym.errors import GraphWarning
-from causal_gym.inference import Inference
+from causal_gym.inference import Beliefs, Inference
+from causal_gym.inference.beliefs.by_likelihood import ByLikelihood
+from causal_gym.inference.beliefs.numeric import SharedNumeric
 from causal_gym.inference.likelihood.factorisation import Component
 from causal_gym.inference.likelihood.terms import table_name
 
@@ -14,11 +15,17 @@ _FILLABLE = 512
 
 
 class CausalAgent(ObservingAgent):
-    """A bandit agent whose whole memory of the data is its `inference`, which a subclass sets."""
+    """A bandit agent whose whole memory of the data is its `beliefs`, which a subclass sets."""
 
-    inference: Inference
-    state_names = ("inference",)
-    _rebuilt = ("inference", "_indices", "_solver", "_smoothed")
+    beliefs: Beliefs
+    state_names = ("beliefs",)
+    _rebuilt = ("beliefs", "_indices", "_solver", "_smoothed")
+
+    @property
+    def inference(self) -> Inference:
+        if not isinstance(self.beliefs, ByLikelihood):
+            raise AttributeError("with a numeric reward there is no likelihood")
+        return self.beliefs.inference
 
     @property
     def counts(self) -> Floats:
@@ -33,20 +40,28 @@ class CausalAgent(ObservingAgent):
         """The graph's confounded components, and the form that models each."""
         return self.inference.components
 
-    def _favourite(self) -> int:
-        """The best arm by the graph, which may never have been pulled."""
-        return self.named_by(cautious_model_means(self.inference))
-
     def learn(self, arm: int, values: list[int], reward: float) -> None:
         super().learn(arm, values, reward)
-        self.inference.add_checked(arm, values)
+        self.beliefs.add_pull(arm, values, reward)
 
-    def observe_rows(self, targets: tuple[str, ...], values: Ints) -> None:
-        self.inference.add_rows(targets, values)
-        super().observe_rows(targets, values)
+    def learn_log(self, log: Log, outcomes: Outcomes) -> None:
+        super().learn_log(log, outcomes)
+        for targets, values in log.items():
+            self.beliefs.add_rows(targets, values, outcomes[targets])
 
-    def _warn_of_large_tables(self) -> None:
-        factor, strata = self.inference.likelihood.largest_table()
+    def behaviour_version(self) -> int:
+        """Version 1 could lack the response types of a component past its first 8,192."""
+        return 1 if self._is_numeric or self.inference.likelihood.layout.blocks["types"].max() <= 8192 else 2
+
+    def _favourite(self) -> int:
+        """The best arm by the graph, which may never have been pulled."""
+        return self.named_by(self.beliefs.cautious_means())
+
+    def _trusting_beliefs(self, prior: float, max_types: int) -> Beliefs:
+        if self._is_numeric:
+            return SharedNumeric(self._learnt)
+        inference = Inference(self._learnt, max_types=max_types)
+        factor, strata = inference.likelihood.largest_table()
         if strata > _FILLABLE:
             warnings.warn(
                 f"the table of {table_name(factor)} has {strata:,} strata, far more than a usual run fills. Until "
@@ -54,7 +69,4 @@ class CausalAgent(ObservingAgent):
                 GraphWarning,
                 stacklevel=3,
             )
-
-    def behaviour_version(self) -> int:
-        """Version 1 could lack the response types of a component past its first 8,192."""
-        return 2 if self.inference.likelihood.layout.blocks["types"].max() > 8192 else 1
+        return ByLikelihood(inference, prior)

@@ -2,20 +2,23 @@
 
 from causal_gym._common import Floats, real_number
 from causal_gym.agents.bandit import BanditAgent
-from causal_gym.agents.causal.optimistic import PATIENCE, PRIOR, radii, tempered
-from causal_gym.inference.kl import kl_bounds
+from causal_gym.agents.causal.indices import PATIENCE, radii
+from causal_gym.inference.beliefs.forms import own_beliefs
+from causal_gym.inference.beliefs.own import PRIOR
 from causal_gym.models import Problem
 
 
 class BlindUCB(BanditAgent):
-    """Plays the largest KL index of each arm's own rewards, with SCM-UCB's radius and prior.
+    """Plays the largest upper bound on each arm's own rewards, with SCM-UCB's radius and prior.
 
     What it gains over Thompson sampling comes from exploring less. The graph's worth is the gain over this.
 
     Args:
-        prior: imagined pulls of each arm, shared evenly between the reward's states.
+        prior: imagined pulls of each arm, shared evenly between the reward's states. A numeric reward has none.
         patience: larger values explore less.
     """
+
+    per_context = state_names = ("own",)
 
     def __init__(
         self,
@@ -29,11 +32,17 @@ class BlindUCB(BanditAgent):
         super().__init__(problem, seed=seed, use_context=use_context)
         self.prior = real_number("prior", prior, 0, strict=True)
         self.patience = real_number("patience", patience, 0, strict=True)
+        self.own = own_beliefs(problem, self.prior)
 
     def choose(self) -> int:
         return self.best_of(self.indices())
 
     def indices(self) -> Floats:
         """Every arm's index for the next round."""
-        sums, pulls = tempered(self, self.reward_sums, self.pulls, self.prior)
-        return kl_bounds(sums, pulls, radii(self.pulls + self.pending, self.rounds + 1, self.patience))
+        return self.own.bounds(radii(self, self.patience), self.pending)
+
+    def learn(self, arm: int, values: list[int], reward: float) -> None:
+        self.own.add_pull(arm, values, reward)
+
+    def _favourite(self) -> int:
+        return self.named_by(self.own.cautious_means())

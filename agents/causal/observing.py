@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from causal_gym._common import FilePath, Floats, Ints, Log, tally
+from causal_gym._common import FilePath, Floats, Log, Outcomes, tally
 from causal_gym.agents.bandit import BanditAgent
 from causal_gym.errors import DataError
 from causal_gym.models import Problem
 
 
 class ObservingAgent(BanditAgent):
-    """A subclass extends `learn` for one pull, and `observe_rows` for the rows of a log.
+    """A subclass extends `learn` for one pull, and `learn_log` for a log.
 
     It shares between contexts by learning `problem.by_context`. Its tallies, and what `choose` and `learn` call an
     arm, then run over every arm in every context.
@@ -19,21 +19,22 @@ class ObservingAgent(BanditAgent):
 
     _compiles = _shares_contexts = True
 
+    @property
     def _learnt(self) -> Problem:
         return self.problem.by_context if self._has_contexts else self.problem
 
-    def _round_numbers(self) -> float | Floats:
-        """The coming round's number. With contexts it is by arm, as if all were as common as that arm's context."""
+    def round_numbers(self) -> float | Floats:
+        """With contexts it is by arm, as if all contexts were as common as that arm's."""
         if not self._has_contexts:
             return self.rounds + 1
-        visits = (self.pulls + self.pending).reshape(len(self.problem.contexts), -1).sum(axis=1)
+        visits = (self.pulls + self.pending).reshape(self._contexts.count, -1).sum(axis=1)
         return np.repeat(len(visits) * (visits + 1), len(self.problem.arms))
 
     def learn(self, arm: int, values: list[int], reward: float) -> None:
-        paid = self.problem.reward_values[int(values[self.problem.reward_column])]
+        problem = self.problem
+        paid = reward if problem.is_numeric else problem.reward_values[int(values[problem.reward_column])]
         if abs(reward - paid) > 1e-6:
-            name = self.problem.reward
-            raise DataError(f"the reward {reward:g} contradicts the observation, whose {name} pays {paid:g}")
+            raise DataError(f"the reward {reward:g} contradicts the observation, whose {problem.reward} pays {paid:g}")
 
     def observe(self, data: FilePath | Any) -> None:
         """Learn from earlier observations and experiments, on the menu or not. A bad cell changes nothing.
@@ -44,25 +45,24 @@ class ObservingAgent(BanditAgent):
         """
         from causal_gym.tables.logs import read_log  # pandas is slow to import
 
-        found: Log = {}
-        for targets, values in read_log(data, self.problem)[0].items():
-            if self._has_contexts:
-                targets = self._with_context(targets)
-            found[targets] = values
-        for targets, values in found.items():
-            self.observe_rows(targets, values)
+        log, outcomes = read_log(data, self.problem)
+        regimes = [self._with_context(targets) for targets in log]
+        self.learn_log(dict(zip(regimes, log.values())), dict(zip(regimes, map(outcomes.__getitem__, log))))
 
-    def observe_rows(self, targets: tuple[str, ...], values: Ints) -> None:
-        """`observe` for checked rows of domain positions, in all of which `targets` were set."""
-        problem = self._learnt()
-        columns, arms = list(map(problem.variables.index, targets)), problem.arms_by_targets.get(targets, [])
-        pulls, sums = tally(problem.arm_values[arms][:, columns], values[:, columns], problem.rewards(values))
-        self.pulls[arms] += pulls
-        self.reward_sums[arms] += sums
-        self.rounds += int(pulls.sum())
+    def learn_log(self, log: Log, outcomes: Outcomes) -> None:
+        """`observe` for checked rows."""
+        problem = self._learnt
+        for targets, values in log.items():
+            columns, arms = list(map(problem.variables.index, targets)), problem.arms_by_targets.get(targets, [])
+            pulls, sums = tally(problem.arm_values[arms][:, columns], values[:, columns], outcomes[targets])
+            self.pulls[arms] += pulls
+            self.reward_sums[arms] += sums
+            self.rounds += int(pulls.sum())
 
     def _with_context(self, targets: tuple[str, ...]) -> tuple[str, ...]:
+        if not self._has_contexts:
+            return targets
         graph = self.problem.graph
-        for name in graph.ancestors(self.problem.context).intersection(targets):
-            raise DataError(f"the log has rows that set {name}, which no arm may, since it affects the context")
+        if earlier := graph.ordered(graph.ancestors(self.problem.context).intersection(targets)):
+            raise DataError(f"the log has rows that set {earlier[0]}, which no arm may, since it affects the context")
         return graph.ordered([*targets, *self.problem.context])

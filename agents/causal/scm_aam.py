@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from causal_gym._common import Floats, Ints, distinct_rows, real_number
+from causal_gym._common import Floats, Log, Outcomes, distinct_rows, real_number
 from causal_gym._state import State
 from causal_gym.agents.causal.base import CausalAgent
 from causal_gym.inference import Inference
+from causal_gym.inference.beliefs.by_likelihood import ByLikelihood
 from causal_gym.inference.jit import kernel
 from causal_gym.inference.likelihood.cellwise import CellwiseSolver, check_outcome_count
 from causal_gym.inference.likelihood.factorisation import MAX_TYPES
@@ -55,7 +56,7 @@ class SCMAAM(CausalAgent):
         self.epsilon = 1 / (4 * arms) if epsilon is None else real_number("epsilon", epsilon, 0, 1 / arms)
         self.solver = solver
         check_outcome_count(problem)
-        self.inference = Inference(problem, max_types=MAX_TYPES, canonical=True)
+        self.beliefs = ByLikelihood(Inference(problem, max_types=MAX_TYPES, canonical=True), _SMOOTHING)
         likelihood = self.inference.likelihood
         self._solver = CellwiseSolver(likelihood, solver)
         self._smoothed = Fitter(likelihood, 1e-8, always_ipopt=solver == "ipopt")
@@ -115,12 +116,13 @@ class SCMAAM(CausalAgent):
         super().learn(arm, values, reward)
         self._tally(self._interventions[arm], values, 1)
 
-    def observe_rows(self, targets: tuple[str, ...], values: Ints) -> None:
-        super().observe_rows(targets, values)
-        is_set = [name in targets for name in self.problem.variables]
-        first, kinds = distinct_rows(values)
-        for outcome, times in zip(values[first], np.bincount(kinds).tolist()):
-            self._tally(tuple(np.where(is_set, outcome, FREE).tolist()), outcome.tolist(), times)
+    def learn_log(self, log: Log, outcomes: Outcomes) -> None:
+        super().learn_log(log, outcomes)
+        for targets, values in log.items():
+            is_set = [name in targets for name in self.problem.variables]
+            first, kinds = distinct_rows(values)
+            for outcome, times in zip(values[first], np.bincount(kinds).tolist()):
+                self._tally(tuple(np.where(is_set, outcome, FREE).tolist()), outcome.tolist(), times)
 
     def saved_state(self) -> State:
         """`seen` has a row for each intervention and outcome: the values set, the values seen, and how many times."""

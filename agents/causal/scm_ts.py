@@ -2,7 +2,6 @@
 
 from causal_gym._common import real_number, whole_number
 from causal_gym.agents.causal.base import CausalAgent
-from causal_gym.inference import Inference
 from causal_gym.inference.likelihood.factorisation import DEFAULT_TYPES, MAX_TYPES
 from causal_gym.models import Problem
 
@@ -30,8 +29,7 @@ class SCMTS(CausalAgent):
         super().__init__(problem, seed=seed, use_context=use_context)
         self.prior = real_number("prior", prior, 0, strict=True)
         self.max_types = whole_number("max_types", max_types, 1, MAX_TYPES)
-        self.inference = Inference(self._learnt(), max_types=self.max_types)
-        self._warn_of_large_tables()
+        self.beliefs = self._trusting_beliefs(self.prior, self.max_types)
 
     def choose(self) -> int:
-        return self.best_of(self.inference.draw(self.rng, self.prior), 1e-12)
+        return self.best_of(self.beliefs.draw(self.rng), 0 if self._is_numeric else 1e-12)

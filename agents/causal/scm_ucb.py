@@ -1,9 +1,9 @@
 """SCM-UCB: optimism over the models that explain the data nearly as well as the best one."""
 
-from causal_gym._common import Floats, Ints, real_number, whole_number
+from causal_gym._common import Floats, Log, Outcomes, real_number, whole_number
 from causal_gym.agents.causal.base import CausalAgent
-from causal_gym.agents.causal.optimistic import PATIENCE, PRIOR, ModelIndices
-from causal_gym.inference import Inference
+from causal_gym.agents.causal.indices import PATIENCE, Indices
+from causal_gym.inference.beliefs.own import PRIOR
 from causal_gym.inference.likelihood.factorisation import DEFAULT_TYPES, MAX_TYPES
 from causal_gym.models import Problem
 
@@ -36,19 +36,18 @@ class SCMUCB(CausalAgent):
         self.prior = real_number("prior", prior, 0)
         self.patience = real_number("patience", patience, 0, strict=True)
         self.max_types = whole_number("max_types", max_types, 1, MAX_TYPES)
-        self.inference = Inference(self._learnt(), max_types=self.max_types)
-        self._warn_of_large_tables()
-        self._indices = ModelIndices(self.inference, self.prior, self.patience)
+        self.beliefs = self._trusting_beliefs(self.prior, self.max_types)
+        self._indices = Indices(len(self.pulls), self.patience)
 
     def indices(self, radius: float) -> Floats:
         """Every arm's largest mean within `radius`, for the data alone and to a tight tolerance."""
         return self.inference.upper_bounds(radius)
 
     def choose(self) -> int:
-        if self.rounds == 0 and not self.counts.any():
+        if self.rounds == 0 and not self._is_numeric and not self.counts.any():
             return self.best_of(self._indices.values)
-        return self._indices.best(self)
+        return self._indices.best(self, self.beliefs)
 
-    def observe_rows(self, targets: tuple[str, ...], values: Ints) -> None:
-        super().observe_rows(targets, values)
+    def learn_log(self, log: Log, outcomes: Outcomes) -> None:
+        super().learn_log(log, outcomes)
         self._indices.forget()

@@ -1,31 +1,87 @@
-"""Top-two search with no graph: the control for SCM-Top-Two."""
+"""The top-two rule, and the agent that plays it with no graph: the control for SCM-Top-Two."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
+from abc import abstractmethod
 
 import numpy as np
 
-from causal_gym._common import real_number, refill
+from causal_gym._common import Floats, real_number
 from causal_gym.agents.bandit import DELTA, EPSILON, BanditAgent
-from causal_gym.agents.base import State
-from causal_gym.agents.causal.contest import TallyContest, threshold
 from causal_gym.errors import DataError
+from causal_gym.inference.beliefs.forms import own_beliefs
+from causal_gym.inference.contests.base import Contest, Question, threshold
 from causal_gym.models import Problem
 
 
-class TopTwo(BanditAgent):
-    """Pulls the arm that best separates the leader from its closest challengers, for its cost.
+class TopTwoRule(BanditAgent):
+    """Pulls the arm that best separates the leader from its closest challengers, for its cost, until it has won.
 
-    The evidence against a challenger is the log-likelihood that it costs to put it `epsilon` ahead of the leader, by
-    the two arms' own rewards. The less of it there is, the more that challenger counts.
+    A subclass says whose contest that is, and calls `_begin_search`.
+    """
+
+    _rebuilt: tuple[str, ...] = ("_contests",)
+
+    @abstractmethod
+    def _judge(self, context: int) -> Contest: ...
+
+    @abstractmethod
+    def _pulls_by_context(self) -> Floats: ...
+
+    @property
+    def certified(self) -> bool:
+        """Whether the evidence against every challenger of `recommend()` has passed ln((1 + ln t) / delta).
+
+        With contexts it must have in each, and they share `delta`. Those that have never come up are waited for only
+        until they are too rare to cost `epsilon`, or with a numeric reward, until they are under 2% of the rounds.
+        """
+        pulls, count = self._pulls_by_context(), self._contexts.count
+        contexts = pulls.nonzero()[0].tolist()
+        rare = EPSILON if self._is_numeric else self.epsilon
+        if pulls.sum() * rare < (count - len(contexts)) * math.log(count / self.delta):
+            contexts = list(range(count))
+        return all(self._contest_in(context).is_won for context in contexts)
+
+    def choose(self) -> int:
+        scores = np.zeros(len(self.pulls))
+        scores[self._contexts.in_play] = (
+            self._contest_in(self.context_number).gains(self.pending) / self.problem.arm_costs
+        )
+        return self.best_of(scores)
+
+    def learn(self, arm: int, values: list[int], reward: float) -> None:
+        super().learn(arm, values, reward)
+        self._contests.clear()
+
+    def _favourite(self) -> int:
+        return self._contexts.first + self._contest_in(self.context_number).leader
+
+    def _begin_search(self, epsilon: float, delta: float) -> None:
+        self.epsilon = real_number("epsilon", epsilon, 0, math.inf if self._is_numeric else 1)
+        self.delta = real_number("delta", delta, 0, 1, strict=True)
+        self._contests: dict[int, Contest] = {}  # by context, until the next row
+
+    def _contest_in(self, context: int) -> Contest:
+        if context not in self._contests:
+            self._contests[context] = self._judge(context)
+        return self._contests[context]
+
+    def _question(self, rows: float, first: int = 0) -> Question:
+        arms, needed = len(self.problem.arms), threshold(rows, self.delta / self._contexts.count)
+        return Question(self.epsilon, needed, slice(first, first + arms), self.tie_order()[:arms])
+
+
+class TopTwo(TopTwoRule):
+    """Top-two search by each arm's own rewards.
+
+    The evidence against a challenger is the log-likelihood that it costs to put it `epsilon` ahead of the leader. The
+    less of it there is, the more that challenger counts.
 
     Args:
-        epsilon: how far from the best the arm that it names may be.
+        epsilon: how far from the best the arm that it names may be, in the reward's units.
         delta: the chance that it may certify an arm which is further.
     """
 
-    per_context = ("_counts",)
+    per_context = state_names = ("own",)
 
     def __init__(
         self,
@@ -37,47 +93,23 @@ class TopTwo(BanditAgent):
         use_context: bool = True,
     ) -> None:
         super().__init__(problem, seed=seed, use_context=use_context)
-        self.epsilon = real_number("epsilon", epsilon, 0, 1)
-        self.delta = real_number("delta", delta, 0, 1, strict=True)
-        self._values = np.unique(problem.reward_values)
-        self._counts = np.zeros((len(problem.arms), len(self._values)))
-
-    @property
-    def certified(self) -> bool:
-        """Whether the evidence against every challenger of `recommend()` has passed ln((1 + ln t) / delta).
-
-        With contexts it must have in each one that has come up, and they share `delta`. It waits for the others until
-        they are too rare to cost `epsilon`.
-        """
-        sharers = self._contexts.count
-        seen = [counts for counts in self._contexts.in_each(self, "_counts").values() if counts.any()] or [self._counts]
-        unseen, rows = sharers - len(seen), sum(counts.sum() for counts in seen)
-        if unseen and rows * self.epsilon < unseen * math.log(sharers / self.delta):
-            return False
-        needed = threshold(rows, self.delta / sharers)
-        contests = (TallyContest(counts, self._values, self.epsilon) for counts in seen)
-        return all(contest.is_won_by(self.named_by(contest.means), needed) for contest in contests)
-
-    def _favourite(self) -> int:
-        return self.named_by(self._contest().means)
-
-    def choose(self) -> int:
-        contest = self._contest()
-        return self.best_of(contest.gains(self.named_by(contest.means), self.pending) / self.problem.arm_costs)
+        self._begin_search(epsilon, delta)
+        self.own = own_beliefs(problem)
 
     def learn(self, arm: int, values: list[int], reward: float) -> None:
-        if not self._values[0] - 1e-6 <= reward <= self._values[-1] + 1e-6:
+        paid = self.problem.reward_values
+        if paid and not min(paid) - 1e-6 <= reward <= max(paid) + 1e-6:
             raise DataError(f"the reward {reward:g} is outside the range of the problem's reward_values")
-        # A reward between two of the values is shared between them, which keeps its mean.
-        place = np.interp(reward, self._values, np.arange(len(self._values)))
-        self._counts[arm] += np.maximum(1 - np.abs(np.arange(len(self._values)) - place), 0)
+        super().learn(arm, values, reward)
+        self.own.add_pull(arm, values, reward)
 
-    def saved_state(self) -> State:
-        return super().saved_state() | {"reward_counts": self._counts}
+    def _judge(self, context: int) -> Contest:
+        own = self._contexts.in_each(self, "own").get(context) or own_beliefs(self.problem)
+        contest: Contest = own.contest(self._question(self._pulls_by_context().sum()), own.counts())
+        return contest
 
-    def restore_state(self, state: Mapping[str, Any]) -> None:
-        super().restore_state(state)
-        refill(self._counts, state["reward_counts"])
-
-    def _contest(self) -> TallyContest:
-        return TallyContest(self._counts, self._values, self.epsilon)
+    def _pulls_by_context(self) -> Floats:
+        totals = np.zeros(self._contexts.count)
+        for context, pulls in self._contexts.in_each(self, "pulls").items():
+            totals[context] = pulls.sum()
+        return totals

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from causal_gym._common import Floats
-from causal_gym.agents.bandit import LUCK, BanditAgent
+from causal_gym._luck import LUCK
+from causal_gym.agents.bandit import BanditAgent
 from causal_gym.agents.spreads import added_square, means_and_errors, widths
 from causal_gym.models import Problem
 

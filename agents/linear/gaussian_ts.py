@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from causal_gym.agents.bandit import LUCK, BanditAgent
+from causal_gym._luck import LUCK
+from causal_gym.agents.bandit import BanditAgent
 from causal_gym.agents.spreads import added_square, drawn_errors, means_and_errors
 from causal_gym.models import LinearProblem, Problem
 

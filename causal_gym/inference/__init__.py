@@ -1,5 +1,6 @@
-"""The likelihood that lets arms share their data. Only `Inference` is public; docs/architecture.md has the rest."""
+"""What the data say of each arm's mean. Only these names are public; docs/architecture.md has the rest."""
 
+from causal_gym.inference.beliefs.base import Beliefs
 from causal_gym.inference.shared import Inference
 
-__all__ = ["Inference"]
+__all__ = ["Beliefs", "Inference"]

@@ -8,16 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from causal_gym._common import Ints, Log, distinct_rows
+from causal_gym._common import Ints, Log, Outcomes, distinct_rows
+from causal_gym.graphs import CausalGraph
 from causal_gym.inference.likelihood.factorisation import Factor, tian_factor
 from causal_gym.inference.likelihood.fitter import Fitter
 from causal_gym.inference.likelihood.terms import Likelihood
-from causal_gym.models import Problem
+from causal_gym.models import Problem, make_problem
 
-FALSE_ALARM_RATE = 0.01
+_FALSE_ALARM_RATE = 0.01
 MAX_ROWS = 100_000  # longer logs are thinned evenly
 _LEAST_EXPECTED = 5
 _MAX_CELLS = 2**22
+_MOST_COMPARED = 64  # earlier variables that each but the reward is tested against, so that time grows linearly
+_BINS = 3
 
 
 class Contradiction(NamedTuple):
@@ -42,17 +45,11 @@ class _Test(NamedTuple):
 
 
 def contradictions(
-    problem: Problem,
-    log: Log,
-    likelihood: Likelihood | None,
-    level: float = FALSE_ALARM_RATE,
-    *,
-    thorough: bool = False,
+    problem: Problem, log: Log, outcomes: Outcomes, likelihood: Likelihood | None
 ) -> list[Contradiction]:
-    """Nearest the reward first, then clearest. Together the tests give a false alarm about `level` of the time.
-
-    If `thorough`, it also looks for effects of what was set on variables that the graph puts before it.
-    """
+    """Nearest the reward first, then clearest. Together the tests give a false alarm about 1% of the time."""
+    if problem.is_numeric and log:
+        problem, log = _binned(problem, log, outcomes)
     step = math.ceil(max(sum(map(len, log.values())), 1) / MAX_ROWS)
     log = {targets: values[::step] for targets, values in log.items()}
     order = problem.graph.topological_order()
@@ -61,15 +58,40 @@ def contradictions(
         if name not in targets:
             uses.setdefault(tian_factor(problem.graph, order, name, targets), []).append(targets)
     confounding = _confounding_tests(likelihood, log, uses) if likelihood else ()
-    backward = _backward_tests(problem, log, uses) if thorough else ()
-    tests = sorted([*_independence_tests(problem, log, uses), *confounding, *backward])
+    tests = sorted([*_independence_tests(problem, log, uses), *_backward_tests(problem, log, uses), *confounding])
     causes = problem.graph.ancestors([problem.reward])
 
     def distance(test: _Test) -> int:
-        return 0 if problem.reward in (*test.tested, test.beside) else 2 if causes.isdisjoint(test.tested) else 1
+        involved = (*test.tested, test.beside)  # an association does not say which of the two is the cause
+        return 0 if problem.reward in involved else 2 if causes.isdisjoint(involved) else 1
 
-    failed = [Contradiction(distance(test), test.words) for test in tests if test.p_value * len(tests) < level]
+    level = _FALSE_ALARM_RATE / max(len(tests), 1)
+    failed = [Contradiction(distance(test), test.words) for test in tests if test.p_value < level]
     return sorted(dict.fromkeys(failed), key=lambda found: found.distance)
+
+
+def _binned(problem: Problem, log: Log, outcomes: Outcomes) -> tuple[Problem, Log]:
+    """A numeric reward is tested in bins. Conditioning on bins would break true independences, so it comes last.
+
+    Its effects are therefore dropped, except that one which was set becomes a lone variable: its setting, or none.
+    """
+    names, reward, sizes = problem.variables, problem.reward, problem.sizes
+    effects = problem.graph.descendants([reward])
+    settings = [name for name in names if name in effects and any(name in targets for targets in log)]
+    others = [name for name in names if name not in effects]
+    domains = {name: range(sizes[name] + 1) for name in settings}
+    domains |= {name: range(sizes[name]) for name in others} | {reward: range(_BINS)}
+    kept = problem.graph.subgraph([*others, reward])
+    graph = CausalGraph(domains, kept.directed, kept.bidirected)
+    ordered, parts = np.sort(np.concatenate(list(outcomes.values()))), dict[tuple[str, ...], list[Ints]]()
+    for targets, values in log.items():
+        middle_ranks = sum(ordered.searchsorted(outcomes[targets], side) for side in ("left", "right")) / 2
+        shown = [(values[:, names.index(name)] + 1) * (name in targets) for name in settings]
+        bins = (_BINS * middle_ranks // len(ordered)).astype(np.int16)
+        rows = np.column_stack([*shown, values[:, list(map(names.index, others))], bins])
+        parts.setdefault((*settings, *filter(others.__contains__, targets)), []).append(rows)
+    binned = make_problem(graph, reward, domains=domains, reward_values=[0.0] * _BINS, arms=[{}])
+    return binned, {targets: np.concatenate(rows) for targets, rows in parts.items()}
 
 
 def _cells(problem: Problem, values: Any, names: tuple[str, ...]) -> Ints:
@@ -83,7 +105,8 @@ def _independence_tests(problem: Problem, log: Log, uses: dict[Factor, list[tupl
         (name,), values = factor.free, np.concatenate([log[targets] for targets in target_sets])
         strata, own = _cells(problem, values, factor.given), values[:, variables.index(name)]
         given = f" given {', '.join(factor.given)}" if factor.given else ""
-        for other in order[: order.index(name)]:
+        earlier = order[: order.index(name)]
+        for other in earlier if name == problem.reward else earlier[-_MOST_COMPARED:]:
             if other not in factor.given:
                 words = f"{name} and {other} are associated{given}, so an edge or a confounder may be missing"
                 yield _Test(_independence(strata, own, values[:, variables.index(other)]), words, (name,), other)

@@ -7,6 +7,8 @@ import numpy as np
 from causal_gym._common import Floats, real_number
 from causal_gym.inference.jit import kernel, part
 
+FAINT_PRIOR = 0.01  # imagined rows that keep a fit off the boundary, and move it no further
+_NEARNESS = 2.0  # a wrong mean is Beta-distributed, as after this many rewards at the given mean and one at 1/2
 _SMALL_SAMPLE_MARGIN = 0.25  # of log-likelihood: the chi-squared limit alone covers too seldom in short logs
 
 
@@ -22,6 +24,28 @@ def kl_bounds(sums: Floats, pulls: Floats, radii: Floats) -> Floats:
     bounds = np.empty(len(pulls))
     _bounds(sums, pulls, radii, bounds)
     return bounds
+
+
+def log_bayes_factors(sums: Floats, pulls: Floats, means: Floats) -> Floats:
+    """Of each tally if its mean may be wrong, over the same if it is right. A mean of NaN gives 0."""
+    factors = np.zeros(len(pulls))
+    _factors(sums, pulls, means, factors)
+    return factors
+
+
+@kernel
+def _factors(sums: Floats, pulls: Floats, means: Floats, factors: Floats) -> None:
+    for arm in range(len(pulls)):
+        if pulls[arm] > 0 and not math.isnan(means[arm]):
+            mean, wins, losses = min(max(means[arm], 1e-9), 1 - 1e-9), sums[arm], pulls[arm] - sums[arm]
+            a, b = 0.5 + _NEARNESS * mean, 0.5 + _NEARNESS * (1 - mean)
+            if_wrong = _log_beta(a + wins, b + losses) - _log_beta(a, b)
+            factors[arm] = if_wrong - wins * math.log(mean) - losses * math.log1p(-mean)
+
+
+@part
+def _log_beta(a: float, b: float) -> float:
+    return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
 
 
 @kernel

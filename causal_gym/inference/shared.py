@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from causal_gym._common import FilePath, Floats, Ints, action_index, real_number, refill, whole_number
+from causal_gym._common import FilePath, Floats, Ints, action_index, real_number, whole_number
+from causal_gym._state import State, Stateful
 from causal_gym.errors import UsageError
 from causal_gym.inference.kl import interval_radius
 from causal_gym.inference.likelihood.factorisation import DEFAULT_TYPES, MAX_TYPES, Component
@@ -18,7 +19,7 @@ from causal_gym.models import Problem
 _DRAW_TOLERANCE = 0.05  # of log-likelihood: small beside the half a unit per parameter that a draw itself costs
 
 
-class Inference:
+class Inference(Stateful):
     """Takes rows from any intervention, and gives means, intervals and draws for all of `problem.arms`.
 
     Every row informs every arm that the graph links it to. All answers assume that the graph is right.
@@ -31,9 +32,13 @@ class Inference:
         counts: its whole memory of the data, which does not grow with the rows.
     """
 
+    state_names = ("counts", "types=_sampler.best.types")
+
     def __init__(self, problem: Problem, *, max_types: int = DEFAULT_TYPES, canonical: bool = False) -> None:
         if not isinstance(problem, Problem):
             raise UsageError("Inference is for causal bandits: give it `env.unwrapped.problem` of a CausalBandit id")
+        if problem.is_numeric:
+            raise UsageError(f"Inference needs a discrete reward, and {problem.reward} is a number")
         self.problem = problem
         self.likelihood = likelihood_of(problem, whole_number("max_types", max_types, 1, MAX_TYPES), canonical)
         self.counts: Floats = np.zeros(self.likelihood.term_count)
@@ -88,17 +93,14 @@ class Inference:
             self._draw_prior = prior
         return self._sampler.means(rng.standard_gamma(self.counts + self._prior_counts))
 
-    def saved_state(self) -> dict[str, Any]:
+    def saved_state(self) -> State:
         """For `save_agent`: the counts, what each run of them counts, and the start of the next draw's fit."""
-        factors = [[list(each.given), list(each.free), list(each.district)] for each in self.likelihood.first_term]
-        return {"factors": factors, "counts": self.counts, "types": self._sampler.best.types}
+        return super().saved_state() | {"factors": self._factors()}
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
-        if state["factors"] != self.saved_state()["factors"]:
+        if state["factors"] != self._factors():
             raise ValueError("its counts do not fit its graph")
-        refill(self.counts, state["counts"])
-        if "types" in state:
-            refill(self._sampler.best.types, state["types"])
+        super().restore_state({"types": self._sampler.best.types, **state})
 
     def add_checked(self, arm: int, values: Sequence[int]) -> None:
         """Internal: `add` for a caller that has checked both."""
@@ -107,6 +109,9 @@ class Inference:
     def add_rows(self, targets: tuple[str, ...], values: Ints) -> None:
         """Internal: checked rows of domain positions, in all of which `targets` were set."""
         self.counts += self.likelihood.count(targets, values)
+
+    def _factors(self) -> list[list[list[str]]]:
+        return [list(map(list, factor)) for factor in self.likelihood.first_term]
 
     def _largest_means(self, reward_values: Floats, radius: Any) -> Floats:
         arms = np.arange(len(self.problem.arms))

@@ -18,15 +18,17 @@ class Sample:
 
     Attributes:
         centre, scale: a reward is `centre + scale * value`. The scale is 0 if the rewards never vary.
+        unit: the scale, or a stand-in for 0.
         unusual: by row, whether it differs from a value that many rows share, as 0 is among purchases.
     """
 
     def __init__(self, rewards: Floats) -> None:
-        distinct, counts = np.unique(rewards, return_counts=True)
+        distinct, counts = np.unique(rewards if len(rewards) else [0.0], return_counts=True)
         size = np.abs(distinct).max()  # the squares of the rewards themselves could overflow
         self.centre = float(size * np.mean(rewards / size)) if len(distinct) > 1 else float(distinct[0])
         self.scale = float(size * np.std(rewards / size, ddof=1)) if len(distinct) > 1 else 0.0
-        self.values: Floats = (rewards - self.centre) / (self.scale or 1)
+        self.unit = self.scale or abs(self.centre) or 1.0
+        self.values: Floats = (rewards - self.centre) / self.unit
         is_common = counts.max() > max(_USUAL_SHARE * len(rewards), WELL_FILLED / 2)
         self.unusual: Bools = (rewards != distinct[counts.argmax()]) | (not is_common)
 

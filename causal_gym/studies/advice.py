@@ -8,13 +8,10 @@ import numpy as np
 import pandas as pd
 
 from causal_gym.inference.contradictions import Contradiction
-from causal_gym.studies.analysis import Analysis, Estimates
+from causal_gym.studies.analysis import Analysis, best_estimate
 from causal_gym.studies.answer import Suggestion
 from causal_gym.studies.candidates import MAX_CANDIDATES, Candidates, pose, ruled_out
-from causal_gym.studies.discrete import DiscreteAnalysis
-from causal_gym.studies.numeric import NumericAnalysis
 from causal_gym.studies.request import Request
-from causal_gym.studies.two_valued import TwoValuedAnalysis, with_two_states
 from causal_gym.studies.verdict import judge
 from causal_gym.tables.trials import Trial
 
@@ -25,28 +22,20 @@ def advise(trial: Trial, request: Request) -> Suggestion:
     arms, fixed, prices, batch, agent, level, seed, minimise, goal, _, epsilon = request
     prices = {name: price for name, price in prices.items() if name in trial.domains}
     candidates = pose(trial, arms, [name for name in fixed if name in trial.domains], prices)
-    analysis: Analysis
-    chooser = agent if goal == "earn" else "scm-hedge"
-    if trial.pay is not None:
-        analysis = DiscreteAnalysis(trial, candidates, minimise, level, chooser, seed)
-    elif two_valued := with_two_states(trial):
-        analysis = TwoValuedAnalysis(two_valued, candidates, minimise, level, chooser, seed)
-    else:
-        analysis = NumericAnalysis(trial, candidates, minimise, level)
-
-    estimates = analysis.by_graph if analysis.trusts_graph else analysis.by_own_trials()
-    best, verdict, objections = estimates.best(candidates.eligible, level), dict[str, Any](), list[str]()
+    analysis = Analysis(trial, candidates, minimise, level)
+    best = best_estimate(analysis.estimates, candidates.eligible, level)
+    verdict, objections = dict[str, Any](), list[str]()
     if goal == "earn":
         chosen = analysis.earn(agent, batch, seed)
     else:
-        chosen, best, verdict, objections = judge(trial, request, candidates, analysis, estimates, best)
+        chosen, best, verdict, objections = judge(trial, request, candidates, analysis, best)
 
     notes = [*trial.notes, *_notes(analysis, candidates)]
     if goal == "find" and epsilon is None and trial.rows:
         notes.append(
             "epsilon is a twentieth of the reward's standard deviation. Give --epsilon for the loss you accept"
         )
-    if goal == "earn" and isinstance(analysis, NumericAnalysis) and agent == "scm-aam":
+    if goal == "earn" and analysis.scaled.problem.is_numeric and agent == "scm-aam":
         notes.append("scm-aam needs a discrete reward, so the advice is scm-ucb's")
     doubts = list(_first_of(analysis.contradictions))
     if not analysis.trusts_graph and any(trial.log):  # with observations alone, nothing has been tried to go by
@@ -58,7 +47,7 @@ def advise(trial: Trial, request: Request) -> Suggestion:
     return Suggestion(
         next=tuple(problem.arms[arm] for arm in chosen),
         best=None if best is None else problem.arms[best],
-        candidates=_table(analysis, estimates, candidates, best),
+        candidates=_table(analysis, candidates, best),
         ruled_out=never_better,
         never_set=never_set,
         states={name: states for name, states in problem.domains.items() if trial.pay or name != trial.reward},
@@ -77,10 +66,8 @@ def advise(trial: Trial, request: Request) -> Suggestion:
     )
 
 
-def _table(analysis: Analysis, estimates: Estimates, candidates: Candidates, best: int | None) -> pd.DataFrame:
-    def in_own_units(values: Any) -> Any:
-        return analysis.offset + analysis.factor * values
-
+def _table(analysis: Analysis, candidates: Candidates, best: int | None) -> pd.DataFrame:
+    estimates, in_own_units = analysis.estimates, analysis.scaled.in_own_units
     low, high = np.sort(in_own_units(np.array([estimates.low, estimates.high])), axis=0)
     columns = {
         "intervention": list(candidates.problem.arms),

@@ -11,9 +11,10 @@ from scipy.special import ndtri
 from causal_gym._common import Bools, Floats, distinct_rows
 from causal_gym.errors import DataError, LimitError
 from causal_gym.graphs.contexts import within_context
+from causal_gym.inference.beliefs.base import Estimates
 from causal_gym.models.discrete.problem import Intervention, check_context
 from causal_gym.models.frozen import FrozenDict
-from causal_gym.studies.analysis import Estimates
+from causal_gym.studies.analysis import best_estimate
 from causal_gym.studies.answer import Suggestion
 from causal_gym.tables.trials import Trial
 
@@ -89,7 +90,7 @@ def for_all(segments: Sequence[Suggestion]) -> tuple[pd.DataFrame, Intervention 
     low, high = np.where(identified, means - below, low), np.where(identified, means + above, high)
     cautious_end = column("high" if first.minimise else "low")
     scores = _scores(shares, sign * column("estimate"), sign * cautious_end, is_known)
-    best = scores.best(np.asarray(eligible), first.level)
+    best = best_estimate(scores, np.asarray(eligible), first.level)
     columns = arms, trials.astype(int), means, low, high, observed, identified, weighted("model"), eligible
     order = np.lexsort([-scores.means, ~identified, np.arange(len(arms)) != best])
     table = pd.DataFrame(dict(zip(first.candidates.columns, columns))).iloc[order].reset_index(drop=True)

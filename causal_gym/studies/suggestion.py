@@ -13,8 +13,8 @@ from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.sources import load_graph
 from causal_gym.models.discrete.problem import MAX_ARMS, arm_label
 from causal_gym.studies.advice import advise
+from causal_gym.studies.analysis import AGENTS
 from causal_gym.studies.answer import Suggestion
-from causal_gym.studies.discrete import AGENTS
 from causal_gym.studies.request import Request
 from causal_gym.studies.segments import check_segments, comparisons, for_all, gain_of, split
 from causal_gym.studies.verdict import default_epsilon

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from causal_gym._common import Floats
-from causal_gym.agents.causal.contest import threshold
+from causal_gym.inference.contests.base import threshold
 from causal_gym.inference.spreads import Sample
-from causal_gym.studies.analysis import Analysis, Estimates
+from causal_gym.studies.analysis import Analysis
 from causal_gym.studies.candidates import Candidates
 from causal_gym.studies.request import Request
 from causal_gym.tables.trials import Trial
@@ -24,22 +24,20 @@ class Verdict(NamedTuple):
     objections: list[str]
 
 
-def judge(
-    trial: Trial, request: Request, candidates: Candidates, analysis: Analysis, estimates: Estimates, best: int | None
-) -> Verdict:
+def judge(trial: Trial, request: Request, candidates: Candidates, analysis: Analysis, best: int | None) -> Verdict:
     """`best` is the best so far, which gives way to an arm that has won."""
     tolerance, objections = _tolerance(request.epsilon, analysis, trial), list(_objections(trial))
     chosen, winner = analysis.find(tolerance, request.delta, request.batch, request.seed)
     if not trial.rows and not request.prices:  # the first rows may yet show that the reward is numeric
         chosen = np.resize(np.random.default_rng(request.seed).permutation(candidates.offered), request.batch).tolist()
-    epsilon = tolerance * abs(analysis.factor) if request.epsilon is None else request.epsilon
+    epsilon = tolerance * abs(analysis.scaled.factor) if request.epsilon is None else request.epsilon
     fields: dict[str, Any] = {"epsilon": epsilon, "delta": request.delta}
     if objections:
         return Verdict(chosen, best, fields, objections)
-    if winner is not None and estimates.identified[winner]:
+    if winner is not None and analysis.estimates.identified[winner]:
         return Verdict(chosen, winner, fields | {"stop": True, "rows_to_go": 0, "cost_to_go": 0.0}, [])
-    if best is not None and analysis.spread:
-        fields |= _still_to_go(request, candidates, analysis, estimates, best, tolerance, trial.rows)
+    if best is not None and analysis.scaled.spread:
+        fields |= _still_to_go(request, candidates, analysis, best, tolerance, trial.rows)
     return Verdict(chosen, best, fields, [])
 
 
@@ -67,19 +65,18 @@ def _tolerance(epsilon: float | None, analysis: Analysis, trial: Trial) -> float
     is_unmeasured = trial.pay is not None and trial.reward in trial.assumed and (epsilon or 0) >= 1
     if epsilon is None or is_unmeasured:
         epsilon = default_epsilon(trial)
-    return epsilon / abs(analysis.factor)
+    return epsilon / abs(analysis.scaled.factor)
 
 
 def _still_to_go(
     request: Request,
     candidates: Candidates,
     analysis: Analysis,
-    estimates: Estimates,
     best: int,
     epsilon: float,
     rows: int,
 ) -> dict[str, Any]:
-    variances, worth = analysis.row_variances(estimates, request.level)
+    estimates, (variances, worth, least_worth, least_rows) = analysis.estimates, analysis.precision()
     means = np.where(estimates.identified, estimates.means, np.nan)
     arms = candidates.experiments(analysis.trusts_graph)
     # An arm that the graph makes equal to the leader needs no rows.
@@ -90,8 +87,8 @@ def _still_to_go(
     plan = _cheapest_plan(means[arms], variances[arms], worth[arms], costs, epsilon, request.delta, rows)
     if not np.isfinite(plan).all():
         return {}
-    plan = np.maximum(plan, analysis.least_worth - worth[arms])
-    plan += max(analysis.least_rows - rows - plan.sum(), 0) / len(plan)
+    plan = np.maximum(plan, least_worth - worth[arms])
+    plan += max(least_rows - rows - plan.sum(), 0) / len(plan)
     more, cost = (float(f"{math.ceil(max(amount - 1e-6, 1)):.2g}") for amount in (plan.sum(), plan @ costs))
     return {"rows_to_go": int(more), "cost_to_go": cost}
 

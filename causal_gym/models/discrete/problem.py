@@ -217,6 +217,11 @@ class Problem:
         """The arms that set each set of variables."""
         return group_by_targets(self.arm_values, self.variables)
 
+    @cached_property
+    def plain_arm(self) -> int | None:
+        """Where `do()` stands among the arms, if it is one."""
+        return self.arms_by_targets[()][0] if () in self.arms_by_targets else None
+
     def _positions(self, observation: Any, least: int) -> list[int]:
         """A whole observation's values, or just its first `least`."""
         values: list[int] = observation.tolist() if hasattr(observation, "tolist") else observation

@@ -5,21 +5,22 @@ weights. Each stratum's mean and each chance is a *source* of error, independent
 *loading* on each. Nothing bounds a numeric reward, so a stratum with no rows leaves open any mean that needs it.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
-from causal_gym._common import Bools, Floats, Ints, Log, distinct_rows
+from causal_gym._common import Bools, Floats, Log, distinct_rows
 from causal_gym.errors import LimitError
 from causal_gym.graphs.exchange import Exchange
 from causal_gym.inference.likelihood.circuit import exposures, mean_slopes
+from causal_gym.inference.likelihood.reach import likelihood_in_reach
 from causal_gym.inference.likelihood.terms import Likelihood
-from causal_gym.inference.reach import inference_in_reach
 from causal_gym.inference.spreads import WELL_FILLED, Sample, Spreads, spreads_of
 from causal_gym.models import Problem
 
-_MOST_ENTRIES = 2**22  # arms times terms
+DIGITS = 7  # of a standard deviation. Means that agree so far tie, whatever the rounding in other units
 _PRIOR = 0.5  # rows in each stratum, for its error alone: three equal rows are no certainty
 _THIN_SHARE = 0.1  # of an arm's weight in poorly filled strata, past which its own rows are the safer guide
 _COCHRAN = 1 / 25  # squared skewness over rows, up to which Student's interval needs no help
@@ -72,7 +73,12 @@ class NumericMeans(NamedTuple):
         errors, freedom = self.errors(self.loadings)
         return np.where(np.isnan(self.means), np.inf, errors * stdtrit(freedom, (1 + level) / 2))
 
-    def of(self, arms: Ints) -> "NumericMeans":
+    def after(self, added: Floats) -> "NumericMeans":
+        """As if each source had these rows more, which turned out as expected."""
+        rows, freedom, *others = self.sources
+        return self._replace(sources=Sources(rows + added, freedom + added, *others))
+
+    def of(self, arms: slice) -> "NumericMeans":
         means, support, unusual, loadings, visits = (by_arm[arms] for by_arm in self[:-1])
         return NumericMeans(means, support, unusual, loadings, visits, self.sources)
 
@@ -93,13 +99,13 @@ class NumericRows:
     def shared_means(self) -> NumericMeans:
         """By the tables where they serve, and otherwise from the rows that the do-calculus lets count for an arm."""
         problem = self._problem
-        exchange = Exchange(problem.graph, problem.reward, list(problem.arms_by_targets))
-        tallied = self._tallied(exchange.essential, {targets: exchange.stand_ins(targets) for targets in self._log})
-        inference = inference_in_reach(problem, max_types=1)
-        if inference is None or len(problem.arms) * inference.likelihood.term_count > _MOST_ENTRIES:
+        exchange = _exchange_of(problem)
+        tallied = self._tallied(exchange.essential, {targets: _stand_ins(exchange, targets) for targets in self._log})
+        likelihood = likelihood_in_reach(problem, max_types=1, by_arm=True)
+        if likelihood is None:
             return tallied
         try:
-            modelled, thin = self._modelled(inference.likelihood)
+            modelled, thin = self._modelled(likelihood)
         except LimitError:
             return tallied
         is_safer = (tallied.unusual >= WELL_FILLED) & (thin > _THIN_SHARE)
@@ -169,6 +175,14 @@ class NumericRows:
                     terms = likelihood.first_term[factor] + 1 + given @ likelihood.strides(factor.scope, factor.given)
                     moments += self._sample.moments(self._rows[targets], terms, likelihood.term_count)
         return moments
+
+
+@functools.lru_cache(maxsize=4)
+def _exchange_of(problem: Problem) -> Exchange:
+    return Exchange(problem.graph, problem.reward, list(problem.arms_by_targets))
+
+
+_stand_ins = functools.lru_cache(maxsize=1024)(Exchange.stand_ins)
 
 
 def _sources(spreads: Spreads) -> Sources:

@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from causal_gym._common import Floats
+from causal_gym.inference.contests.base import OUT_OF_REACH
 from causal_gym.inference.jit import kernel, part
-
-OUT_OF_REACH = 1e9  # the evidence against a lead that no model gives
 
 
 class Duels(NamedTuple):

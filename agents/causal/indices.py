@@ -1,0 +1,64 @@
+"""Optimism, as SCM-UCB, the hedge and their control share it: one radius, and bounds that are refreshed lazily."""
+
+import numpy as np
+
+from causal_gym._common import Floats, Ints
+from causal_gym._state import Stateful
+from causal_gym.agents.bandit import BanditAgent
+from causal_gym.inference import Beliefs
+
+PATIENCE, LEAST_RADIUS = 4.0, 0.5
+_SWEEP_GROWTH = 1.25  # all slow indices are refreshed each time the data have grown by this factor
+_STALE = 0.05  # the top one is refreshed once the data since then exceed this share of its arm's pulls
+
+
+def radii(agent: BanditAgent, patience: float = PATIENCE, least: float = LEAST_RADIUS) -> Floats:
+    """By arm, the log-likelihood that optimism may give up in the coming round."""
+    tried = agent.pulls + agent.pending
+    return least + np.log1p(agent.round_numbers() / (patience * len(tried) * np.maximum(tried, 1)))
+
+
+class Indices(Stateful):
+    """An arm's *index* is its upper bound at its radius.
+
+    Attributes:
+        values: by arm, the index when it was last refreshed.
+        refreshes: how many there have been.
+    """
+
+    state_names = ("indices=values", "_refreshed", "_next_sweep")
+    signed_names = ("indices",)
+
+    def __init__(self, arms: int, patience: float, least_radius: float = LEAST_RADIUS) -> None:
+        self._patience, self._least_radius = patience, least_radius
+        self.values, self._refreshed = np.ones(arms), np.zeros(arms)
+        self._next_sweep, self.refreshes = 0.0, 0
+
+    def sweep_is_due(self, agent: BanditAgent, beliefs: Beliefs) -> bool:
+        return not beliefs.is_slow or _now(agent) >= self._next_sweep
+
+    def best(self, agent: BanditAgent, beliefs: Beliefs, band: tuple[Floats, Floats] | None = None) -> int:
+        """The arm with the largest index, once the indices are clipped to `band`. That one is never stale."""
+        now = _now(agent)
+        if self.sweep_is_due(agent, beliefs):
+            self._next_sweep = _SWEEP_GROWTH * now * beliefs.is_slow
+            self._refresh(agent, beliefs, np.arange(len(self.values)))
+        while True:
+            arm = agent.best_of(self.values if band is None else np.minimum(np.maximum(self.values, band[0]), band[1]))
+            if now - self._refreshed[arm] <= _STALE * agent.pulls[arm]:
+                return arm
+            self._refresh(agent, beliefs, np.array([arm]))
+
+    def forget(self) -> None:
+        """For when data arrive outside a round."""
+        self._next_sweep = 0.0
+
+    def _refresh(self, agent: BanditAgent, beliefs: Beliefs, arms: Ints) -> None:
+        self.values[arms] = beliefs.some_bounds(arms, radii(agent, self._patience, self._least_radius), agent.pending)
+        self._refreshed[arms] = _now(agent)
+        self.refreshes += 1
+
+
+def _now(agent: BanditAgent) -> float:
+    """A round is news twice: when its arm is chosen, and when its result arrives."""
+    return agent.rounds - agent._awaited / 2

@@ -1,0 +1,1 @@
+"""What the data say of each arm's mean: `Beliefs`, and a file for each form that they take."""

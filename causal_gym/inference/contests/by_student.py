@@ -1,0 +1,50 @@
+"""The contest for a numeric reward, with Student's t for the likelihood."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri, stdtr
+
+from causal_gym._common import Floats
+from causal_gym.inference.contests.base import OUT_OF_REACH, Contest, Question, urgency
+from causal_gym.inference.delta import DIGITS, NumericMeans
+
+LEAST_ROWS = 3  # that every arm needs before estimates steer anything
+_TIE = 1e-7
+
+
+class StudentContest(Contest):
+    """`found` is for the question's arms, and epsilon is in its units. Nobody wins unless it `knows_spread`."""
+
+    def __init__(self, question: Question, found: NumericMeans, all_visits: Floats, knows_spread: bool) -> None:
+        self._question, self._found, self._all_visits, self._knows_spread = question, found, all_visits, knows_spread
+        self._is_open = np.isnan(found.means)
+        self._rows = np.where(self._is_open, 0, found.support)
+        self.leader = question.leader(np.nan_to_num(found.means, nan=-OUT_OF_REACH), _TIE)
+
+    @cached_property
+    def is_won(self) -> bool:
+        has_rows = self._knows_spread and self._rows.min() >= LEAST_ROWS - _TIE
+        return bool(has_rows and self._evidence(self._found).min() > self._question.needed)
+
+    def gains(self, awaited: Floats) -> Floats:
+        """How much a pull cuts the variance of the leader's lead over its closest challengers."""
+        rows = (self._rows + awaited[self._question.arms]).round(DIGITS)
+        if rows.min() < LEAST_ROWS or self._is_open.all():
+            return (rows == rows.min()).astype(float)
+        if (is_owed := self._is_open & (rows <= awaited[self._question.arms].mean())).any():
+            return is_owed / rows  # an arm with no estimate keeps an even share of a batch
+        found = self._found.after(awaited @ self._all_visits)
+        evidence, rows = self._evidence(found), found.sources.rows
+        stakes = (urgency(evidence) * (1 + evidence)) @ (found.loadings[self.leader] - found.loadings) ** 2
+        gains = (1 / rows - 1 / (rows + found.visits)) @ stakes
+        return np.asarray(np.round(gains / (gains.max() or 1), DIGITS))
+
+    def _evidence(self, found: NumericMeans) -> Floats:
+        """Half the square of the normal score that is as rare as each challenger's t."""
+        errors, freedom = found.errors(found.loadings[self.leader] - found.loadings)
+        margins = np.maximum(found.means[self.leader] - found.means + self._question.epsilon + _TIE, 0)
+        chances = stdtr(freedom, -margins / np.maximum(errors, 1e-50))
+        evidence: Floats = ndtri(np.maximum(chances, 1e-300)) ** 2 / 2
+        evidence[self.leader] = OUT_OF_REACH
+        return np.nan_to_num(evidence, nan=OUT_OF_REACH)
