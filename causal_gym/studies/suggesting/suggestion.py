@@ -12,12 +12,12 @@ from causal_gym.errors import DataError, UsageError, unknown
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.sources import load_graph
 from causal_gym.models.discrete.problem import MAX_ARMS, arm_label
-from causal_gym.studies.advice import advise
-from causal_gym.studies.analysis import AGENTS
-from causal_gym.studies.answer import Suggestion
-from causal_gym.studies.request import Request
-from causal_gym.studies.segments import check_segments, comparisons, for_all, gain_of, split
-from causal_gym.studies.verdict import default_epsilon
+from causal_gym.studies.suggesting.advice import advise
+from causal_gym.studies.suggesting.analysis import AGENTS
+from causal_gym.studies.suggesting.answer import Suggestion
+from causal_gym.studies.suggesting.request import Request
+from causal_gym.studies.suggesting.segments import check_segments, comparisons, for_all, gain_of, split
+from causal_gym.studies.suggesting.verdict import default_epsilon
 from causal_gym.tables.experiments import OneOrMore, as_names, variable_named
 from causal_gym.tables.pilot import read_costs
 from causal_gym.tables.rewards import RewardValues

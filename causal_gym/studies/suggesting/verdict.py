@@ -9,9 +9,9 @@ import numpy as np
 from causal_gym._common import Floats
 from causal_gym.inference.contests.base import threshold
 from causal_gym.inference.spreads import Sample
-from causal_gym.studies.analysis import Analysis
-from causal_gym.studies.candidates import Candidates
-from causal_gym.studies.request import Request
+from causal_gym.studies.suggesting.analysis import Analysis
+from causal_gym.studies.suggesting.candidates import Candidates
+from causal_gym.studies.suggesting.request import Request
 from causal_gym.tables.trials import Trial
 
 EPSILON_SHARE = 0.05  # of the reward's standard deviation

@@ -14,8 +14,8 @@ from causal_gym.graphs.contexts import within_context
 from causal_gym.inference.beliefs.base import Estimates
 from causal_gym.models.discrete.problem import Intervention, check_context
 from causal_gym.models.frozen import FrozenDict
-from causal_gym.studies.analysis import best_estimate
-from causal_gym.studies.answer import Suggestion
+from causal_gym.studies.suggesting.analysis import best_estimate
+from causal_gym.studies.suggesting.answer import Suggestion
 from causal_gym.tables.trials import Trial
 
 MAX_SEGMENTS = 64

@@ -24,8 +24,8 @@ from causal_gym.inference.knowledge import Knowledge
 from causal_gym.inference.likelihood.factorisation import DEFAULT_TYPES
 from causal_gym.inference.spreads import WELL_FILLED
 from causal_gym.models.discrete.problem import arm_label
-from causal_gym.studies.candidates import Candidates
-from causal_gym.studies.units import scaled
+from causal_gym.studies.suggesting.candidates import Candidates
+from causal_gym.studies.suggesting.units import scaled
 from causal_gym.tables.trials import Trial
 
 AGENTS: dict[str, type[ObservingAgent]] = {"scm-hedge": SCMHedge, "scm-ucb": SCMUCB, "scm-ts": SCMTS, "scm-aam": SCMAAM}

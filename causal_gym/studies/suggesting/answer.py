@@ -9,7 +9,7 @@ import pandas as pd
 from causal_gym._common import FilePath
 from causal_gym._output import write_figure
 from causal_gym.models.discrete.problem import Intervention, State
-from causal_gym.studies.plots import suggestion_figure
+from causal_gym.studies.suggesting.figure import Part, suggestion_figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,4 +84,12 @@ class Suggestion:
         return {key: value for key, value in content.items() if key not in unused}
 
     def plot(self, path: FilePath) -> None:
-        write_figure(suggestion_figure(self), path)
+        parts = [
+            Part(
+                f"{each.segment}: " if each.context else "", each.candidates, each.best, () if each.stop else each.next
+            )
+            for each in self.segments or (self,)
+        ]
+        label = f"mean {'reward' if self.pays else self.reward}, with {100 * self.level:g}% interval"
+        remarks = [*([] if self.trusts_graph else ["the graph is not used for the estimates"]), *self.all_warnings()]
+        write_figure(suggestion_figure(parts, label, remarks, stop=self.stop, minimise=self.minimise), path)

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from causal_gym.inference.contradictions import Contradiction
-from causal_gym.studies.analysis import Analysis, best_estimate
-from causal_gym.studies.answer import Suggestion
-from causal_gym.studies.candidates import MAX_CANDIDATES, Candidates, pose, ruled_out
-from causal_gym.studies.request import Request
-from causal_gym.studies.verdict import judge
+from causal_gym.studies.suggesting.analysis import Analysis, best_estimate
+from causal_gym.studies.suggesting.answer import Suggestion
+from causal_gym.studies.suggesting.candidates import MAX_CANDIDATES, Candidates, pose, ruled_out
+from causal_gym.studies.suggesting.request import Request
+from causal_gym.studies.suggesting.verdict import judge
 from causal_gym.tables.trials import Trial
 
 _SHOWN_CONTRADICTIONS = 3

@@ -1,0 +1,1 @@
+"""`suggest`: the next experiment, from a graph and a log."""

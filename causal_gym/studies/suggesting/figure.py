@@ -1,0 +1,65 @@
+"""The figure of a suggestion: each candidate's estimate, with its interval."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from causal_gym.models.discrete.problem import Intervention, arm_label
+from causal_gym.studies.drawing import BEST, OPEN, OUT, SHOWN, draw_intervals, forest
+
+
+class Part(NamedTuple):
+    """The whole answer, or that of one segment."""
+
+    heading: str
+    candidates: pd.DataFrame
+    best: Intervention | None
+    upcoming: Sequence[Intervention]
+
+
+def suggestion_figure(
+    parts: Sequence[Part], label: str, remarks: Sequence[str], *, stop: bool, minimise: bool
+) -> Figure:
+    each = max(SHOWN // len(parts), 2)
+    shown = pd.concat([_lines(part, minimise).head(each) for part in parts], ignore_index=True)
+    labels, colours, known = list(shown["label"]), list(shown["colour"]), shown[shown["identified"]]
+    key = {"use this" if stop else "best so far": BEST, "could be best": OPEN, "clearly worse": OUT}
+    marks = [Line2D([], [], color=colour, marker="o", label=label) for label, colour in key.items()]
+    marks.append(Line2D([], [], color="black", marker="|", linestyle="", label="observed"))
+    if len(known) < len(shown):
+        marks.append(Line2D([], [], color=OPEN, linestyle=":", label="not identified"))
+    figure, (axes,) = forest(labels, sum(len(part.candidates) for part in parts), 1, marks, remarks)
+    for end in np.cumsum([min(len(part.candidates), each) for part in parts])[:-1]:
+        axes.axhline(end - 0.5, color=OUT, linewidth=0.6)
+    left, right = _span(known[["estimate", "low", "high", "observed"]] if len(known) else shown[["low", "high"]])
+    styles = ["-" if identified else ":" for identified in shown["identified"]]
+    lows, highs = (shown[end].clip(left, right) for end in ("low", "high"))
+    draw_intervals(axes, shown["estimate"].where(shown["identified"]), lows, highs, colours, styles)
+    axes.scatter(shown["observed"], range(len(shown)), c="black", marker="|", s=70, linewidths=1, zorder=4)
+    axes.set_xlabel(f"{label}: lower is better" if minimise else label, parse_math=False)
+    axes.set(ylabel="intervention [trials]", xlim=(left, right))
+    return figure
+
+
+def _lines(part: Part, minimise: bool) -> pd.DataFrame:
+    """The candidates, each with its label and colour."""
+    table = part.candidates
+    arms, known = list(table["intervention"]), table[table["identified"]]
+    marks = ["next: " if arm in part.upcoming else "" for arm in arms]
+    labels = [f"{part.heading}{mark}{arm_label(arm)}  [{n:,}]" for mark, arm, n in zip(marks, arms, table["trials"])]
+    is_above, is_below = table["low"] > known["high"].min(), table["high"] < known["low"].max()
+    is_worse = is_above if minimise else is_below
+    colours = [BEST if arm == part.best else OUT if worse else OPEN for arm, worse in zip(arms, is_worse)]
+    return table.assign(label=labels, colour=colours)
+
+
+def _span(values: pd.DataFrame) -> tuple[float, float]:
+    """A little wider than the finite values."""
+    finite = values.to_numpy(float)[np.isfinite(values.to_numpy(float))]
+    low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 1.0)
+    margin = 0.04 * (high - low) or abs(low) / 2 or 1
+    return low - margin, high + margin
