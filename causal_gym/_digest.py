@@ -28,9 +28,12 @@ _NAMESPACES = (types.ModuleType, argparse.Namespace, types.SimpleNamespace)
 _STORE_LINE = ("STORE_NAME", "__firstlineno__")
 
 
-def digest(value: Any, packages: Collection[str] = ()) -> str:
-    """`packages` are followed like the user's own code, even if they are installed."""
-    return _Walk(packages).digest(value)
+def digest(value: Any, packages: Collection[str] = (), *, our_paths: bool = True) -> str:
+    """`packages` are followed like the user's own code, even if they are installed.
+
+    Without `our_paths`, a class or function of ours counts the same in whichever file a release keeps it.
+    """
+    return _Walk(packages, our_paths).digest(value)
 
 
 def local_modules(value: Any) -> list[types.ModuleType]:
@@ -54,7 +57,8 @@ def _is_installed(path: str) -> bool:
 
 
 class _Walk:
-    def __init__(self, packages: Collection[str]) -> None:
+    def __init__(self, packages: Collection[str], our_paths: bool = True) -> None:
+        self._our_paths = our_paths
         self._packages = set(packages) - {"causal_gym"}
         self.followed: set[str] = set()
         self._seen: dict[int, tuple[Any, str]] = {}  # it holds each value, so that no id is used twice
@@ -94,7 +98,8 @@ class _Walk:
             return [value.__name__, {name: member for name, member in members.items() if not name.startswith("__")}]
         if isinstance(value, type | types.FunctionType):
             if not self._follows(value.__module__):
-                return [value.__module__, value.__qualname__]
+                is_ours = value.__module__.startswith("causal_gym.")
+                return [value.__module__ if self._our_paths or not is_ours else "", value.__qualname__]
             return self._class_parts(value) if isinstance(value, type) else self._function_parts(value)
         return self._object_parts(value)
 

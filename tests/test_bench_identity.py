@@ -9,6 +9,7 @@ import sqlite3
 import sys
 import types
 
+import gymnasium as gym
 import pandas as pd
 import pytest
 from helpers import DATA, measured
@@ -281,6 +282,45 @@ def test_format_2_still_opens_and_resumes(tmp_path):
     results = measured(tmp_path / "out", TASK1, ["ucb", "scm-ts"], sweep={"prior": [1, 2]}, runs=3)
     assert results.summary["runs"].tolist() == [3, 3, 3] and results.summary["agent.prior"][1:].tolist() == [1, 2]
     assert results.runs["seconds"][0] == load_results(DATA / "format-2").runs["seconds"][0]
+
+
+@pytest.fixture
+def own_code(tmp_path, monkeypatch):
+    """The user's module, and in `tmp_path` the folder that version 0.2.0 wrote with it, under its default name."""
+    monkeypatch.syspath_prepend(DATA / "format-2-own")
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(DATA / "format-2-own", "results/14e41d9b")
+    return importlib.import_module("own_code")
+
+
+@pytest.mark.parametrize("has_moved", [False, True])
+def test_own_agents_of_version_0_2_resume(own_code, monkeypatch, capsys, has_moved):
+    if has_moved:
+        monkeypatch.setattr(UCB, "__module__", "causal_gym.agents")
+    env, before = own_code.Taxed(gym.make(TASK1)), load_results("results/14e41d9b")
+    # The default name holds a digest of the wrapper's bytecode, which Python 3.11 wrote.
+    out = None if sys.version_info[:2] == (3, 11) else before.folder
+    after = measured(out, env, [own_code.fixed(0), own_code.fixed(1)], runs=3)
+    assert after.folder == before.folder and after.summary["runs"].tolist() == [3, 3, 2]
+    pd.testing.assert_frame_equal(after.runs[after.runs["run"] < 2].reset_index(drop=True), before.runs)
+    assert after.summary["regret_mean"][:2].tolist() == pytest.approx([0, 2 * 30 * 0.546], abs=0.01)
+    notes = capsys.readouterr().err
+    assert "has changed" not in notes and (not has_moved or notes.count("taken to be unchanged") == 2)
+    assert measured(out, env, own_code.fixed(2)).summary["runs"].tolist() == [3, 3, 2, 2]
+
+
+def test_an_edit_never_takes_the_runs_of_an_older_variant(own_code):
+    env = own_code.Taxed(gym.make(TASK1))
+    assert measured("results/14e41d9b", env, own_code.fixed(1), runs=3).summary["runs"].tolist() == [2, 3, 2]
+    assert measured("results/14e41d9b", env, own_code.fixed(2), runs=4).summary["runs"].tolist() == [2, 3, 2, 4]
+
+
+def test_moving_a_class_of_ours_is_no_edit_of_its_subclass(tmp_path, monkeypatch, capsys):
+    measured(tmp_path, TASK1, factory(0))
+    monkeypatch.setattr(UCB, "__module__", "causal_gym.agents")
+    assert measured(tmp_path, TASK1, factory(0), runs=3).summary["runs"].tolist() == [3]
+    assert not capsys.readouterr().err
 
 
 @pytest.mark.parametrize("body", ["arm = 1", "__firstlineno__ = {line}; arm = 1"])

@@ -2,12 +2,15 @@
 
 Format 1, of version 0.1.0, kept settings only inside labels, so this is the one place that reads a label. It kept no
 record of an agent's code or tolerance, of an environment's behaviour or arms' labels, or of a run's pulls.
+
+Version 0.2.0 wrote format 2, but its digest of a user's agent holds the paths of our classes, some of which have since
+moved. A match still shows that the agent is unchanged, and a mismatch shows nothing.
 """
 
 import io
 import json
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -16,7 +19,7 @@ import numpy as np
 
 from causal_gym.bench.kinds import KINDS
 from causal_gym.bench.naming import Naming
-from causal_gym.bench.request.entrants import Applicant, Entrant
+from causal_gym.bench.request.entrants import OWN_CODE, Applicant, Entrant, own_digest
 from causal_gym.bench.request.settings import split_settings
 from causal_gym.errors import UsageError
 
@@ -58,15 +61,31 @@ def records_behaviour(env: Mapping[str, Any]) -> bool:
     return "arm_labels" in env
 
 
-def has_known_code(old: Entrant) -> bool:
-    return old.code is not None
+def _has_old_digest(old: Entrant, applicant: Applicant) -> bool:
+    return applicant.player.kind is None and old.code is not None and not old.code.startswith(OWN_CODE)
 
 
-def as_stored_today(old: Entrant, applicant: Applicant) -> Entrant:
-    """Code that is not known is taken to be the applicant's. Format 1 graded each agent by its own tolerance."""
-    if has_known_code(old):
-        return old
-    return replace(old, code=applicant.entrant.code, tolerance=applicant.own_tolerance)
+def is_verified(old: Entrant, applicant: Applicant) -> bool:
+    """Whether the stored digest, of either kind, shows that this is the applicant's code."""
+    if _has_old_digest(old, applicant):
+        return str(old.code).partition("+")[0] == own_digest(applicant.player, our_paths=True)
+    return old.code == applicant.entrant.code
+
+
+def presumed(namesakes: Sequence[Entrant], applicant: Applicant, rivals: int) -> list[Entrant]:
+    """Those that the applicant may be, where no digest can tell. `rivals` applicants share its label, itself included.
+
+    They take the latest variants, in order. Once a namesake has today's digest, older variants are known to be others.
+    """
+    if all(_has_old_digest(old, applicant) for old in namesakes):
+        return list(namesakes[-rivals:])
+    return [old for old in namesakes if old.code is None]
+
+
+def adopted(old: Entrant, applicant: Applicant) -> Entrant:
+    """With today's digest. Format 1 graded each agent by its own tolerance."""
+    tolerance = applicant.own_tolerance if old.code is None else old.tolerance
+    return replace(old, code=applicant.entrant.code, tolerance=tolerance)
 
 
 def _naming_of(label: str) -> Naming:

@@ -11,6 +11,7 @@ from causal_gym._signatures import settings_of
 from causal_gym.bench.naming import Naming
 from causal_gym.bench.request.players import Player
 
+OWN_CODE = "own:"  # starts the code of a user's agent, which version 0.2.0 stored bare
 # An agent that runs in this process may change its class's or its module's data, which is no edit of its code.
 _BEFORE_RUNNING: dict[str, str] = {}
 
@@ -81,8 +82,13 @@ def entrant_of(player: Player, code: str, version: int, tolerance: float | None)
     return Entrant(player.label, player.naming, code, version, passed, tolerance, list(player.told))
 
 
+def own_digest(player: Player, *, our_paths: bool) -> str:
+    """Of a user's own agent. Its package counts even if it is installed."""
+    package = player.agent_class.__module__.partition(".")[0]
+    return digest([player.agent_class, sorted(player.naming.settings.items())], [package], our_paths=our_paths)
+
+
 def _digest_of(player: Player) -> str:
     if player.kind:
         return digest([player.agent_class.__name__, sorted(player.naming.settings.items())])
-    package = player.agent_class.__module__.partition(".")[0]
-    return digest([player.agent_class, sorted(player.naming.settings.items())], [package])
+    return OWN_CODE + own_digest(player, our_paths=False)

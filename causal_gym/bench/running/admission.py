@@ -1,9 +1,10 @@
 """Which stored runs are an agent's own. Those of other code, or under another tolerance, keep a label of their own."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from causal_gym.bench.old_stores import as_stored_today, has_known_code
+from causal_gym.bench.old_stores import adopted, is_verified, presumed
 from causal_gym.bench.request.entrants import Applicant, Entrant
 
 
@@ -13,19 +14,23 @@ def admit(
     """Each applicant's place, and notes for the user. `stored` holds the entrants that have finished runs."""
     places: dict[int, Entrant] = {}
     notes = []
-    unrecorded = {old.label for old in stored if not has_known_code(old)}
-    # Those that resume go first, so that a newcomer cannot take their labels.
-    for position, applicant in enumerate(applicants):
-        taken = {place.label for place in places.values()}
-        namesakes = [
-            each for each in stored if each.naming.first_label() == applicant.entrant.label and each.label not in taken
-        ]
-        if own := _own_place(applicant, namesakes, is_complete):
+    # Those that resume go first, so that a newcomer cannot take their labels. Among them, the verified go first.
+    for must_verify, (position, applicant) in itertools.product((True, False), enumerate(applicants)):
+        if position in places:
+            continue
+        label, taken = applicant.entrant.label, {place.label for place in places.values()}
+        namesakes = [old for old in stored if old.naming.first_label() == label and old.label not in taken]
+        if must_verify:
+            candidates = [old for old in namesakes if is_verified(old, applicant)]
+        else:
+            rivals = sum(each.entrant.label == label for i, each in enumerate(applicants) if i not in places)
+            candidates = presumed(namesakes, applicant, rivals)
+        if own := _own_place(applicant, candidates, is_complete):
             places[position] = own
             if own.tolerance != applicant.entrant.tolerance:
                 notes.append(f"the stored runs of {own.label} keep their grades, by epsilon {own.tolerance:g}")
-            if applicant.player.kind is None and own.label in unrecorded:
-                notes.append(f"{own.label} was stored with no record of its code, and is taken to be unchanged")
+            if applicant.player.kind is None and not must_verify:
+                notes.append(f"{own.label} was stored with no usable record of its code, and is taken to be unchanged")
     for position, applicant in enumerate(applicants):
         if position in places:
             continue
@@ -41,12 +46,13 @@ def admit(
 
 
 def _own_place(
-    applicant: Applicant, namesakes: Sequence[Entrant], is_complete: Callable[[str], bool]
+    applicant: Applicant, candidates: Sequence[Entrant], is_complete: Callable[[str], bool]
 ) -> Entrant | None:
     """Runs that were graded by another tolerance keep their grades, so none can be added to them."""
     wanted = applicant.entrant
-    olds = [as_stored_today(old, applicant) for old in sorted(namesakes, key=has_known_code, reverse=True)]
-    same = [old for old in olds if (old.code, old.version, old.passed) == (wanted.code, wanted.version, wanted.passed)]
+    same = [
+        adopted(old, applicant) for old in candidates if (old.version, old.passed) == (wanted.version, wanted.passed)
+    ]
     usable = [old for old in same if old.tolerance == wanted.tolerance]
     usable = usable or [old for old in same if is_complete(old.label)]
     return usable[0] if usable else None
@@ -55,7 +61,7 @@ def _own_place(
 def _difference(holder: Entrant, wanted: Entrant, stored: Sequence[Entrant]) -> str:
     if holder.label not in {each.label for each in stored}:
         return "is the label of another agent here"
-    if has_known_code(holder) and holder.code != wanted.code:
+    if holder.code not in (None, wanted.code):
         return "has changed, in its code or a setting's value, since its runs were stored"
     if holder.version != wanted.version:
         return "has changed in this release since its runs were stored"
