@@ -1,6 +1,5 @@
 """What an object has learnt, declared by name so that it can be saved and restored."""
 
-import functools
 import operator
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -53,7 +52,6 @@ def has_state(value: object) -> bool:
     return hasattr(value, "saved_state") and hasattr(value, "restore_state")
 
 
-@functools.cache
 def _declared(owner: type) -> list[tuple[str, str]]:
     entries = (entry for base in reversed(owner.__mro__) for entry in vars(base).get("state_names", ()))
     return [(entry.partition("=")[0].lstrip("_"), entry.rpartition("=")[2]) for entry in entries]

@@ -1,6 +1,7 @@
 """What the agents that trust the graph outright share: one form of beliefs, and no check."""
 
 import warnings
+from typing import ClassVar
 
 from causal_gym._common import Floats, Log, Outcomes
 from causal_gym.agents.causal.observing import ObservingAgent
@@ -18,7 +19,7 @@ class CausalAgent(ObservingAgent):
     """A bandit agent whose whole memory of the data is its `beliefs`, which a subclass sets."""
 
     beliefs: Beliefs
-    state_names = ("beliefs",)
+    state_names: ClassVar[tuple[str, ...]] = ("beliefs",)
     _rebuilt = ("beliefs", "_indices", "_solver", "_smoothed")
 
     @property

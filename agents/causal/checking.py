@@ -17,7 +17,7 @@ from causal_gym.models import Problem
 class CheckingAgent(ObservingAgent):
     """A subclass calls `_begin` once it has its settings."""
 
-    state_names = ("knowledge", "_has_warned")
+    state_names: ClassVar[tuple[str, ...]] = ("knowledge", "_has_warned")
     _on_distrust: ClassVar[str]
 
     @abstractmethod

@@ -1,7 +1,7 @@
 """What C-UCB, C-TS and HAC-UCB share: they are told the distribution of the reward's parents under each arm."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,7 +23,7 @@ class ToldParentsAgent(BanditAgent):
         visit_sums: by z, what they paid in all.
     """
 
-    state_names = ("visits", "visit_sums", "_squares")
+    state_names: ClassVar[tuple[str, ...]] = ("visits", "visit_sums", "_squares")
     signed_names = ("visit_sums",)
     told_by_context = True  # so a benchmark asks for parent_distributions(by_context=True) where there is one
     _squares: Any = None  # by z, for a numeric reward

@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from typing import ClassVar
 
 import numpy as np
 
@@ -19,7 +20,7 @@ class TopTwoRule(BanditAgent):
     A subclass says whose contest that is, and calls `_begin_search`.
     """
 
-    _rebuilt: tuple[str, ...] = ("_contests",)
+    _rebuilt: ClassVar[tuple[str, ...]] = ("_contests",)
 
     @abstractmethod
     def _judge(self, context: int) -> Contest: ...

@@ -85,7 +85,7 @@ def _binned(problem: Problem, log: Log, outcomes: Outcomes) -> tuple[Problem, Lo
     graph = CausalGraph(domains, kept.directed, kept.bidirected)
     ordered, parts = np.sort(np.concatenate(list(outcomes.values()))), dict[tuple[str, ...], list[Ints]]()
     for targets, values in log.items():
-        middle_ranks = sum(ordered.searchsorted(outcomes[targets], side) for side in ("left", "right")) / 2
+        middle_ranks = (ordered.searchsorted(outcomes[targets]) + ordered.searchsorted(outcomes[targets], "right")) / 2
         shown = [(values[:, names.index(name)] + 1) * (name in targets) for name in settings]
         bins = (_BINS * middle_ranks // len(ordered)).astype(np.int16)
         rows = np.column_stack([*shown, values[:, list(map(names.index, others))], bins])

@@ -75,8 +75,8 @@ class NumericMeans(NamedTuple):
 
     def after(self, added: Floats) -> "NumericMeans":
         """As if each source had these rows more, which turned out as expected."""
-        rows, freedom, *others = self.sources
-        return self._replace(sources=Sources(rows + added, freedom + added, *others))
+        sources = self.sources
+        return self._replace(sources=sources._replace(rows=sources.rows + added, freedom=sources.freedom + added))
 
     def of(self, arms: slice) -> "NumericMeans":
         means, support, unusual, loadings, visits = (by_arm[arms] for by_arm in self[:-1])

@@ -65,7 +65,7 @@ class NormalContest(Contest):
         variances = self._variances * (self._rows + 1) / (rows + 1)
         stakes = urgency(evidence := self._evidence(variances)) * (1 + evidence)
         stakes[self.leader] = stakes.sum()
-        return stakes * variances / (rows + 1)
+        return np.asarray(stakes * variances / (rows + 1))
 
     def _evidence(self, variances: Floats) -> Floats:
         margins = self._means[self.leader] - self._means + self._question.epsilon

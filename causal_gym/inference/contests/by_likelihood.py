@@ -47,6 +47,7 @@ class Survey(Stateful):
         self._since = np.zeros(arms)  # pulls
         self._chances, self._counts, self._favoured = np.zeros(terms), np.zeros(terms), np.zeros((arms, terms))
         self._surveyed_at, self._whole_at = -1, 0
+        self._latest: Floats | None = None  # the evidence, until the next row
         self._prepare()
 
     def add_pull(self, arm: int) -> None:
@@ -156,7 +157,7 @@ class Survey(Stateful):
         self._exposed = (self._counts + self._prior) / fitted + _ROUNDING
         self._rates = shares**2 * np.maximum(fitted * log_ratios - fitted + favoured, 0)
         self._log_ratios = shares * log_ratios
-        self._latest: Floats | None = None
+        self._latest = None
 
 
 class SurveyedContest(Contest):

@@ -29,11 +29,11 @@ class StudentContest(Contest):
 
     def gains(self, awaited: Floats) -> Floats:
         """How much a pull cuts the variance of the leader's lead over its closest challengers."""
-        rows = (self._rows + awaited[self._question.arms]).round(DIGITS)
+        rows: Floats = (self._rows + awaited[self._question.arms]).round(DIGITS)
         if rows.min() < LEAST_ROWS or self._is_open.all():
-            return (rows == rows.min()).astype(float)
+            return np.where(rows == rows.min(), 1.0, 0.0)
         if (is_owed := self._is_open & (rows <= awaited[self._question.arms].mean())).any():
-            return is_owed / rows  # an arm with no estimate keeps an even share of a batch
+            return np.where(is_owed, 1 / rows, 0.0)  # an arm with no estimate keeps an even share of a batch
         found = self._found.after(awaited @ self._all_visits)
         evidence, rows = self._evidence(found), found.sources.rows
         stakes = (urgency(evidence) * (1 + evidence)) @ (found.loadings[self.leader] - found.loadings) ** 2

@@ -36,9 +36,8 @@ def suggestion_figure(
     for end in np.cumsum([min(len(part.candidates), each) for part in parts])[:-1]:
         axes.axhline(end - 0.5, color=OUT, linewidth=0.6)
     left, right = _span(known[["estimate", "low", "high", "observed"]] if len(known) else shown[["low", "high"]])
-    styles = ["-" if identified else ":" for identified in shown["identified"]]
     lows, highs = (shown[end].clip(left, right) for end in ("low", "high"))
-    draw_intervals(axes, shown["estimate"].where(shown["identified"]), lows, highs, colours, styles)
+    draw_intervals(axes, shown["estimate"].where(shown["identified"]), lows, highs, colours, ~shown["identified"])
     axes.scatter(shown["observed"], range(len(shown)), c="black", marker="|", s=70, linewidths=1, zorder=4)
     axes.set_xlabel(f"{label}: lower is better" if minimise else label, parse_math=False)
     axes.set(ylabel="intervention [trials]", xlim=(left, right))
