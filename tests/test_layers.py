@@ -2,6 +2,7 @@
 
 import ast
 
+import networkx as nx
 from helpers import ROOT
 
 from causal_gym.bench.kinds import KINDS
@@ -57,3 +58,30 @@ def test_no_part_imports_its_own_layer_or_a_later_one():
     imports = {(part, other, path.name) for part, path in sources() for other in imported_parts(path) if other != part}
     assert len(imports) > 100
     assert [each for each in imports if DEPTH[each[1]] >= DEPTH[each[0]]] == []
+
+
+def module_paths():
+    paths = {}
+    for folder in ("causal_gym", "agents", "envs_registry"):
+        for path in (ROOT / folder).rglob("*.py"):
+            parts = [part for part in path.relative_to(ROOT).with_suffix("").parts if part != "__init__"]
+            paths[".".join(parts if folder == "causal_gym" else ["causal_gym", *parts])] = path
+    return paths
+
+
+def imported_modules(path, modules):
+    """Imports inside functions and under TYPE_CHECKING count too."""
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+            yield from (name if name in modules else node.module for name in names)
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    paths = module_paths()
+    imports = nx.DiGraph((name, other) for name, path in paths.items() for other in imported_modules(path, paths))
+    assert imports.has_edge("causal_gym.bench", "causal_gym.bench.running.runner")
+    assert [sorted(circle) for circle in nx.strongly_connected_components(imports) if len(circle) > 1] == []
