@@ -168,9 +168,9 @@ class CausalBanditEnv(BanditEnv):
         if not by_context:
             return joint.reshape(len(problem.arms), -1)
         grid: dict[str, Ints] = dict(zip(names, np.indices(joint.shape[1:], sparse=True)))
-        table = np.zeros((len(problem.arms), *(sizes[name] for name in (*context, *parents))))
-        table[(slice(None), *(grid[name] for name in (*context, *parents)))] = joint
-        table = table.reshape(len(problem.arms), *shape).swapaxes(0, 1)
+        table = np.zeros((*(sizes[name] for name in (*context, *parents)), len(problem.arms)))
+        table[tuple(grid[name] for name in (*context, *parents))] = np.moveaxis(joint, 0, -1)
+        table = table.reshape(*shape, len(problem.arms)).swapaxes(1, 2)
         table[~table.any(axis=2)] = 1
         return np.asarray(table / table.sum(axis=2, keepdims=True))
 
