@@ -58,12 +58,12 @@ def test_labels_that_look_like_marks(levels):
     log = pd.DataFrame({"x": levels * 2, "y": np.arange(2 * len(levels)) + 2})
     assert means(suggest(log, "x -> y", "y", do="x")) == pytest.approx(log.groupby("x")["y"].mean().to_dict())
     assert set(replay(log.assign(y=1, do="x")).problem.domains["x"]) == set(levels)
-    assert not np.isnan(read_variable(read_table(log, ["x"]), "x").values).any()
+    assert not np.isnan(read_variable(read_table(log, ["x"]).column("x")).values).any()
 
 
 @pytest.mark.parametrize("mark", [".a", ".z", "._", ".A", "#NULL!", r"\N", "None", "-", "--", "\u2013", "\u2014", "*"])
 def test_marks_among_numbers(mark):
-    np.testing.assert_array_equal(column_of(["1.5", mark, "$2"]).numbers("y"), [1.5, np.nan, 2])
+    np.testing.assert_array_equal(column_of(["1.5", mark, "$2"]).column("y").numbers(), [1.5, np.nan, 2])
 
 
 @pytest.mark.parametrize("label", ["NA", "-", "#REF!"])
@@ -102,7 +102,11 @@ ASIDES = {
 @pytest.mark.parametrize("kind", ASIDES)
 def test_rows_that_are_not_data_are_left_out_with_a_note(tmp_path, kind):
     table = read_table(saved(tmp_path, HEADER + ASIDES[kind]), ["x", "y"])
-    assert table.numbers("y").tolist() == [10, 12, 17, 20, 23, 21] and set(table.column("x").cells) <= {"A", "B", ""}
+    assert table.column("y").numbers().tolist() == [10, 12, 17, 20, 23, 21] and set(table.column("x").cells) <= {
+        "A",
+        "B",
+        "",
+    }
     assert table.notes and all(note.startswith("left out: row ") for note in table.notes)
 
 
@@ -159,7 +163,9 @@ def test_costs_replay_and_observe_warn_of_a_total(tmp_path):
 def test_rs_row_names(tmp_path, separator, quote):
     text = "'x' 'y'\n'1' 0 12\n'2' 1 NA\n'5' 1 7\n".replace("'", quote).replace(" ", separator)
     table = read_table(saved(tmp_path, text), ["x", "y"])
-    np.testing.assert_array_equal([table.numbers("x"), table.numbers("y")], [[0, 1, 1], [12, np.nan, 7]])
+    np.testing.assert_array_equal(
+        [table.column("x").numbers(), table.column("y").numbers()], [[0, 1, 1], [12, np.nan, 7]]
+    )
 
 
 @pytest.mark.parametrize("text", ["x,y\nA,1,5\nB,2,5\n", "id,x,y\n1,A,1,5\n2,B,2,5\n", 'x,y\n"A",1,5\n"B",2,5\n'])
@@ -181,13 +187,13 @@ def test_a_bare_decimal_comma_is_not_taken_for_row_names(tmp_path, text):
     ],
 )
 def test_amounts(cells, values):
-    assert column_of(cells).numbers("y").tolist() == values
+    assert column_of(cells).column("y").numbers().tolist() == values
 
 
 @pytest.mark.parametrize("cells", [["$5", "5 €"], ["US$5", "CA$6"], ["5%", "7"], ["5%", "$7"]])
 def test_mixed_units_are_refused(cells):
     with pytest.raises(DataError, match=r"row 1, column y: .* differ in currency or unit"):
-        column_of(cells).numbers("y")
+        column_of(cells).column("y").numbers()
 
 
 def test_a_treatment_keeps_its_unit_in_its_name():
@@ -201,7 +207,7 @@ def test_a_strict_workbook(tmp_path):
         ("schemas.openxmlformats.org/officeDocument/2006", "purl.oclc.org/ooxml/officeDocument"),
     ]
     table = read_table(sheet(tmp_path, [["x", "y"], [1, 2.5], ["#REF!", 4]], *strict), ["x", "y"])
-    assert table.column("x").cells == [1, "#REF!"] and table.numbers("y").tolist() == [2.5, 4]
+    assert table.column("x").cells == [1, "#REF!"] and table.column("y").numbers().tolist() == [2.5, 4]
 
 
 @pytest.mark.parametrize(
@@ -212,7 +218,7 @@ def test_a_formula_counts_only_if_it_was_calculated(tmp_path, results, is_stale,
     edits = [(rf"(A{row}</f>)<v ?/?>(</v>)?", rf"\1<v>{result}</v>") for row, result in enumerate(results, 2)]
     edits.append(('fullCalcOnLoad="1"', f'fullCalcOnLoad="{is_stale}"'))
     table = read_table(sheet(tmp_path, [["x", "y"], [0, "=A2"], [3, "=A3"]], *edits), ["x", "y"])
-    np.testing.assert_array_equal(table.numbers("y"), values)
+    np.testing.assert_array_equal(table.column("y").numbers(), values)
 
 
 def test_text_in_a_workbook_reads_as_it_does_in_csv(tmp_path):
@@ -220,8 +226,8 @@ def test_text_in_a_workbook_reads_as_it_does_in_csv(tmp_path):
     pd.DataFrame(rows).to_csv(tmp_path / "t.csv", header=False, index=False)
     for path in (tmp_path / "t.csv", sheet(tmp_path, rows, (r"a(\r|&#13;)", "a_x000D_"))):
         table = read_table(path, ["x", "y"])
-        assert read_variable(table, "y").values[[0, 1, 2, 4]].tolist() == [1200.5, 3, -4, 1234]
-        assert set(table.column("x").texts) == {"a b", "007", "NA", "None", "1.10"}
+        assert read_variable(table.column("y")).values[[0, 1, 2, 4]].tolist() == [1200.5, 3, -4, 1234]
+        assert set(table.column("x").cells.texts) == {"a b", "007", "NA", "None", "1.10"}
 
 
 def test_a_stray_cell_in_a_sheets_far_corner_is_refused(tmp_path):

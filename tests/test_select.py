@@ -120,9 +120,9 @@ def test_numbers(tmp_path, text, expected):
     (tmp_path / "t.csv").write_text(text)
     if isinstance(expected, str):
         with pytest.raises(DataError, match=expected):
-            read_table(tmp_path / "t.csv", ["a", "b"]).numbers("a")
+            read_table(tmp_path / "t.csv", ["a", "b"]).column("a").numbers()
     else:
-        assert read_table(tmp_path / "t.csv", ["a", "b"]).numbers("a").tolist() == expected
+        assert read_table(tmp_path / "t.csv", ["a", "b"]).column("a").numbers().tolist() == expected
 
 
 def changed(column, value, row=5):

@@ -46,7 +46,7 @@ def test_line_breaks_shift_neither_columns_nor_row_numbers(tmp_path, title, head
     title, above = TITLES[title]
     text = f'{title}{header}\n7,0,1,2,"two\nlines"\n\n8,1,3,4,\n'.replace(",", separator).replace("\n", line_end)
     table = read_table(saved(tmp_path, text), ["a", "b"])
-    assert (table.numbers("a").tolist(), table.numbers("b").tolist()) == ([1, 3], [2, 4])
+    assert (table.column("a").numbers().tolist(), table.column("b").numbers().tolist()) == ([1, 3], [2, 4])
     assert table.rows.tolist() == [above + 2, above + 4]
 
 
@@ -57,7 +57,11 @@ def test_whatever_a_csv_writer_quotes_is_read_back(tmp_path, seed):
     rows = [notes[:2], [notes[2], "a", notes[3], "b"], [notes[4], 1, notes[5], 2], ["", 3, "", 4]]
     csv.writer(text, delimiter=",;\t"[seed % 3]).writerows(rows)
     table = read_table(saved(tmp_path, text.getvalue()), ["a", "b"])
-    assert (table.numbers("a").tolist(), table.numbers("b").tolist(), table.rows.tolist()) == ([1, 3], [2, 4], [3, 4])
+    assert (table.column("a").numbers().tolist(), table.column("b").numbers().tolist(), table.rows.tolist()) == (
+        [1, 3],
+        [2, 4],
+        [3, 4],
+    )
 
 
 @pytest.mark.parametrize(
@@ -74,7 +78,7 @@ def test_whatever_a_csv_writer_quotes_is_read_back(tmp_path, seed):
 )
 def test_messages_give_a_spreadsheets_row_numbers(tmp_path, rest, cause):
     with pytest.raises(DataError, match=cause):
-        read_table(saved(tmp_path, '"Pilot\nof 2026"\n' + rest), ["a", "b"]).numbers("a")
+        read_table(saved(tmp_path, '"Pilot\nof 2026"\n' + rest), ["a", "b"]).column("a").numbers()
 
 
 def written(tmp_path, frame, form):
@@ -93,8 +97,8 @@ ERRORS += ["#WERT!", "#¡VALOR!", "Err:502"]
 def test_spreadsheet_errors_are_missing_values(tmp_path, error, form):
     frame = pd.DataFrame({"a": [1.5, error, 2], "b": ["#sale!", error, "red"]})
     table = read_table(written(tmp_path, frame, form), ["a", "b"])
-    np.testing.assert_array_equal(table.numbers("a"), [1.5, np.nan, 2])
-    np.testing.assert_array_equal(read_variable(table, "b").values, [0, np.nan, 1])
+    np.testing.assert_array_equal(table.column("a").numbers(), [1.5, np.nan, 2])
+    np.testing.assert_array_equal(read_variable(table.column("b")).values, [0, np.nan, 1])
     with pytest.raises(DataError, match="row 2, column cost: age needs a cost"):
         read_costs(written(tmp_path, pd.DataFrame({"variable": ["age"], "cost": [error]}), form))
 
@@ -147,19 +151,19 @@ def test_a_categorical_covariate_is_not_fitted_as_a_number(kind):
 
 def test_a_categorical_may_have_gaps():
     table = read_table(pd.DataFrame({"a": pd.Categorical(pd.array([10, None, 2], "Int64")), "b": 1}), ["a"])
-    variable = read_variable(table, "a")
+    variable = read_variable(table.column("a"))
     np.testing.assert_array_equal(variable.values, [1, np.nan, 0])
     assert variable.categories == ("2", "10")
 
 
 def test_a_categorical_mediator_may_have_more_values_than_a_numeric_one():
     numeric = pd.DataFrame({"a": np.arange(25)})
-    assert not read_variable(read_table(numeric, ["a"]), "a").is_finite
-    assert read_variable(read_table(numeric.astype("category"), ["a"]), "a").is_finite
+    assert not read_variable(read_table(numeric, ["a"]).column("a")).is_finite
+    assert read_variable(read_table(numeric.astype("category"), ["a"]).column("a")).is_finite
 
 
 def test_numbers_in_a_text_file_declare_nothing(tmp_path):
-    assert read_variable(read_table(saved(tmp_path, "a\n1\n2\n10\n"), ["a"]), "a").values.tolist() == [1, 2, 10]
+    assert read_variable(read_table(saved(tmp_path, "a\n1\n2\n10\n"), ["a"]).column("a")).values.tolist() == [1, 2, 10]
 
 
 @pytest.mark.parametrize("kind", [int, float, bool, "boolean", "Int64", str])
@@ -175,7 +179,7 @@ def test_a_categorical_treatment_or_outcome_gives_what_its_numbers_give(kind):
 def test_boolean_treatments(tmp_path, form, states, treated, value):
     frame = pd.DataFrame({"drug": pd.array([True, False, None], "boolean"), "row": [1, 2, 3]})
     table = read_table(written(tmp_path, frame, form), ["drug"])
-    np.testing.assert_array_equal(read_treatment(table, "drug", states, treated), [value, 1 - value, np.nan])
+    np.testing.assert_array_equal(read_treatment(table.column("drug"), states, treated), [value, 1 - value, np.nan])
 
 
 def test_select_takes_a_boolean_treated_state():
@@ -187,7 +191,7 @@ def test_select_takes_a_boolean_treated_state():
 def test_a_treatment_that_hides_a_third_version_is_refused(tmp_path):
     table = read_table(saved(tmp_path, "drug\n1.1\n1.2\n1.10\n"), ["drug"])
     with pytest.raises(DataError, match=r"row 4, column drug: '1\.10' and '1\.1' are the same number"):
-        read_treatment(table, "drug", (), "1.2")
+        read_treatment(table.column("drug"), (), "1.2")
 
 
 def test_full_width_characters_make_no_new_state():

@@ -9,9 +9,11 @@ import numpy as np
 
 from causal_gym._common import Bools, Floats
 from causal_gym.errors import DataError
+from causal_gym.tables.column import Column
 from causal_gym.tables.decimals import is_number
 from causal_gym.tables.marks import is_mark
-from causal_gym.tables.table import Column, Table, fold, loose
+from causal_gym.tables.table import Table
+from causal_gym.tables.words import fold, loose
 
 _STATISTIC = (
     r"(?:(?:grand|overall|sub)[ -]?)?(?:totals?|sums?|means?|averages?)|avg|median|sd|st(?:d|andard)?\.? ?dev\w*|std|"
@@ -43,9 +45,9 @@ def without_asides(table: Table, expected: Collection[str], declared: Declared) 
     for kind, find in finders:
         if used and len(table) and (rows := find(table)).any():
             cells = ", ".join(filter(None, (column.text_at(rows) for column in table.columns)))
-            first, more = table.rows[int(rows.argmax())], int(rows.sum()) - 1
+            more = f" and {rows.sum() - 1:,} more" if rows.sum() > 1 else ""
             table.notes.append(
-                f"left out: row {first} ({cells[:60]!r}){f' and {more:,} more' * bool(more)}, as {kind}. "
+                f"left out: row {table.rows[int(rows.argmax())]} ({cells[:60]!r}){more}, as {kind}. "
                 "If it is data, declare its states in the graph"
             )
             table = table.without(rows)
@@ -54,7 +56,7 @@ def without_asides(table: Table, expected: Collection[str], declared: Declared) 
 
 def _repeated_headers(table: Table) -> Bools:
     """Labels may be spelt as the headings are, so one of the headings must be a word that no other row has."""
-    titled = [(loose(title), column) for title, column in zip(table.header, table.columns) if title]
+    titled = [(loose(column.name), column) for column in table.columns if column.name]
     rows = np.ones(len(table), bool)
     for title, column in sorted(titled, key=lambda pair: len(pair[1].cells)):
         codes = [code for code in column.used(rows) if loose(str(column.cells[code])).lstrip("\ufeff") == title]
@@ -132,7 +134,8 @@ def _summaries(table: Table, used: Sequence[int], spared: Collection[str]) -> Bo
     numbers = []
     for position in used:
         with contextlib.suppress(DataError):  # a column that is needed has its error later
-            numbers.append(table.distinct_numbers(table.header[position])[table.columns[position].codes])
+            column = table.column(table.header[position])
+            numbers.append(column.cell_numbers[column.codes])
     for rows, is_plain, is_certain in labels:
         is_closing = is_plain and rows.sum() == 1 and closing[rows].all()
         if is_certain or is_closing or any(_adds_up(values, rows, suspects) for values in numbers):

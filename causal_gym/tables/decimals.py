@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from causal_gym._common import Floats
+from causal_gym.tables.words import narrow
 
 _NUMBER = (
     r"[+-]?(?:\d+|[1-9]\d{{0,2}}(?:[{group}' \u00a0\u202f]\d{{3}})+|(?={point}\d))(?:{point}\d*)?(?:[eE][+-]?\d+)?"
@@ -24,15 +24,9 @@ _AMOUNT = re.compile(
     rf"(?P<digits>[.,]?\d(?:[\d.,'\s]*\d)?|-)\s*(?P<close>\)?)\s*(?P<after>{_UNIT})?\s*(?P<end>\)?)"
 )
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
-_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 
 
-def narrow(text: str) -> str:
-    """With ASCII for the full-width letters and digits of East Asian keyboards. NFKC would also make 10² into 102."""
-    return text if text.isascii() else text.translate(_FULL_WIDTH)
-
-
-def without_unit(cell: Any) -> tuple[Any, str]:
+def without_unit(cell: object) -> tuple[object, str]:
     """An amount as a bare number, and its currency or %. So ($5) gives -5, and 5% gives 5e-2. Other cells stay."""
     if not isinstance(cell, str) or len(cell) > 50:
         return cell, ""
@@ -46,15 +40,15 @@ def without_unit(cell: Any) -> tuple[Any, str]:
         return (cell, "") if unit == "%" else ("0", unit)
     if before in ("$", "£", "¥", "₹") and _THOUSANDS.fullmatch(digits):
         digits = digits.replace(",", "")
-    return sign + digits + "e-2" * (unit == "%"), unit
+    return f"{sign}{digits}e-2" if unit == "%" else sign + digits, unit
 
 
-def is_number(cell: Any) -> bool:
+def is_number(cell: object) -> bool:
     """Under either decimal mark."""
     return bool(np.isfinite(readings([without_unit(cell)[0]])).any())
 
 
-def readings(cells: Sequence[Any]) -> tuple[Floats, Floats]:
+def readings(cells: Sequence[object]) -> tuple[Floats, Floats]:
     """Each cell's value with a decimal point and with a decimal comma: NaN where it has none."""
     drop_commas = str.maketrans("", "", "," + _GROUPING)
     comma_to_point = str.maketrans(",", ".", "." + _GROUPING)

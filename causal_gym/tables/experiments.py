@@ -1,19 +1,22 @@
-"""A log beside its graph: which variable pays, and what states the variables have."""
+"""A log beside its graph: which variable pays, and what states the variables have.
+
+Replay takes such a log whole. `trials.py` reads it by the same steps, but leaves out what it cannot use.
+"""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from causal_gym._common import Log, Outcomes
 from causal_gym.errors import GraphError, unknown
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.sources import DrawnGraph
-from causal_gym.models.discrete.problem import State, resolve_reward, split_reward
-from causal_gym.tables.logs import DO, check_columns, encode_log, read_domain, warn_of_notes
-from causal_gym.tables.reader import read_table
-from causal_gym.tables.rewards import Pay, RewardValues, is_measured, reward_pay
-from causal_gym.tables.states import MAX_SEEN_STATES, of_one_kind
+from causal_gym.models.discrete.problem import State, split_reward
+from causal_gym.tables.column import Column
+from causal_gym.tables.logs import check_columns, encode_rows, regimes_of_full_log
+from causal_gym.tables.reader import TableSource, read_table, warn_of_notes
+from causal_gym.tables.regimes import DO, NO_DO
+from causal_gym.tables.rewards import Pay, Reward, RewardValues, reward_pay
+from causal_gym.tables.states import MAX_SEEN_STATES, Domain, of_one_kind, read_domain
 from causal_gym.tables.table import Table, alike
 
 OneOrMore = Iterable[str | int] | int
@@ -35,36 +38,40 @@ class Experiments(NamedTuple):
 
 
 def read_experiments(
-    log: Any, drawn: DrawnGraph, reward: str | int, reward_values: RewardValues | None, ignore: OneOrMore
+    log: TableSource, drawn: DrawnGraph, reward: str | int, reward_values: RewardValues | None, ignore: OneOrMore
 ) -> Experiments:
-    graph, declared = drawn.graph, drawn.states
-    name, paying = split_reward(str(reward), graph.variables)
-    name = variable_named(graph, name, "reward")
-    table = read_table(log, [*graph.variables, DO], declared)
-    check_columns(table, graph.variables, as_names(ignore))
+    variables, asked = drawn.graph.variables, name_reward(drawn, reward, reward_values)
+    table = read_table(log, [*variables, DO], drawn.states)
+    check_columns(table, variables, as_names(ignore))
     if len(table) and not table.positions(DO):
-        raise table.header_error(f"the column {DO} is missing. It names the variables set in each row, as in A+B")
-    is_unexplained = name not in declared and paying is None and reward_values is None
-    if is_unexplained and is_measured(table, name) and not _has_few_shares(table, name):
-        pay = Pay((), ())
-    else:
-        pay = reward_pay(table, name, declared.get(name, ()), paying, reward_values)
-    spellings = {
-        each: pay.states if each == name else read_domain(table, each, declared.get(each, ())).states
-        for each in graph.variables
-    }
-    domains = {each: of_one_kind(spellings[each]) for each in sorted(spellings, key=table.positions)}
-    pays = resolve_reward(name, domains, pay.values)[1] if pay.states else ()
+        raise table.origin.header_error(NO_DO)
+    paid = table.column_so_far(asked.name)
+    pay = Pay((), ()) if asked.is_measured(paid) and not _has_few_shares(paid) else reward_pay(paid, asked)
+    spellings = {name: domain.states for name, domain in read_domains(table, drawn, variables, asked.name, pay).items()}
+    domains = {name: of_one_kind(spellings[name]) for name in sorted(variables, key=table.positions)}
     warn_of_notes(table, stacklevel=4)
-    rows, outcomes = encode_log(table, domains, name, pays, may_set_reward=True)
-    return Experiments(domains, spellings, name, pay.values, rows, outcomes)
+    rows, outcomes = encode_rows(table, regimes_of_full_log(table, domains), domains, asked.name, pay.values)
+    return Experiments(domains, spellings, asked.name, pay.values, rows, outcomes)
 
 
-def _has_few_shares(table: Table, name: str) -> bool:
-    """Whether the column's numbers can be states that pay their own value, as Replay-v0 has always read them."""
-    numbers = table.distinct_numbers(name)[table.column(name).used(~table.missing(name))]
-    numbers = np.unique(numbers[np.isfinite(numbers)])
-    return len(numbers) <= MAX_SEEN_STATES and bool(((numbers >= 0) & (numbers <= 1)).all())
+def _has_few_shares(column: Column) -> bool:
+    """Whether its numbers can be states that pay their own value, as Replay-v0 has always read them."""
+    numbers = column.distinct_numbers
+    return len(numbers) <= MAX_SEEN_STATES and bool(numbers[0] >= 0 and numbers[-1] <= 1)
+
+
+def name_reward(drawn: DrawnGraph, reward: str | int, values: RewardValues | None) -> Reward:
+    name, paying = split_reward(str(reward), drawn.graph.variables)
+    name = variable_named(drawn.graph, name, "reward")
+    return Reward(name, drawn.states.get(name, ()), paying, values)
+
+
+def read_domains(table: Table, drawn: DrawnGraph, variables: Sequence[str], reward: str, pay: Pay) -> dict[str, Domain]:
+    paid = Domain(pay.states, pay.declared)
+    return {
+        name: paid if name == reward else read_domain(table.column_so_far(name), drawn.states.get(name, ()))
+        for name in variables
+    }
 
 
 def as_names(given: OneOrMore) -> list[str]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -32,7 +31,7 @@ def is_mark(cell: object) -> bool:
     return word in _ANYWHERE or bool(_AMONG_NUMBERS.fullmatch(word)) or is_spreadsheet_error(cell)
 
 
-def missing_cells(cells: Sequence[Any]) -> Bools:
+def missing_cells(cells: Sequence[object]) -> Bools:
     """Which of a column's distinct cells are missing values."""
     words = [str(cell).strip().casefold() for cell in cells]
     marks = _ANYWHERE - {"-"} if {"+", "++"}.intersection(words) else _ANYWHERE

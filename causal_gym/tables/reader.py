@@ -6,19 +6,24 @@ import io
 import itertools
 import os
 import re
+import warnings
 import zipfile
 import zlib
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import pandas as pd
 
+from causal_gym._common import FilePath
 from causal_gym.errors import DataError, LimitError, UsageError
 from causal_gym.tables.asides import Declared, without_asides
 from causal_gym.tables.records import Record, records
-from causal_gym.tables.table import Table, loose
+from causal_gym.tables.table import Table, make_table
+from causal_gym.tables.words import loose
 from causal_gym.tables.workbooks import read_sheets
+
+TableSource: TypeAlias = FilePath | pd.DataFrame
 
 MAX_BYTES = 500_000_000
 MAX_COLUMNS = 2000
@@ -29,7 +34,7 @@ _SEPARATORS = ",;\t"
 _SPARE_COLUMNS = 4  # room for stray separators at the ends of rows
 
 
-def read_table(source: Any, expected: Collection[str], declared: Declared | None = None) -> Table:
+def read_table(source: TableSource, expected: Collection[str], declared: Declared | None = None) -> Table:
     """The data in a file or a data frame, whose columns may have `declared` states.
 
     The header is the early row that holds the most `expected` names. The caller must pass on the table's `notes`.
@@ -37,9 +42,15 @@ def read_table(source: Any, expected: Collection[str], declared: Declared | None
     return without_asides(_whole_table(source, expected), expected, declared or {})
 
 
-def _whole_table(source: Any, expected: Collection[str]) -> Table:
+def warn_of_notes(table: Table, stacklevel: int) -> None:
+    """For a caller with no answer to put them in."""
+    for note in table.notes:
+        warnings.warn(f"{table.name}: {note}", stacklevel=stacklevel + 1)
+
+
+def _whole_table(source: TableSource, expected: Collection[str]) -> Table:
     if isinstance(source, pd.DataFrame):
-        return Table("the data frame", list(map(str, source.columns)), source, typed=True)
+        return make_table("the data frame", list(map(str, source.columns)), source)
     if not isinstance(source, str | os.PathLike):
         raise UsageError(f"a table must be a path or a pandas data frame, not {type(source).__name__}")
     path = Path(source)
@@ -64,20 +75,20 @@ def _matches(cells: Sequence[str], expected: Collection[str]) -> tuple[int, bool
 
 
 def _read_text(path: Path, expected: Collection[str]) -> Table:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    if opener is gzip.open:
+    is_packed = path.suffix.lower() == ".gz"
+    if is_packed:
         with gzip.open(path) as packed:
             _check_size(path, packed.seek(MAX_BYTES + 1))
-    with opener(path, "rt", encoding="utf-8-sig") as file:
+    with io.TextIOWrapper(gzip.open(path) if is_packed else open(path, "rb"), encoding="utf-8-sig") as file:
         start = file.read(_HEADER_SEARCH_CHARACTERS)
         if "\0" in start:
             raise DataError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8' or as xlsx")
         if not start.strip(f"{_SEPARATORS} \n"):
-            return Table(str(path), [], pd.DataFrame())
+            return make_table(str(path), [], pd.DataFrame())
         lines = io.StringIO(start).readlines()
         header = _find_header(path, lines, expected)
 
-        def read(dtype: Any, rows: int | None = None) -> pd.DataFrame:
+        def read(dtype: str | dict[int, str], rows: int | None = None) -> pd.DataFrame:
             file.seek(0)
             for _ in range(header.line):
                 file.readline()
@@ -87,14 +98,14 @@ def _read_text(path: Path, expected: Collection[str]) -> Table:
 
         try:
             # As categories, a million repeated cells take a byte each. But pandas sorts them, which is slow for many.
-            kinds = read(object, _SAMPLE_ROWS).nunique()
-            cells = read({name: "category" if count < _SAMPLE_ROWS / 4 else object for name, count in kinds.items()})
+            kinds = read("object", _SAMPLE_ROWS).nunique()
+            cells = read({name: "category" if count < _SAMPLE_ROWS / 4 else "object" for name, count in kinds.items()})
         except pd.errors.ParserError as error:
             raise _parser_error(path, str(error), header.row) from None
     cells.index += header.row
     has_row_names = _has_row_names(header, lines, cells.iloc[1:], expected)
-    titles = [""] * has_row_names + header.cells
-    table = Table(str(path), titles, cells.iloc[1:], header_row=header.row, separator=header.separator)
+    titles = ["", *header.cells] if has_row_names else header.cells
+    table = make_table(str(path), titles, cells.iloc[1:], header_row=header.row, separator=header.separator)
     if has_row_names and not lines[header.line].startswith('"'):
         table.notes.append("left out: the first cell of each row, as its name, since the header is one cell short")
     return table
@@ -164,7 +175,7 @@ def _read_workbook(path: Path, expected: Collection[str]) -> Table:
         for number, row in enumerate(sheet.head(_HEADER_SEARCH_ROWS).to_numpy())
     ]
     if not options:
-        return Table(str(path), [], pd.DataFrame())
+        return make_table(str(path), [], pd.DataFrame())
     name, number, header = max(options, key=lambda option: _matches(option[2], expected))
     rivals = {other for other, _, cells in options if _matches(cells, expected) == _matches(header, expected)}
     if len(rivals) > 1 and _matches(header, expected)[0]:
@@ -174,4 +185,4 @@ def _read_workbook(path: Path, expected: Collection[str]) -> Table:
     while number + 1 in repeats:
         number += 1
     cells = sheets[name].iloc[number + 1 :]
-    return Table(str(path), header, cells.set_axis(cells.index + 1), header_row=number + 1)
+    return make_table(str(path), header, cells.set_axis(cells.index + 1), header_row=number + 1)

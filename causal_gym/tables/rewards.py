@@ -4,15 +4,22 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
-
 from causal_gym.errors import ModelError, UsageError, unknown
-from causal_gym.models.discrete.problem import State
-from causal_gym.tables.logs import Domain, read_domain, with_opposite
-from causal_gym.tables.states import encode_states, find_state, natural_order, number_of, plain_state
-from causal_gym.tables.table import TRUTH, Table, fold
+from causal_gym.models.discrete.problem import State, resolve_reward
+from causal_gym.tables.column import Column
+from causal_gym.tables.states import (
+    Domain,
+    encode_states,
+    find_state,
+    natural_order,
+    number_of,
+    plain_state,
+    read_domain,
+    with_opposite,
+)
+from causal_gym.tables.words import TRUTH, fold
 
-RewardValues: TypeAlias = Sequence[float] | Mapping[Any, float]
+RewardValues: TypeAlias = Sequence[float] | Mapping[Any, float]  # a mapping's keys may be of any one type
 
 
 class Pay(NamedTuple):
@@ -23,43 +30,48 @@ class Pay(NamedTuple):
     declared: bool = False
 
 
-def is_measured(table: Table, name: str) -> bool:
-    """Whether a reward of which the user has said nothing is numeric: most cells are numbers, and not just 0 and 1."""
-    if not len(table):
-        return False
-    column = table.column(name)
-    is_declared = column.categorical and (~column.gaps()).sum() > 1
-    numbers = table.distinct_numbers(name)[column.codes[~table.missing(name)]]
-    is_mostly_numbers = 2 * np.isfinite(numbers).sum() >= len(numbers)
-    is_binary = np.isin(numbers[np.isfinite(numbers)], (0, 1)).all()
-    return bool(is_mostly_numbers and not (is_declared or is_binary))
+class Reward(NamedTuple):
+    """What the user says of the reward: its `declared` states, and the one that is `paying` or their `values`."""
+
+    name: str
+    declared: Sequence[str]
+    paying: str | None
+    values: RewardValues | None
+
+    @property
+    def is_priced(self) -> bool:
+        return self.paying is not None or self.values is not None
+
+    def is_measured(self, column: Column) -> bool:
+        """Whether it is numeric: its column holds numbers other than 0 and 1, and nothing says that they are states."""
+        return not (self.declared or self.is_priced or column.declares_states) and column.kind == "numbers"
 
 
-def reward_pay(
-    table: Table, name: str, declared: Sequence[str], paying: str | None, values: RewardValues | None
-) -> Pay:
-    """From the state that is `paying`, or the given `values`, or else the states' own meaning."""
+def reward_pay(column: Column, reward: Reward, *, own_units: bool = False) -> Pay:
+    """Values lie in [0, 1], except that with `own_units` more than two declared numbers pay what they are."""
+    name, declared, paying, values = reward
     if paying is not None and values is not None:
         raise UsageError(f"give either the state that pays, '{name}={paying}', or reward_values, but not both")
     if isinstance(values, Mapping):
-        return _by_name(table, name, tuple(map(plain_state, declared)), values)
-    domain = read_domain(table, name, declared, amounts=paying is None)
-    if paying is None:
-        if values is not None and domain.ordered and not declared:
+        return _checked(name, _by_name(column, tuple(map(plain_state, declared)), values))
+    domain = read_domain(column, declared, amounts=paying is None)
+    if values is not None:
+        if domain.ordered and not declared:
             _check_one_order(name, domain.states)
-        return _by_meaning(name, domain) if values is None else _in_order(name, domain, values)
-    if not len(table) and not domain.declared and find_state(paying, domain.states) is None:
-        domain = Domain(with_opposite((plain_state(paying),)))
-    return _for_state(name, domain, paying)
-
-
-def pay_in_own_units(table: Table, name: str, declared: Sequence[str]) -> Pay:
-    """`reward_pay` by the states' meaning, where more than two declared numbers may lie outside [0, 1]."""
-    domain = read_domain(table, name, declared, amounts=True)
+        return _checked(name, _in_order(name, domain, values))
+    if paying is not None:
+        if not len(column.codes) and not domain.declared and find_state(paying, domain.states) is None:
+            domain = Domain(with_opposite((plain_state(paying),)))
+        return _checked(name, _for_state(name, domain, paying))
     numbers = [number_of(state) for state in domain.states]
-    if domain.declared and not any(map(math.isnan, numbers)) and not (domain.ordered and len(numbers) == 2):
+    is_pair = domain.ordered and len(numbers) == 2
+    if own_units and domain.declared and not is_pair and not any(map(math.isnan, numbers)):
         return Pay(domain.states, numbers, declared=True)
     return _by_meaning(name, domain)
+
+
+def _checked(name: str, pay: Pay) -> Pay:
+    return pay._replace(values=resolve_reward(name, {name: pay.states}, pay.values)[1])
 
 
 def _for_state(name: str, domain: Domain, paying: str) -> Pay:
@@ -132,8 +144,9 @@ def _in_order(name: str, domain: Domain, values: Sequence[float]) -> Pay:
     return Pay(states, values, domain.declared)
 
 
-def _by_name(table: Table, name: str, declared: Sequence[State], values: Mapping[Any, float]) -> Pay:
+def _by_name(column: Column, declared: Sequence[State], values: Mapping[State, float]) -> Pay:
     """A value for each named state. Unless the graph declares the states, the names do."""
+    name = column.name
     states = tuple(declared or (key if isinstance(key, int) else plain_state(str(key).strip()) for key in values))
     _check_varies(name, states, bool(declared))
     if len({fold(str(state)) for state in states}) < len(states):
@@ -148,8 +161,8 @@ def _by_name(table: Table, name: str, declared: Sequence[State], values: Mapping
         pays[position] = value
     if unpaid := [state for position, state in enumerate(states) if position not in pays]:
         raise ModelError(f"reward_values has no value for these states of {name}: {_listed(unpaid)}")
-    if len(table) and not declared:
-        encode_states(table, name, states, ~table.missing(name, states), ". reward_values must name every state")
+    if not declared:
+        encode_states(column, states, ~column.missing(states), ". reward_values must name every state")
     return Pay(states, [pays[position] for position in range(len(states))], declared=True)
 
 

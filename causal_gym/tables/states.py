@@ -4,15 +4,16 @@ import collections
 import math
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from causal_gym._common import Bools
 from causal_gym.errors import DataError, unknown
 from causal_gym.models.discrete.problem import State
+from causal_gym.tables.column import Codes, Column
 from causal_gym.tables.decimals import readings, without_unit
-from causal_gym.tables.table import Table, fold
+from causal_gym.tables.words import fold
 
 MAX_SEEN_STATES = 50
 _MAX_SPELLINGS = 5000  # comparing a million measurements would only delay their refusal
@@ -20,6 +21,15 @@ _BOOLEANS = {"false": 0.0, "true": 1.0}
 _DIGITS = re.compile(r"[+-]?(0*)(\d+)(?:[.,](\d+))?", re.ASCII)
 _PRINTED_NUMBER = re.compile(r"-?\d{1,20}(?:\.\d+)?(?:e[-+]\d+)?", re.ASCII)
 _LARGEST_EXACT = 2**53
+_ANSWERS = (("no", "yes"), ("n", "y"), ("false", "true"))
+
+
+class Domain(NamedTuple):
+    """A variable's states, and whether the user `declared` them all, and `ordered` them."""
+
+    states: tuple[State, ...]
+    declared: bool = False
+    ordered: bool = False
 
 
 def number_of(state: object) -> float:
@@ -51,40 +61,60 @@ def find_state(label: object, states: Sequence[object]) -> int | None:
     return known.get(str(label), known.get(fold(str(label)), known.get(number_of(label))))
 
 
-def encode_states(table: Table, name: str, states: Sequence[object], rows: Bools, advice: str = "") -> Any:
-    """Each cell's position among `states`. In `rows`, it must have one."""
-    column, known = table.column(name), _positions(states)
-    _check_digits_survive(table, name, states, rows)
-    positions = np.array([known.get(text, known.get(fold(text), -1)) for text in column.texts], np.int16)
+def encode_states(column: Column, states: Sequence[object], rows: Bools, advice: str = "") -> Codes:
+    """Each row's position among `states`. In `rows`, it must have one."""
+    known, texts = _positions(states), column.cells.texts
+    _check_digits_survive(column, states, rows)
+    positions = np.array([known.get(text, known.get(fold(text), -1)) for text in texts], np.int32)
     if (positions[column.codes[rows]] < 0).any():
-        numbers = zip(column.texts, table.distinct_numbers(name).tolist())
+        numbers = zip(texts, column.cell_numbers.tolist())
         by_value = [known.get(_BOOLEANS.get(fold(text), number), -1) for text, number in numbers]
         positions = np.where(positions < 0, by_value, positions)
     found = positions[column.codes]
     if (wrong := rows & (found < 0)).any():
-        raise table.cell_error(name, wrong, unknown("state", column.text_at(wrong), states) + advice)
+        raise column.error(wrong, unknown("state", column.text_at(wrong), states) + advice)
     return found
 
 
-def shown_states(table: Table, name: str, *, amounts: bool = False) -> tuple[State, ...]:
-    """The states in a column's cells, or all the levels of a categorical.
+def read_domain(column: Column, declared: Sequence[str], *, amounts: bool = False) -> Domain:
+    """The states that the graph has `declared`, or a categorical's levels, or else those that the log suggests."""
+    if declared:
+        return Domain(tuple(map(plain_state, declared)), declared=True, ordered=True)
+    states = _shown_states(column, amounts)
+    if column.categorical and len(states) > 1:  # as `declares_states`, once spellings are joined
+        return Domain(states, declared=True, ordered=column.ordered)
+    return Domain(with_opposite(states))
 
-    They are sorted, unless the categorical is ordered. Numbers are labels, so 1.10 may not be 1.1, unless they
-    are `amounts`.
-    """
-    column = table.column(name)
-    codes = np.flatnonzero(~column.gaps()) if column.categorical else column.used(~table.missing(name))
+
+def with_opposite(states: tuple[State, ...]) -> tuple[State, ...]:
+    """A lone 0, no or False implies the other answer, spelt likewise. With no states at all, 0 and 1."""
+    if len(states) != 1:
+        return states or (0, 1)
+    (state,) = states
+    if isinstance(state, bool):
+        return (False, True)
+    if not isinstance(state, str):
+        return (0, 1) if state in (0, 1) else states
+    spell = str.upper if state.isupper() else str.title if state.istitle() else str.lower
+    for answers in _ANSWERS:
+        if fold(state) in answers:
+            return tuple(state if answer == fold(state) else spell(answer) for answer in answers)
+    return states
+
+
+def _shown_states(column: Column, amounts: bool) -> tuple[State, ...]:
+    """Sorted, unless the column is ordered. Numbers are labels, so 1.10 may not be 1.1, unless they are `amounts`."""
+    codes = np.flatnonzero(~column.gaps) if column.categorical else column.used(~column.missing())
     if len(codes) > _MAX_SPELLINGS:
-        raise _too_many(table, name, codes, len(codes))
+        raise _too_many(column, codes, len(codes))
     if not (amounts or column.categorical):
-        check_spellings(table, name)
-    cells = [column.cells[code] for code in codes]
-    texts, numbers = column.texts, table.distinct_numbers(name)
-    labels = _labels(cells, [texts[code] for code in codes], numbers[codes].tolist(), amounts)
+        check_spellings(column)
+    cells, texts = [column.cells[code] for code in codes], [column.cells.texts[code] for code in codes]
+    labels = _labels(cells, texts, column.cell_numbers[codes].tolist(), amounts)
     spellings = {fold(str(label)): label for label in (labels if column.ordered else sorted(labels, key=_preference))}
     states = list(spellings.values())
     if len(states) > MAX_SEEN_STATES:
-        raise _too_many(table, name, codes, len(states))
+        raise _too_many(column, codes, len(states))
     return tuple(states if column.ordered else sorted(states, key=natural_order))
 
 
@@ -94,10 +124,10 @@ def natural_order(state: object) -> tuple[float, str]:
     return math.inf if math.isnan(value) else value, fold(str(state))
 
 
-def check_spellings(table: Table, name: str) -> None:
+def check_spellings(column: Column) -> None:
     """Refuse 1.1 beside 1.10, and 01 beside 1: they may be one amount or two labels."""
-    column, numbers = table.column(name), table.distinct_numbers(name)
-    texts, first = column.texts, dict[float, str]()
+    name, texts, numbers = column.name, column.cells.texts, column.cell_numbers
+    first: dict[float, str] = {}
     for code in column.used(np.isfinite(numbers)[column.codes]):
         text, number = texts[code], numbers[code]
         other = first.setdefault(number, text)
@@ -107,7 +137,7 @@ def check_spellings(table: Table, name: str) -> None:
                 f"the states in the graph: '{name}: {other}, {text}, ...' keeps them apart, and '{name}: {other}, ...' "
                 "joins them"
             )
-            raise table.cell_error(name, column.codes == code, complaint)
+            raise column.error(column.codes == code, complaint)
 
 
 def _preference(label: State) -> tuple[bool, str]:
@@ -115,12 +145,11 @@ def _preference(label: State) -> tuple[bool, str]:
     return str(label).isascii(), str(label)
 
 
-def _too_many(table: Table, name: str, codes: Any, count: int) -> DataError:
-    column = table.column(name)
+def _too_many(column: Column, codes: Codes, count: int) -> DataError:
     complaint = f"it has {count:,} values, and the limit is {MAX_SEEN_STATES}. Group them into a few states"
     if column.categorical:
-        return table.header_error(f"column {name}: {complaint}")
-    return table.cell_error(name, column.codes == codes[MAX_SEEN_STATES], complaint)
+        return column.origin.header_error(f"column {column.name}: {complaint}")
+    return column.error(column.codes == codes[MAX_SEEN_STATES], complaint)
 
 
 def _padding(text: str, number: float) -> tuple[int, int, str]:
@@ -131,10 +160,10 @@ def _padding(text: str, number: float) -> tuple[int, int, str]:
     return len(zeros), trailing, whole if abs(number) >= _LARGEST_EXACT else ""
 
 
-def _labels(cells: Sequence[Any], texts: Sequence[str], numbers: Sequence[float], amounts: bool) -> list[State]:
+def _labels(cells: Sequence[object], texts: Sequence[str], numbers: Sequence[float], amounts: bool) -> list[State]:
     """What to call each cell. A number gets its shortest form, unless its digits look meant."""
     if all(isinstance(cell, bool) for cell in cells):
-        return list(cells)
+        return list(map(bool, cells))
     if not amounts:  # 10% and $5 are better names than 0.1 and 5
         numbers = [number if without_unit(text)[0] == text else math.nan for text, number in zip(texts, numbers)]
     has_words = any(map(math.isnan, numbers))
@@ -166,9 +195,9 @@ def _positions(states: Sequence[object]) -> dict[object, int]:
     return known
 
 
-def _check_digits_survive(table: Table, name: str, states: Sequence[object], rows: Bools) -> None:
+def _check_digits_survive(column: Column, states: Sequence[object], rows: Bools) -> None:
     """A cell that is stored as the number 1.1 may have been typed as 1.10, unless the column has that as text."""
-    column, numbers = table.column(name), readings(list(map(str, states)))[0]
+    numbers = readings(list(map(str, states)))[0]
     twins = [number for number, times in collections.Counter(numbers.tolist()).items() if times > 1]
     for number in twins:
         as_text = readings([cell for cell in column.cells if isinstance(cell, str)])[0]
@@ -176,4 +205,4 @@ def _check_digits_survive(table: Table, name: str, states: Sequence[object], row
         if as_number.any() and number not in as_text:
             choices = " or ".join(str(state) for state, value in zip(states, numbers) if value == number)
             complaint = f"it is stored as a number, which may be the state {choices}. Store the column as text"
-            raise table.cell_error(name, as_number, complaint)
+            raise column.error(as_number, complaint)

@@ -4,7 +4,6 @@ import io
 import re
 import zipfile
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
@@ -68,9 +67,9 @@ def _with_uncalculated_marked(sheet: bytes, is_stale: bool) -> bytes:
     return _FORMULA.sub(marked, sheet)
 
 
-def _rows(sheet: CalamineSheet) -> list[list[Any]]:
+def _rows(sheet: CalamineSheet) -> list[list[object]]:
     """A cell that is merged over several rows holds for each of them. One that spans columns too is a title."""
-    rows = [
+    rows: list[list[object]] = [
         [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
         for row in sheet.to_python(skip_empty_area=False)
     ]

@@ -60,7 +60,7 @@ def rare_categories(data: Table, variables: Mapping[str, Variable]) -> Iterator[
         counts = {category: int((values == position).sum()) for position, category in enumerate(categories)}
         if rare := [category for category, count in counts.items() if 0 < count < _RARE]:
             complaint = f"the category {rare[0]!r} is rare, with {counts[rare[0]]} of the rows. Is it misspelt?"
-            yield str(data.cell_error(name, values == categories.index(rare[0]), complaint))
+            yield str(data.column(name).error(values == categories.index(rare[0]), complaint))
 
 
 def far_values(data: Table, variables: Mapping[str, Variable]) -> Iterator[str]:
@@ -69,7 +69,7 @@ def far_values(data: Table, variables: Mapping[str, Variable]) -> Iterator[str]:
         rest = np.delete(values, row := int(np.nanargmax(distances)))
         if not categories and distances[row] > _FAR * np.nanstd(rest) > 0 and len(np.unique(values)) > _RARE:
             complaint = f"{values[row]:,.6g} is an outlier, which can pass for poor overlap. Is it a code or a slip?"
-            yield str(data.cell_error(name, np.arange(len(values)) == row, complaint))
+            yield str(data.column(name).error(np.arange(len(values)) == row, complaint))
 
 
 def check_enough(

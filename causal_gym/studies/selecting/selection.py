@@ -88,15 +88,15 @@ def select(
     listed = search()
 
     data = read_table(table, graph.variables, states)
-    x = read_treatment(data, treatment, states.get(treatment, ()), treated, control)
-    is_other = np.isnan(x) & ~data.missing(treatment, states.get(treatment, ()))
+    x = read_treatment(data.column(treatment), states.get(treatment, ()), treated, control)
+    is_other = np.isnan(x) & ~data.column(treatment).missing(states.get(treatment, ()))
     data, x = data.take(~is_other), x[~is_other]
-    y, prices = read_outcome(data, outcome), Prices(costs, row_cost, (treatment, outcome), graph.variables)
-    groups = None if cluster is None else read_clusters(data, str(cluster))
+    y, prices = read_outcome(data.column(outcome)), Prices(costs, row_cost, (treatment, outcome), graph.variables)
+    groups = None if cluster is None else read_clusters(data.column(str(cluster)))
 
     @functools.cache
     def read(name: str) -> Variable:
-        variable = read_variable(data, name, states.get(name, ()))
+        variable = read_variable(data.column(name), states.get(name, ()))
         is_cluster = groups is not None and data.positions(name) == data.positions(str(cluster))
         return as_labels(data, name, variable) if is_cluster else variable
 
