@@ -1,4 +1,4 @@
-"""The paths that modules had in version 0.1.0, which its pickled agents name."""
+"""The paths that modules had in earlier releases, which pickled agents and answers name."""
 
 import importlib
 import types
@@ -9,6 +9,8 @@ _VARIANCE = ("cs_lucb", "cs_se", "fixed_pilot", "paired_se", "uniform")
 _MOVED = {
     **{f"causal_gym.agents.{name}": f"causal_gym.agents.causal.{name}" for name in _CAUSAL},
     **{f"causal_gym.agents.{name}": f"causal_gym.agents.variance.{name}" for name in _VARIANCE},
+    "causal_gym.studies.answer": "causal_gym.studies.suggesting.answer",
+    "causal_gym.studies.selection": "causal_gym.studies.selecting.answer",
     "causal_gym.models.problem": "causal_gym.models.discrete.problem",
     "causal_gym.models.variance_problem": "causal_gym.models.variance.problem",
 }

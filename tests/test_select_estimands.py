@@ -66,7 +66,7 @@ def test_clusters_agree_with_statsmodels(estimand):
     assert ours["variance"] == pytest.approx(len(table) * theirs.bse["X"] ** 2, rel=0.05)
 
 
-@pytest.mark.parametrize("confounder", ["school", "number", "name", "room"])
+@pytest.mark.parametrize("confounder", ["school", "number", "name", "room", "moved", "pair"])
 @pytest.mark.parametrize("estimand", ["ate", "att"])
 def test_a_confounder_that_lies_within_clusters_is_adjusted_for(confounder, estimand):
     rng = np.random.default_rng(0)
@@ -76,11 +76,21 @@ def test_a_confounder_that_lies_within_clusters_is_adjusted_for(confounder, esti
     table = pd.DataFrame({"X": x, "Y": x + 2 * level + rng.normal(size=1600), "number": room // 2})
     table = table.assign(school="s" + table["number"].astype(str), name="n" + table["number"].astype(str))
     table["room"] = [f"r{each}" for each in room]
+    table["moved"] = table["name"].where(np.arange(1600) % 40 > 0, np.roll(table["name"], 80))
+    table["left"], table["right"] = (["abcde"[each] for each in half] for half in divmod(table["number"], 4))
+    names = ["left", "right"] if confounder == "pair" else [confounder]
     cluster = "number" if confounder == "number" else "school"
-    settings = {"cluster": cluster, "estimand": estimand, "learner": "linear"}
-    ours = select(table, f"{confounder} -> {{X -> Y}}", "X", "Y", {confounder: 1}, **settings).designs.iloc[0]
-    fixed_effects = smf.ols(f"Y ~ X + C({confounder})", table).fit().params["X"]
+    settings = {"cluster": cluster, "estimand": estimand, "learner": "products" if confounder == "pair" else "linear"}
+    graph = f"{{{', '.join(names)}}} -> {{X -> Y}}"
+    ours = select(table, graph, "X", "Y", dict.fromkeys(names, 1), **settings).designs.iloc[0]
+    fixed_effects = smf.ols("Y ~ X + " + ":".join(f"C({name})" for name in names), table).fit().params["X"]
     assert ours["effect"] == pytest.approx(fixed_effects, abs=0.1) and ours["effect_low"] < 1 < ours["effect_high"]
+
+
+def test_a_covariate_that_numbers_the_clusters_is_named():
+    table = pilot(1200).assign(A=np.arange(1200) % 30, school=[f"s{row % 60}" for row in range(1200)])
+    assert "A is read as an amount" in run(table, cluster="school").warnings[0]
+    assert run(table.assign(A=table["A"] ** 2), cluster="school").warnings == ()
 
 
 def test_too_many_numbered_clusters_to_adjust_for_are_refused():

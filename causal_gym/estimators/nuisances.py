@@ -122,19 +122,15 @@ def balanced_folds(treatment: Ints, folds: int, seed: int) -> Ints:
     return fold
 
 
-def cluster_folds(treatment: Ints, clusters: Ints, categories: Sequence[Ints], folds: int, seed: int) -> Ints:
-    """Each row's fold. Clusters stay whole, except for the rows of a category that the other folds would lack.
+def cluster_folds(treatment: Ints, clusters: Ints, folds: int, seed: int) -> Ints:
+    """Each row's fold. A cluster with one treatment stays whole, and one with both is spread over the folds.
 
-    No fit could adjust for such a category, as when the school is both the cluster and the confounder.
+    Covariates may tell the clusters apart, as when the school is the confounder, and a fit cannot adjust for a school
+    that it has never seen.
     """
     kinds = np.sign(np.bincount(clusters, treatment)) - np.sign(np.bincount(clusters, 1 - treatment))
-    fold = balanced_folds(kinds.astype(np.int64), folds, seed)[clusters]
-    for category in categories:
-        rows = np.zeros((category.max() + 1, folds))
-        np.add.at(rows, (category, fold), 1)
-        is_confined = (np.count_nonzero(rows, axis=1) == 1)[category]
-        fold[is_confined] = balanced_folds((2 * category + treatment)[is_confined], folds, seed)
-    return fold
+    whole = balanced_folds(kinds.astype(np.int64), folds, seed)[clusters]
+    return np.where(kinds[clusters] == 0, balanced_folds(2 * clusters + treatment, folds, seed), whole)
 
 
 def cross_fit(estimator: Estimator, rows: Rows, fold: Ints) -> Scores:

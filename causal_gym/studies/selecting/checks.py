@@ -63,6 +63,20 @@ def rare_categories(data: Table, variables: Mapping[str, Variable]) -> Iterator[
             yield str(data.column(name).error(values == categories.index(rare[0]), complaint))
 
 
+def numbered_groups(pilot: Pilot) -> Iterator[str]:
+    """Covariates that count the clusters, or groups of them, from one number to the next."""
+    if (clusters := pilot.clusters) is None:
+        return
+    for name, (values, categories) in pilot.variables.items():
+        numbers, pairs = np.unique(values), np.unique(np.column_stack([clusters, values]), axis=0)
+        is_count = len(numbers) > _RARE and np.array_equal(numbers, np.round(numbers[0]) + np.arange(len(numbers)))
+        if is_count and not categories and len(pairs) == len(pilot.by_unit(values)):
+            yield (
+                f"{name} is read as an amount, but looks like the number of a group. If it is one, the adjustment is "
+                f"incomplete: declare its values in the graph, as in '{name}: {numbers[0]:g}, {numbers[1]:g}, ...'"
+            )
+
+
 def far_values(data: Table, variables: Mapping[str, Variable]) -> Iterator[str]:
     for name, (values, categories) in variables.items():
         distances = np.abs(values - np.nanmedian(values))

@@ -62,16 +62,14 @@ class Pilot:
             return functools.partial(OnTreated, estimator=estimator, share=float(self.treatment.mean()))
         return estimator
 
-    def folds(self, design: Design, seed: int) -> Ints:
+    def folds(self, seed: int) -> Ints:
         count = 2 if len(self.outcome) >= _MANY_ROWS else 5
         if self.clusters is None:
             return balanced_folds(self.treatment, count, seed)
-        variables = [self.variables[name] for name in design.covariates]
-        categories = [variable.values.astype(np.int64) for variable in variables if variable.categories]
-        return cluster_folds(self.treatment, self.clusters, categories, count, seed)
+        return cluster_folds(self.treatment, self.clusters, count, seed)
 
     def scores(self, design: Design, estimator: Estimator, seed: int) -> Scores:
-        scores = cross_fit(estimator, self.rows(design), self.folds(design, seed))
+        scores = cross_fit(estimator, self.rows(design), self.folds(seed))
         return scores._replace(psi=centred_on_treated(scores.psi, self.treatment)) if self.estimand == "att" else scores
 
     def by_unit(self, values: Floats) -> Floats:

@@ -22,6 +22,7 @@ from causal_gym.studies.selecting.checks import (
     complete_rows,
     far_values,
     few_clusters,
+    numbered_groups,
     rare_categories,
 )
 from causal_gym.studies.selecting.pilot import Pilot
@@ -127,7 +128,14 @@ def select(
     return Selection(
         designs=ranked,
         skipped=skipped,
-        warnings=(*warnings, *rare_categories(data, variables), *far_values(data, variables), *listed.notes, *doubts),
+        warnings=(
+            *warnings,
+            *numbered_groups(pilot),
+            *rare_categories(data, variables),
+            *far_values(data, variables),
+            *listed.notes,
+            *doubts,
+        ),
         rows_used=int(complete.sum()),
         rows_missing=int((~complete).sum()),
         level=level,

@@ -88,6 +88,12 @@ def _table(analysis: Analysis, candidates: Candidates, best: int | None) -> pd.D
 def _notes(analysis: Analysis, candidates: Candidates) -> Iterable[str]:
     if not analysis.trusts_graph:
         yield "the graph is left out of the estimates and the advice, which rest on each candidate's own trials"
+    problem = analysis.scaled.problem
+    if problem.is_numeric and problem.graph.bidirected and not analysis.by_graph.identified.all():
+        yield (
+            f"{problem.reward} is read as a measurement, for which a front door is not used. If it has only a few "
+            "values, declare them in the graph, and more candidates may be identified"
+        )
     if candidates.left_out:
         yield f"left out: {candidates.left_out:,} tried interventions, past the limit of {MAX_CANDIDATES:,}"
 

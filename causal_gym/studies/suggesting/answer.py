@@ -37,7 +37,8 @@ class Suggestion:
         segments: with a context, an answer for each of its values, which is that answer's `context`. Then `best` and
             `candidates` are for one choice for all, `stop` is for all segments together, and `next` is empty.
         gain: with a context, the `estimate`, `low` and `high` of what a row gains by its segment's `best` over this
-            one's. A segment that cannot yet compare them adds nothing, and it is None if none can.
+            one's. A segment that cannot yet compare them
+            adds nothing. It is None if those have half the rows.
     """
 
     next: tuple[Intervention, ...]

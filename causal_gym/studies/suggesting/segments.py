@@ -126,12 +126,12 @@ def comparisons(segments: Sequence[Suggestion], common: Intervention | None) -> 
 def gain_of(segments: Sequence[Suggestion], common: Intervention | None) -> dict[str, float] | None:
     """The mean gain of each segment's best over `common`, by the segments' shares of the rows.
 
-    A segment that cannot compare the two adds nothing, and the gain is None if none can.
+    A segment that cannot compare the two adds nothing, and the gain is None if those have half the rows.
     The bests were picked for looking good, so the interval is wide enough to hold for every way of picking them.
     """
     rows, gain, variance, picks = sum(segment.rows for segment in segments), 0.0, 0.0, 0.0
     compared = [(each, pair) for each, pair in zip(segments, comparisons(segments, common)) if pair is not None]
-    if not compared:
+    if 2 * sum(segment.rows for segment, _ in compared) <= rows:
         return None
     for segment, pair in compared:
         picks += math.log(max((segment.candidates["identified"] & segment.candidates["eligible"]).sum(), 1))

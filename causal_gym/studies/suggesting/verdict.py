@@ -47,10 +47,8 @@ def _objections(trial: Trial) -> Iterable[str]:
         yield "it will not say stop while a label looks misspelt, since that may be a candidate"
     is_declared = trial.pay is not None and trial.pay.declared
     if trial.rows and not is_declared and not np.ptp(np.concatenate(list(trial.outcomes.values()))):
-        yield (
-            f"it will not say stop while {trial.reward} has never varied, since its other values may be of any size. "
-            f"If you know them, declare them in the graph, as in '{trial.reward}: 0, 1'"
-        )
+        cure = f". If you know them, declare them in the graph, as in '{trial.reward}: 0, 1'" if trial.pay else ""
+        yield f"it will not say stop while {trial.reward} has never varied, since it may take any other value{cure}"
 
 
 def default_epsilon(trial: Trial) -> float:
