@@ -85,7 +85,11 @@ class _Walk:
             return list(value.items())
         if isinstance(value, set | frozenset):
             return sorted(map(self.digest, value))
+        if value is np.ma.masked:
+            return []
         if isinstance(value, np.ndarray):
+            if not isinstance(value, np.ma.MaskedArray):  # another subclass may refuse to give its bytes
+                value = np.asarray(value)
             return [value.dtype.str, value.shape, value.tolist() if value.dtype.hasobject else value.tobytes()]
         if isinstance(value, types.CodeType):
             arguments = value.co_varnames[: value.co_argcount + value.co_kwonlyargcount]
