@@ -84,7 +84,7 @@ def _warn_of_short_interventions(model: ReplayModel, min_rows: int) -> None:
 def _replayed(log: Any, graph: GraphSource, reward: str, reward_values: Any, ignore: Any) -> ReplayModel:
     from causal_gym.tables.experiments import read_experiments  # pandas is slow to import
 
-    drawn = load_graph(graph)
+    drawn = load_graph(graph, [reward])
     read = read_experiments(log, drawn, reward, reward_values, ignore)
     return ReplayModel(
         read.log, drawn.graph, read.domains, read.reward, read.reward_values, read.spellings, read.outcomes

@@ -1,7 +1,7 @@
 """A user's graph, from a file, from text or from an object."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import networkx as nx
@@ -22,12 +22,14 @@ class DrawnGraph(NamedTuple):
     adjusted: Sequence[str]
 
 
-def load_graph(source: GraphSource) -> DrawnGraph:
+def load_graph(source: GraphSource, named: Iterable[object] = ()) -> DrawnGraph:
+    """`named` are variables as the user calls them, perhaps with a state. They say if nodes go by number or label."""
+    names = [str(name).partition("=")[0].strip() for name in named]
     if isinstance(source, CausalGraph):
         return DrawnGraph(source, {}, ())
     if isinstance(source, nx.Graph):
         with blaming("the graph"):
-            return _drawn(imports.from_networkx(source))
+            return _drawn(imports.from_networkx(source, names))
     if not isinstance(source, str | os.PathLike):
         raise UsageError(
             f"a graph must be a path, text, a CausalGraph or a networkx graph, not {type(source).__name__}"
@@ -35,7 +37,7 @@ def load_graph(source: GraphSource) -> DrawnGraph:
     is_text = isinstance(source, str) and _is_text(source)
     text = str(source) if is_text else read_text(source, MAX_CHARACTERS)
     with blaming("the graph" if is_text else str(source)):
-        return _drawn(_parsed(text))
+        return _drawn(_parsed(text, names))
 
 
 def _is_text(source: str) -> bool:
@@ -46,17 +48,17 @@ def _is_text(source: str) -> bool:
     return is_like_text and not os.path.isfile(source)
 
 
-def _parsed(text: str) -> GraphText:
+def _parsed(text: str, named: Collection[str]) -> GraphText:
     if len(text) > MAX_CHARACTERS:
         raise LimitError(f"the graph's text is longer than the limit of {MAX_CHARACTERS:,} characters")
     text = text.removeprefix("\ufeff")
     if imports.MODEL_STRING.match(text):
         return imports.from_model_string(text)
     if opening := imports.GML.match(text):
-        return imports.from_gml(opening[0], text[opening.end() :])
+        return imports.from_gml(opening[0], text[opening.end() :], named)
     if sections := imports.TETRAD.match(text):
         return imports.from_tetrad(sections["nodes"], sections["edges"])
-    return parse_graph_text(text)
+    return parse_graph_text(text, named)
 
 
 def _drawn(parsed: GraphText) -> DrawnGraph:

@@ -1,12 +1,15 @@
 """Graphs as other tools write them."""
 
+import gymnasium as gym
 import networkx as nx
+import pandas as pd
 import pytest
 from helpers import random_graph
 
 from causal_gym.errors import GraphError, LimitError
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.sources import load_graph
+from causal_gym.studies import suggest
 
 INSTRUMENT = CausalGraph.parse("Z -> X -> Y; X <-> Y")
 EDGES = [("Z", "X"), ("X", "Y"), ("U", "X"), ("U", "Y")]
@@ -182,3 +185,36 @@ def test_dot_has_the_limits_of_every_text():
     assert str(load_graph("digraph {" + "{" * 99 + "a -> b [dir=both]" + "}" * 100).graph) == "a <-> b"
     with pytest.raises(LimitError, match="100 levels"):
         load_graph("digraph {" + "{" * 100 + "a -> b [dir=both]" + "}" * 101)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "digraph { U [type=latent]; Z -> X -> Y; U -> {X Y} }",
+        'digraph { node [class="Unobserved"]; U; node [class=observed]; Z [label=latent]; Z -> X -> Y; U -> {X Y} }',
+        "digraph { Z -> X -> Y; X -> Y [type=bidirected] }",
+        with_hidden(kind="hidden"),
+        nx.MultiDiGraph([("Z", "X", {"directed": True}), ("X", "Y"), ("X", "Y", {"directed": 0, "bidirected": 1})]),
+    ],
+)
+def test_marks_under_other_tools_keys(source):
+    assert edges_of(load_graph(source).graph) == edges_of(INSTRUMENT)
+
+
+@pytest.mark.parametrize("data", [{"directed": False}, {"bidirectd": True}, {"type": "latent"}])
+def test_a_refused_edge_is_named(data):
+    with pytest.raises(GraphError, match="X -> Y: "):
+        load_graph(nx.DiGraph([("X", "Y", data)]))
+
+
+def test_numbered_nodes_go_by_what_the_user_calls_them():
+    numbered = nx.DiGraph([(0, 1)])
+    nx.set_node_attributes(numbered, {0: "Dose", 1: "Yield"}, "label")
+    log = pd.DataFrame({0: [0, 1] * 3, 1: [0, 1] * 3, "do": "0"})
+    for source in (numbered, 'digraph { 0 [label="Dose"]; 1 [label="Yield"]; 0 -> 1 }'):
+        assert suggest(log, source, 1).best == {"0": 1}
+        assert suggest(log.set_axis(["Dose", "Yield", "do"], axis=1).assign(do="Dose"), source, "Yield").best == {
+            "Dose": 1
+        }
+        env = gym.make("CausalBandit-Replay-v0", log=log, graph=source, reward="1=1", min_rows=1)
+        assert env.unwrapped.problem.with_graph(source).graph.directed == (("0", "1"),)

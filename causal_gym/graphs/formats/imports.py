@@ -1,7 +1,7 @@
 """Graphs from other tools: networkx's objects, GML, Tetrad's text, and bnlearn's model strings."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import networkx as nx
@@ -68,7 +68,7 @@ def from_tetrad(nodes: str, edges: str) -> GraphText:
     return interpret(sketch)
 
 
-def from_gml(opening: str, rest: str) -> GraphText:
+def from_gml(opening: str, rest: str, named: Collection[str] = ()) -> GraphText:
     try:
         # Only in a multigraph does networkx let one pair have a directed and a bidirected edge.
         read = nx.parse_gml(f"{opening} multigraph 1 {rest}", label="id")
@@ -79,10 +79,10 @@ def from_gml(opening: str, rest: str) -> GraphText:
         labels[node] = data.pop("label", node)
         if labels[node] and isinstance(labels[node], list | dict):
             raise GraphError(f"the node {node} must have one label, in quotes")
-    return from_networkx(read, labels)
+    return from_networkx(read, named, labels)
 
 
-def from_networkx(source: Any, labels: Mapping[object, object] | None = None) -> GraphText:
+def from_networkx(source: Any, named: Collection[str] = (), labels: Mapping[object, object] | None = None) -> GraphText:
     if not source.is_directed():
         raise GraphError("its edges have no direction. Use a DiGraph, or in GML write 'directed 1'")
     names = {node: str((labels or {}).get(node, node)) for node in source}
@@ -97,8 +97,9 @@ def from_networkx(source: Any, labels: Mapping[object, object] | None = None) ->
             if isinstance(data.get("states"), list | tuple):
                 sketch.states[names[node]] = checked_states(map(str, data["states"]))
     for tail, head, data in source.edges(data=True):
-        sketch.links.append(Link([names[tail]], "->", [names[head]], _marks(data)))
-    return interpret(sketch, by_labels=True)
+        with blaming(f"{names[tail]} -> {names[head]}"):
+            sketch.links.append(Link([names[tail]], "->", [names[head]], _marks(data)))
+    return interpret(sketch, by_labels=True, named=named)
 
 
 def _marks(data: Mapping[Any, object]) -> Marks:

@@ -22,7 +22,8 @@ _ROLES: dict[str, Role] = {
 _OPPOSITES = ("observed", "measured")  # these give their role by saying no
 _UNKNOWN_TO_DAGITTY = ("hidden", "unmeasured", *_OPPOSITES)
 _WEIGHTY = [key for key, role in _ROLES.items() if len(key) > 1 and role not in ("exposure", "outcome")]
-_KEYS = {*_ROLES, "bidirected", "dir", "arrowhead", "arrowtail", "style", "label", "name", "states"}
+_KEYS = {*_ROLES, "bidirected", "directed", "dir", "arrowhead", "arrowtail", "style", "label", "name", "states"}
+_HIDDEN = frozenset({"latent", "unobserved", "hidden", "unmeasured"})
 _ANSWERS = {None: True, "yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 
 # Graphviz's layout and looks, free text, and the coefficients of a simulation.
@@ -47,17 +48,20 @@ def marks_of(attributes: Iterable[Attribute]) -> Marks:
             marks[key] = attribute
         elif value in _ANSWERS and not _is_harmless(attribute) and (value is None or _is_misspelled(key)):
             raise GraphError(f"{attribute} is not understood: write a mark such as [latent], or leave it out")
+        elif key in ("class", "group") or not _HARMLESS.fullmatch(key):  # its value may be a mark: see `_kinds`
+            marks[key] = attribute
     return marks
 
 
 def roles(marks: Marks) -> set[Role]:
-    return {_ROLES[key] for key in marks if key in _ROLES and _answer(marks[key]) is (key not in _OPPOSITES)}
+    held = {_ROLES[key] for key in marks if key in _ROLES and _answer(marks[key]) is (key not in _OPPOSITES)}
+    return held | {"latent"} if _kinds(marks) & _HIDDEN else held
 
 
 def hiding(marks: Marks) -> Attribute | None:
     """A variable's mark of being latent, on an edge. There a=1 or observed=12 is only a number."""
     for key, mark in marks.items():
-        is_mark = mark.value is None or (len(key) > 1 and _folded(mark)[1] in _ANSWERS)
+        is_mark = mark.value is None or (len(key) > 1 and _folded(mark)[1] in (*_ANSWERS, *_HIDDEN))
         if is_mark and "latent" in roles({key: mark}):
             return mark
     return None
@@ -70,8 +74,9 @@ def dashes(marks: Marks) -> Attribute | None:
 
 def drawn_arrow(marks: Marks) -> str:
     """`->`, `<-` or `<->`, as Graphviz would draw the edge."""
-    is_bidirected = "bidirected" in marks and _answer(marks["bidirected"])
-    direction = "both" if is_bidirected else _value(marks, "dir", "forward")
+    is_bidirected = ("bidirected" in marks and _answer(marks["bidirected"])) or "bidirected" in _kinds(marks)
+    is_undirected = "directed" in marks and _answer(marks["directed"]) is False
+    direction = "both" if is_bidirected else _value(marks, "dir", "none" if is_undirected else "forward")
     tail = _value(marks, "arrowtail", "normal") if direction in ("both", "back") else "none"
     head = _value(marks, "arrowhead", "normal") if direction in ("both", "forward") else "none"
     if tail == head == "none" or "dot" in f"{tail} {head}":
@@ -142,6 +147,11 @@ def _is_misspelled(key: str) -> bool:
 
 def _folded(attribute: Attribute) -> tuple[str, str | None]:
     return attribute.key.strip().lower(), attribute.value and attribute.value.strip().strip(QUOTES).lower()
+
+
+def _kinds(marks: Marks) -> set[str | None]:
+    """The values under other tools' keys, as in `type=latent`."""
+    return {_folded(mark)[1] for key, mark in marks.items() if key not in _KEYS}
 
 
 def _value(marks: Marks, key: str, default: str) -> str:

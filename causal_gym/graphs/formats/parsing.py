@@ -8,6 +8,7 @@ import json
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Collection
 
 from causal_gym.errors import GraphError, LimitError
 from causal_gym.graphs.formats.marks import Marks, check_edge, check_settings, check_variable, is_meaningful, marks_of
@@ -23,7 +24,7 @@ _KEYWORDS = ("graph", "node", "edge")
 _QUOTING = '; put a name between two straight double quotes, as in "soil type"'
 
 
-def parse_graph_text(text: str) -> GraphText:
+def parse_graph_text(text: str, named: Collection[str] = ()) -> GraphText:
     """Read edges, chains, groups in braces, marks such as `U [latent]`, and states such as `dose: low, high`."""
     if len(text) > MAX_CHARACTERS:
         raise LimitError(f"the graph's text is longer than the limit of {MAX_CHARACTERS:,} characters")
@@ -35,7 +36,7 @@ def parse_graph_text(text: str) -> GraphText:
     except GraphError as error:
         line = text.count("\n", 0, reader.blamed.position) + 1
         raise GraphError(f"line {line}: {error}") from None
-    graph = interpret(sketch, by_labels=form == "dot")
+    graph = interpret(sketch, by_labels=form == "dot", named=named)
     _check_lone_variables(graph)
     return graph
 

@@ -1,7 +1,7 @@
 """Every reader gives a sketch: nodes and edges with their marks. What they mean is settled here, once."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -40,10 +40,12 @@ class GraphText:
     outcomes: list[str] = field(default_factory=list)
 
 
-def interpret(sketch: Sketch, *, by_labels: bool = False) -> GraphText:
-    """With `by_labels`, nodes that are merely numbered take their names from their marks."""
+def interpret(sketch: Sketch, *, by_labels: bool = False, named: Collection[str] = ()) -> GraphText:
+    """With `by_labels`, numbered nodes take their names from their marks, unless the user `named` them by number."""
     if not sketch.nodes:
         raise GraphError("the graph has no variables; write edges such as 'X -> Y'")
+    if named and sketch.nodes.keys() >= set(named):
+        by_labels = False
     names = {node: node for node in sketch.nodes} | (_labels(sketch.nodes) if by_labels else {})
     graph = GraphText(list(names.values()), states={names[node]: states for node, states in sketch.states.items()})
     for node, marks in sketch.nodes.items():

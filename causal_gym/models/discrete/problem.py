@@ -63,7 +63,7 @@ class Problem:
 
     def with_graph(self, graph: GraphSource) -> "Problem":
         """The same arms and observations under another graph, its text or its file. Variables may come in any order."""
-        drawn = load_graph(graph)
+        drawn = load_graph(graph, self.domains)
         told = replace(self, graph=drawn.graph)
         for name, states in drawn.states.items():
             if name in self.domains and set(states) != set(map(str, self.domains[name])):

@@ -79,7 +79,7 @@ def select(
     seed = whole_number("seed", seed, 0)
     if estimand not in ESTIMANDS:
         raise UsageError(unknown("estimand", estimand, ESTIMANDS))
-    drawn = load_graph(graph)
+    drawn = load_graph(graph, [treatment, outcome])
     graph, states = drawn.graph, drawn.states
     treatment, treated = split_reward(str(treatment), graph.variables)
     treatment, outcome = variable_named(graph, treatment, "treatment"), variable_named(graph, outcome, "outcome")

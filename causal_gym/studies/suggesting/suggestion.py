@@ -84,7 +84,7 @@ def suggest(
     has_find_settings = any(setting is not None for setting in (costs, delta, epsilon))
     delta = DELTA if delta is None else real_number("delta", delta, 0, 1, strict=True)
     epsilon = None if epsilon is None else real_number("epsilon", epsilon, 0)
-    minimise, drawn = bool(minimise or minimize), load_graph(graph)
+    minimise, drawn = bool(minimise or minimize), load_graph(graph, [reward])
     fixed = [variable_named(drawn.graph, each, "non-manipulable variable") for each in as_names(non_manipulable)]
     prices = _prices(costs, drawn.graph)
     if isinstance(arms, Iterable) and not isinstance(arms, str):
