@@ -19,6 +19,8 @@ from causal_gym.tables.words import fold
 
 Codes: TypeAlias = NDArray[np.int32 | np.int64]
 
+_HALFWAY = 1000**0.5  # between one and a thousand, as a ratio
+
 
 class Cells(list[object]):
     """A column's distinct cells. There may be a million, so a table and any part of it share what is read from them."""
@@ -137,7 +139,7 @@ class Column:
         style = decimal_style(point, comma)
         torn = np.isfinite(point + comma) & (point != comma)
         if style is None and torn.any():
-            style = self._borrowed_style(torn)
+            style = self._torn_style(torn)
         return comma if style == "comma" else point
 
     @cached_property
@@ -167,14 +169,27 @@ class Column:
             complaint = f"{second!r} and {first!r} differ in currency or unit. Convert them to one, or declare states"
             raise self.error(self.codes == codes[1], complaint)
 
-    def _borrowed_style(self, torn: Bools) -> str:
-        """For a column of cells like 1.234 or 1,234: the other columns' style, or else the separator's custom."""
+    def _torn_style(self, torn: Bools) -> str:
+        """For a column whose only marks are in cells like 1.234 or 1,234, which may be near one or a thousand."""
+        point, comma, units = self.cells.amounts
         text, style, continental = self.cells.texts[int(torn.argmax())], self.origin.style, self.origin.separator == ";"
-        # One stray "1,2" in a column of notes must not turn every 1.234 into a thousand.
-        doubtful = style == "comma" and "." in text and not continental
-        if style and not doubtful:
+        as_decimal, as_thousands = (
+            ("point", "comma") if abs(point[torn][0]) < abs(comma[torn][0]) else ("comma", "point")
+        )
+        is_money = any(unit not in ("", "%") for unit in units)
+        # Money, and numbers that a workbook stores as such, tell by their size which reading fits them.
+        is_sure = np.array([is_money or not isinstance(cell, str) for cell in self.cells]) & ~torn & (np.abs(point) > 0)
+        small = np.median(np.fmin(np.abs(point), np.abs(comma))[torn])
+        are_large = is_sure.any() and np.median(np.abs(point[is_sure])) > _HALFWAY * small
+        if is_money and are_large:
+            style = as_thousands
+        elif is_money and not style and not continental and not text.lstrip("+-( ")[0].isdigit():
+            style = "point"  # as in USD 1,112
+        elif style == "comma" and as_decimal == "point" and not continental:
+            style = None  # one stray "1,2" in a column of notes must not turn every 1.234 into a thousand
+        elif not style and (as_decimal == "comma") == continental:
+            style = as_decimal
+        if style and not (style == as_decimal and (is_money or are_large)):
             return style
-        if ("," in text) == continental and not doubtful:
-            return "comma" if continental else "point"
         advice = "Remove thousands separators, or write one more decimal"
         raise self.error(torn[self.codes], f"{text!r} could hold a decimal mark or a thousands separator. {advice}")

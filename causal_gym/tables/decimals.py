@@ -9,19 +9,20 @@ from causal_gym._common import Floats
 from causal_gym.tables.words import narrow
 
 _NUMBER = (
-    r"[+-]?(?:\d+|[1-9]\d{{0,2}}(?:[{group}' \u00a0\u202f]\d{{3}})+|(?={point}\d))(?:{point}\d*)?(?:[eE][+-]?\d+)?"
+    r"[+-]?(?:\d+|[1-9]\d{{0,2}}(?:[{group}'\u2019 \u00a0\u202f]\d{{3}})+{lakhs}|(?={point}\d))"
+    r"(?:{point}\d*)?(?:[eE][+-]?\d+)?"
 )
-_WITH_POINT = re.compile(_NUMBER.format(point=r"\.", group=","), re.ASCII)
-_WITH_COMMA = re.compile(_NUMBER.format(point=",", group="."), re.ASCII)
+_WITH_POINT = re.compile(_NUMBER.format(point=r"\.", group=",", lakhs=r"|[1-9]\d?(?:,\d\d)+,\d{3}"), re.ASCII)
+_WITH_COMMA = re.compile(_NUMBER.format(point=",", group=".", lakhs=""), re.ASCII)
 _ONLY_WITH_POINT = re.compile(r"-?\d++\.(?:\d{4,}+|\d\d?)", re.ASCII)  # most measurements, so it is tried first
-_GROUPING = "' \u00a0\u202f"
+_GROUPING = "'\u2019 \u00a0\u202f"
 _UNIT = (
     r"%|[A-Z]{0,3}[$£¥\u20a0-\u20c0\u0e3f\uffe1\uffe5元円]|kr\.?|zł|Kč|Ft|Rs\.?|"
     r"USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|ZAR|KRW|SGD|HKD|RUB|TRY"
 )
 _AMOUNT = re.compile(
     rf"(?P<lead>[-+(]?)\s*(?P<before>{_UNIT})?\s*(?P<inner>[-+(]?)\s*"
-    rf"(?P<digits>[.,]?\d(?:[\d.,'\s]*\d)?|-)\s*(?P<close>\)?)\s*(?P<after>{_UNIT})?\s*(?P<end>\)?)"
+    rf"(?P<digits>[.,]?\d(?:[\d.,'\u2019\s]*\d)?|-)\s*(?P<close>\)?)\s*(?P<after>{_UNIT})?\s*(?P<end>\)?)"
 )
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 

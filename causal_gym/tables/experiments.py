@@ -49,6 +49,7 @@ def read_experiments(
     pay = Pay((), ()) if asked.is_measured(paid) and not _has_few_shares(paid) else reward_pay(paid, asked)
     spellings = {name: domain.states for name, domain in read_domains(table, drawn, variables, asked.name, pay).items()}
     domains = {name: of_one_kind(spellings[name]) for name in sorted(variables, key=table.positions)}
+    table.notes.extend(pay.warnings)
     warn_of_notes(table, stacklevel=4)
     rows, outcomes = encode_rows(table, regimes_of_full_log(table, domains), domains, asked.name, pay.values)
     return Experiments(domains, spellings, asked.name, pay.values, rows, outcomes)

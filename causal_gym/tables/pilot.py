@@ -10,12 +10,14 @@ import numpy as np
 from causal_gym._common import Bools, Floats, real_number
 from causal_gym.errors import DataError, UsageError, unknown
 from causal_gym.tables.column import Column
+from causal_gym.tables.marks import NO_DOSE
 from causal_gym.tables.reader import TableSource, read_table, warn_of_notes
 from causal_gym.tables.states import check_spellings, encode_states, find_state, natural_order, number_of
 from causal_gym.tables.words import TRUTH, fold
 
 MAX_CATEGORIES = 50
 MAX_MEDIATOR_VALUES = 20
+_FEW_DOSES = 5
 
 
 class Variable(NamedTuple):
@@ -32,7 +34,10 @@ class Variable(NamedTuple):
 def read_variable(column: Column, states: Sequence[str] = ()) -> Variable:
     """Categories if the graph declares `states`, the column is a categorical or most cells are text; else numbers."""
     name, missing = column.name, column.missing(states)
-    if not states and not column.categorical and column.kind != "words":
+    is_dose = not states and (missing & ~column.missing(NO_DOSE)).any() and len(column.distinct_numbers) <= _FEW_DOSES
+    if is_dose:
+        missing = column.missing(NO_DOSE)
+    elif not states and not column.categorical and column.kind != "words":
         try:
             return Variable(column.numbers())
         except DataError as error:

@@ -87,13 +87,17 @@ def _read_text(path: Path, expected: Collection[str]) -> Table:
             return make_table(str(path), [], pd.DataFrame())
         lines = io.StringIO(start).readlines()
         header = _find_header(path, lines, expected)
+        # R's write.table quotes its header, and writes a quote within a cell as \".
+        escape = "\\" if header.separator in " \t" and lines[header.line].startswith('"') and '\\"' in start else None
+        if escape:
+            lines = [line.replace('\\"', '""') for line in lines]
 
         def read(dtype: str | dict[int, str], rows: int | None = None) -> pd.DataFrame:
             file.seek(0)
             for _ in range(header.line):
                 file.readline()
             names = range(len(header.cells) + _SPARE_COLUMNS)
-            settings = {"na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
+            settings = {"na_filter": False, "skip_blank_lines": False, "skipinitialspace": True, "escapechar": escape}
             return pd.read_csv(file, sep=header.separator, names=names, dtype=dtype, nrows=rows, **settings)
 
         try:

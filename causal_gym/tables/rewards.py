@@ -21,6 +21,8 @@ from causal_gym.tables.words import TRUTH, fold
 
 RewardValues: TypeAlias = Sequence[float] | Mapping[Any, float]  # a mapping's keys may be of any one type
 
+_FEW_STATES = 10
+
 
 class Pay(NamedTuple):
     """The reward's states, the value of each, and whether the user `declared` them all."""
@@ -28,6 +30,7 @@ class Pay(NamedTuple):
     states: tuple[State, ...]
     values: Sequence[float]
     declared: bool = False
+    warnings: tuple[str, ...] = ()
 
 
 class Reward(NamedTuple):
@@ -48,13 +51,15 @@ class Reward(NamedTuple):
 
 
 def reward_pay(column: Column, reward: Reward, *, own_units: bool = False) -> Pay:
-    """Values lie in [0, 1], except that with `own_units` more than two declared numbers pay what they are."""
+    """Values lie in [0, 1], except that with `own_units` declared numbers pay what they are."""
     name, declared, paying, values = reward
     if paying is not None and values is not None:
         raise UsageError(f"give either the state that pays, '{name}={paying}', or reward_values, but not both")
     if isinstance(values, Mapping):
         return _checked(name, _by_name(column, tuple(map(plain_state, declared)), values))
-    domain = read_domain(column, declared, amounts=paying is None)
+    if not (declared or reward.is_priced or column.categorical) and _looks_measured(column):
+        column.numbers()  # names a cell that it cannot read
+    domain = read_domain(column, declared, amounts=paying is None, spared=[paying] if paying else [])
     if values is not None:
         if domain.ordered and not declared:
             _check_one_order(name, domain.states)
@@ -64,10 +69,24 @@ def reward_pay(column: Column, reward: Reward, *, own_units: bool = False) -> Pa
             domain = Domain(with_opposite((plain_state(paying),)))
         return _checked(name, _for_state(name, domain, paying))
     numbers = [number_of(state) for state in domain.states]
-    is_pair = domain.ordered and len(numbers) == 2
-    if own_units and domain.declared and not is_pair and not any(map(math.isnan, numbers)):
-        return Pay(domain.states, numbers, declared=True)
-    return _by_meaning(name, domain)
+    if own_units and domain.declared and not any(map(math.isnan, numbers)):
+        pay = Pay(domain.states, numbers, declared=True)
+    else:
+        pay = _by_meaning(name, domain)
+    if domain.ordered and len(numbers) == 2 and numbers[0] > numbers[1] and not 0 <= numbers[1] < numbers[0] <= 1:
+        first, second = pay.states
+        warning = (
+            f"the reward {name} is declared as {first}, {second}, against the order of those numbers. {first} pays "
+            f"{pay.values[0]:g}, and {second} pays {pay.values[1]:g}. To pay for one, name it, as in '{name}={second}'"
+        )
+        return pay._replace(warnings=(warning,))
+    return pay
+
+
+def _looks_measured(column: Column) -> bool:
+    """Whether it has many different cells, and digits in each."""
+    codes = column.used(~column.missing())
+    return len(codes) > _FEW_STATES and all(any(map(str.isdigit, column.cells.texts[code])) for code in codes)
 
 
 def _checked(name: str, pay: Pay) -> Pay:

@@ -13,6 +13,7 @@ from causal_gym.errors import DataError, unknown
 from causal_gym.models.discrete.problem import State
 from causal_gym.tables.column import Codes, Column
 from causal_gym.tables.decimals import readings, without_unit
+from causal_gym.tables.marks import NO_DOSE
 from causal_gym.tables.words import fold
 
 MAX_SEEN_STATES = 50
@@ -58,14 +59,14 @@ def of_one_kind(states: Sequence[State]) -> tuple[State, ...]:
 def find_state(label: object, states: Sequence[object]) -> int | None:
     """The position of the one state that `label` means, whatever its case or number format."""
     known = _positions(states)
-    return known.get(str(label), known.get(fold(str(label)), known.get(number_of(label))))
+    return known.get(str(label), known.get(_spelling(str(label)), known.get(number_of(label))))
 
 
 def encode_states(column: Column, states: Sequence[object], rows: Bools, advice: str = "") -> Codes:
     """Each row's position among `states`. In `rows`, it must have one."""
     known, texts = _positions(states), column.cells.texts
     _check_digits_survive(column, states, rows)
-    positions = np.array([known.get(text, known.get(fold(text), -1)) for text in texts], np.int32)
+    positions = np.array([known.get(text, known.get(_spelling(text), -1)) for text in texts], np.int32)
     if (positions[column.codes[rows]] < 0).any():
         numbers = zip(texts, column.cell_numbers.tolist())
         by_value = [known.get(_BOOLEANS.get(fold(text), number), -1) for text, number in numbers]
@@ -76,11 +77,16 @@ def encode_states(column: Column, states: Sequence[object], rows: Bools, advice:
     return found
 
 
-def read_domain(column: Column, declared: Sequence[str], *, amounts: bool = False) -> Domain:
-    """The states that the graph has `declared`, or a categorical's levels, or else those that the log suggests."""
+def read_domain(
+    column: Column, declared: Sequence[str], *, amounts: bool = False, spared: Sequence[str] = NO_DOSE
+) -> Domain:
+    """The states that the graph has `declared`, or a categorical's levels, or else those that the log suggests.
+
+    The `spared` marks are labels here.
+    """
     if declared:
         return Domain(tuple(map(plain_state, declared)), declared=True, ordered=True)
-    states = _shown_states(column, amounts)
+    states = _shown_states(column, amounts, spared)
     if column.categorical and len(states) > 1:  # as `declares_states`, once spellings are joined
         return Domain(states, declared=True, ordered=column.ordered)
     return Domain(with_opposite(states))
@@ -102,9 +108,9 @@ def with_opposite(states: tuple[State, ...]) -> tuple[State, ...]:
     return states
 
 
-def _shown_states(column: Column, amounts: bool) -> tuple[State, ...]:
+def _shown_states(column: Column, amounts: bool, spared: Sequence[str]) -> tuple[State, ...]:
     """Sorted, unless the column is ordered. Numbers are labels, so 1.10 may not be 1.1, unless they are `amounts`."""
-    codes = np.flatnonzero(~column.gaps) if column.categorical else column.used(~column.missing())
+    codes = np.flatnonzero(~column.gaps) if column.categorical else column.used(~column.missing(spared))
     if len(codes) > _MAX_SPELLINGS:
         raise _too_many(column, codes, len(codes))
     if not (amounts or column.categorical):
@@ -185,12 +191,17 @@ def _labels(cells: Sequence[object], texts: Sequence[str], numbers: Sequence[flo
     return labels
 
 
+def _spelling(text: str) -> str:
+    """A date is the same with or without midnight."""
+    return fold(text).removesuffix(" 00:00:00")
+
+
 def _positions(states: Sequence[object]) -> dict[object, int]:
     """The states by spelling, by folded spelling, and by value where no two share it."""
     labels, numbers = list(map(str, states)), list(map(number_of, states))
     times = collections.Counter(numbers)
     known: dict[object, int] = {number: position for position, number in enumerate(numbers) if times[number] == 1}
-    for keys in (map(fold, labels), labels):
+    for keys in (map(_spelling, labels), labels):
         known |= {key: position for position, key in enumerate(keys)}
     return known
 

@@ -23,17 +23,29 @@ def alike(name: str, known: Iterable[str]) -> list[str]:
 
 
 class Table:
-    """`filled` is by column and row. `notes` say what was left out or assumed, and are shared with any part."""
+    """`filled` is by column and row. `notes` say what was left out or assumed, and are shared with any part.
 
-    def __init__(self, origin: Origin, columns: Sequence[Column], filled: Bools, notes: list[str]) -> None:
+    So are `doubts`, which quote the rows that may have been taken wrongly for data, or for something else.
+    """
+
+    def __init__(
+        self, origin: Origin, columns: Sequence[Column], filled: Bools, notes: list[str], doubts: list[str]
+    ) -> None:
         self.origin = replace(origin, cells=[column.cells for column in columns])
         self.columns = [replace(column, origin=self.origin) for column in columns]
         self.header = [column.name for column in columns]
         self.name, self.rows, self.filled, self.notes = origin.name, origin.rows, filled, notes
+        self.doubts = doubts
         self._named: dict[str, Column] = {}
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def quote(self, rows: Bools) -> str:
+        """The first of these rows, by its number and its cells, and how many more there are."""
+        cells = ", ".join(filter(None, (column.text_at(rows) for column in self.columns)))
+        more = f" and {rows.sum() - 1:,} more" if rows.sum() > 1 else ""
+        return f"row {self.rows[int(rows.argmax())]} ({cells[:60]!r}){more}"
 
     def positions(self, name: str) -> list[int]:
         titles = alike(name, self.header)
@@ -79,7 +91,7 @@ class Table:
         return next(filter(None, (self.column(name).advice_on_marks(rows) for name, rows in gaps.items())), "")
 
     def _part(self, rows: Bools, columns: Sequence[Column]) -> "Table":
-        return Table(replace(self.origin, rows=self.rows[rows]), columns, self.filled[:, rows], self.notes)
+        return Table(replace(self.origin, rows=self.rows[rows]), columns, self.filled[:, rows], self.notes, self.doubts)
 
 
 def make_table(
@@ -97,7 +109,7 @@ def make_table(
                 f"{name}, row {cells.index[filled[position].argmax()]}: it has more cells than the header. "
                 "A cell that holds the separator, such as a decimal comma, needs quotes"
             )
-    return Table(origin, columns[: len(header)], filled[: len(header)], []).take(filled.sum(axis=0) > 0)
+    return Table(origin, columns[: len(header)], filled[: len(header)], [], []).take(filled.sum(axis=0) > 0)
 
 
 def _column(name: str, origin: Origin, series: pd.Series) -> Column:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from causal_gym.tables.reader import TableSource, read_table
 from causal_gym.tables.regimes import DO, NO_DO, Regimes, check_no_variable_is, read_regimes
 from causal_gym.tables.rewards import Pay, RewardValues, reward_pay
 from causal_gym.tables.states import MAX_SEEN_STATES, of_one_kind
+from causal_gym.tables.summaries import lone_at_edges
 from causal_gym.tables.table import Table
 from causal_gym.tables.typos import is_typo, misspelt_rows
 from causal_gym.tables.words import fold
@@ -94,9 +95,33 @@ def read_trial(
     domains = {name: of_one_kind(domain.states) for name, domain in found.items()}
     assumed = tuple(name for name, domain in found.items() if not domain.declared)
     complete, warnings = _complete_rows(table, domains)
-    log, outcomes = encode_rows(table.take(complete), regimes.take(complete), domains, reward, pay.values)
+    warnings += _marked_treatments(table, regimes, domains)
+    if table.doubts:
+        warnings.append(f"check the notes on rows that may or may not be a candidate's: {'; '.join(table.doubts)}")
+    table, regimes = table.take(complete), regimes.take(complete)
+    warnings += [*pay.warnings, *_lone_treatments(table, regimes, assumed)]
+    log, outcomes = encode_rows(table, regimes, domains, reward, pay.values)
     by_state = None if is_numeric else pay._replace(states=domains[reward])
     return Trial(graph, domains, assumed, reward, by_state, log, outcomes, table.notes, slips + warnings, bool(slips))
+
+
+def _marked_treatments(table: Table, regimes: Regimes, domains: Domains) -> Iterator[str]:
+    """A mark such as NA or a dash, for a variable that was set, may be the name of a candidate."""
+    for name, states in domains.items():
+        column = table.column_so_far(name)
+        rows = column.missing(states) & regimes.rows_that_set(name)
+        if advice := column.advice_on_marks(rows):
+            yield f"left out: {_rows(rows)} that set {name}, and may be a candidate's{advice}"
+
+
+def _lone_treatments(table: Table, regimes: Regimes, names: Sequence[str]) -> Iterator[str]:
+    for name in names:
+        rows = lone_at_edges(table.column_so_far(name)) & regimes.rows_that_set(name)
+        for row in np.flatnonzero(rows)[:_NAMED]:
+            yield (
+                f"{table.quote(np.arange(len(table)) == row)} is the only one with its {name}, and is read as data. "
+                "If it is a total or another summary, remove it"
+            )
 
 
 def _note_spare_columns(table: Table, variables: Sequence[str], others: Sequence[str]) -> None:

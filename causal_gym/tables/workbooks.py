@@ -1,5 +1,6 @@
 """A workbook's cells as a person sees them."""
 
+import datetime
 import io
 import re
 import zipfile
@@ -69,12 +70,16 @@ def _with_uncalculated_marked(sheet: bytes, is_stale: bool) -> bytes:
 
 def _rows(sheet: CalamineSheet) -> list[list[object]]:
     """A cell that is merged over several rows holds for each of them. One that spans columns too is a title."""
-    rows: list[list[object]] = [
-        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
-        for row in sheet.to_python(skip_empty_area=False)
-    ]
+    rows = [list(map(_value, row)) for row in sheet.to_python(skip_empty_area=False)]
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
         for row in rows[top + 1 : bottom + 1]:
             if left == right < len(row):
                 row[left] = rows[top][left]
     return rows
+
+
+def _value(cell: object) -> object:
+    """A date has its midnight, as in a data frame and in the states that stored benchmarks name."""
+    if type(cell) is datetime.date:
+        return datetime.datetime.combine(cell, datetime.time())
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell

@@ -1,5 +1,6 @@
 """What programs and people add to a table: marks, rows that are not data, units, and a workbook's formulas."""
 
+import datetime
 import re
 import zipfile
 
@@ -89,6 +90,13 @@ ASIDES = {
     "totals of groups": f"{A}Total,39\n{B}Total,64\n",
     "means of groups": f"{A}Mean,13\n{B}Mean,21.3\n",
     "a spreadsheet's subtotals": f"{A}A Total,39\n{B}B Total,64\nGrand Total,103\n",
+    "a total in any language": f"{A}{B}Razem,103\n",
+    "such a total first": f"Σ,103\n{A}{B}",
+    "subtotals in any language": f"{A}A Ergebnis,39\n{B}B Ergebnis,64\nRazem,103\n",
+    "one such label for each group": f"{A}Wynik,39\n{B}Wynik,64\n",
+    "the last group's total": f"{A}{B}B Result,64\n",
+    "named means of groups": f"{A}Mean A,13\n{B}Mean B,21.3\n",
+    "the header and its units again": f"name,kg\n{A}x,y\nname,kg\n{B}",
     "footnotes": f"{A}{B}* estimated\nMeasured in the second week,\n",
     "a footnote with a comma": f"{A}{B}Total,103\nIn grams, when dry\n",
     "sections": f"Week 1\n{A}Week 2\n{B}",
@@ -118,6 +126,8 @@ def test_rows_that_are_not_data_are_left_out_with_a_note(tmp_path, kind):
         f"{A}Average,13\n{B}Average,15\n",
         f"{A}{B}Total Care,30\n",
         f"{A}{B}Max,30\n",
+        f"{A}{B}Total Care,17\n",
+        "A,10\nSubtotal,20\nTotal,14\nA,9\nSubtotal,21\nTotal,15\n",
         f"{A}{B}C,\n",
         f"C,NA\n{A}{B}",
     ],
@@ -180,6 +190,15 @@ def test_a_bare_decimal_comma_is_not_taken_for_row_names(tmp_path, text):
         (["$1,151.88", "-$5", "$-6", "($7.50)", " $(8.00)", " $ -   ", "9"], [1151.88, -5, -6, -7.5, -8, 0, 9]),
         (["$1,200", "$950"], [1200, 950]),
         (["1.234,50\u00a0€", "-3 €", "€4", "(5 €)"], [1234.5, -3, 4, -5]),
+        (["892 €", "1.502 €"], [892, 1502]),
+        (["R$ 1.502", "R$ 87"], [1502, 87]),
+        (["1,502 kr", "892 kr"], [1502, 892]),
+        (["0,874 €", "1,502 €"], [0.874, 1.502]),
+        (["$3.459", "$3.5"], [3.459, 3.5]),
+        (["USD 1,112", "USD 2,000"], [1112, 2000]),
+        (["₹1,10,500", "₹87,500"], [110500, 87500]),
+        (["CHF 1\u2019101.89", "CHF 5"], [1101.89, 5]),
+        (["1.400", 1.2, 2], [1.4, 1.2, 2]),
         (["12 EUR", "EUR 3.5"], [12, 3.5]),
         (["(1,200.5)", "3"], [-1200.5, 3]),
         (["12.3%", "57 %", "(1.1%)", "0"], [0.123, 0.57, -0.011, 0]),
@@ -264,3 +283,78 @@ def test_replay_keeps_the_fingerprint_that_version_0_2_stored(graph, stored):
 def test_leftover_markup_makes_no_new_treatment(tmp_path, slip):
     answer = suggest(saved(tmp_path, f"{HEADER}{slip},99\n{A}{B}"), "x -> y", "y", do="x")
     assert answer.states["x"] == ("A", "B") and "misspelling of 'A'" in answer.warnings[0]
+
+
+@pytest.mark.parametrize("levels", [["none", "10", "20"], ["None", "$5", "$10"], ["Nil", 60, 120]])
+def test_no_dose_is_a_state_but_no_reward_is_missing(levels):
+    log = pd.DataFrame({"x": levels * 3, "y": [9, 2, 3, 7, 4, 5, "None", 3, 4]})
+    assert means(suggest(log, "x -> y", "y", do="x")) == dict(zip(map(str, levels), [8, 3, 4]))
+    assert len(replay(log.assign(y=1, do="x")).problem.domains["x"]) == 3
+    assert len(read_variable(read_table(log, ["x"]).column("x")).categories) == 3
+
+
+@pytest.mark.parametrize("mark", ["(blank)", "--", "\u2014", "NA"])
+def test_a_mark_for_a_treatment_is_left_out_with_a_warning(tmp_path, mark):
+    answer = suggest(saved(tmp_path, f"{HEADER}{A * 2}{mark},30\n{B * 2}"), "x -> y", "y", do="x")
+    assert answer.states["x"] == ("A", "B") and f"may be a candidate's. {mark!r}" in answer.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("rows", "label", "is_kept"),
+    [
+        (f"{A}A Total,15\n{B}", "A Total", True),
+        (f"{A}{B}Count,6\n", "Count", True),
+        (f"New,30\n{A}{B}", "New", True),
+        (f"{B}{A}C,39\n", "C", True),
+        (f"{A}{B}Mean,17.17\nLSD (5%),1.3\n", "LSD (5%)", True),
+        (f"{A}{B}Total,30\n", "Total", False),
+        (f"D,pending\n{A}{B}", "D", False),
+    ],
+)
+def test_a_row_in_doubt_is_named_in_a_warning(tmp_path, rows, label, is_kept):
+    answer = suggest(saved(tmp_path, HEADER + rows), "x -> y", "y", do="x", goal="find")
+    assert (label in answer.states["x"]) == is_kept
+    assert any(f"('{label}, " in warning for warning in answer.warnings)
+
+
+@pytest.mark.parametrize("cells", [["1.502 €", "2.100 €"], ["1,502 €", "3 €"], ["1.400", 1079, 967]])
+def test_three_digits_that_nothing_explains_are_refused(cells):
+    with pytest.raises(DataError, match=r"row 0, column y: .* or a thousands separator"):
+        column_of(cells).column("y").numbers()
+
+
+def test_semicolons_do_not_make_decimals_of_money(tmp_path):
+    table = read_table(saved(tmp_path, "x;y\nA;€874\nB;€1,502\n"), ["x", "y"])
+    assert table.column("y").numbers().tolist() == [874, 1502]
+
+
+def test_an_amount_that_cannot_be_read_is_named():
+    with pytest.raises(DataError, match="row 0, column y: '10-' is not a number"):
+        suggest(pd.DataFrame({"x": "A", "y": [f"{y}-" for y in range(10, 30)]}), "x -> y", "y", do="x")
+
+
+@pytest.mark.parametrize("declared", ["1, 2", "2, 1"])
+def test_two_declared_numbers_pay_as_they_stand(declared):
+    log = pd.DataFrame({"x": ["a", "b"] * 4, "y": [1, 2, 1, 2, 1, 2, 2, 1]})
+    answer = suggest(log, f"x -> y; y: {declared}", "y", do="x")
+    assert means(answer) == pytest.approx({"a": 1.25, "b": 1.75})
+    assert any("against the order" in warning for warning in answer.warnings) == (declared == "2, 1")
+
+
+def test_replay_warns_that_the_second_of_two_falling_numbers_pays():
+    with pytest.warns(UserWarning, match="2 pays 0, and 1 pays 1"):
+        env = replay(pd.DataFrame({"x": ["a", "b"], "y": [1, 2], "do": "x"}), "x -> y; y: 2, 1")
+    assert env.arm_means.tolist() == [1, 0]
+
+
+def test_rs_escaped_quotes(tmp_path):
+    table = read_table(saved(tmp_path, '"x" "y"\n"1" "5\\" pot" 1\n"2" "a \\"b\\"" 2\n'), ["x", "y"])
+    assert table.column("x").cells == ['5" pot', 'a "b"']
+
+
+@pytest.mark.parametrize(("declares", "time"), [(False, " 00:00:00"), (True, " 00:00:00"), (True, "")])
+def test_a_workbooks_dates_are_states_with_or_without_midnight(tmp_path, declares, time):
+    path = sheet(tmp_path, [["x", "y"], [datetime.date(2026, 1, 1), 3], [datetime.date(2026, 1, 2), 5]])
+    first, second = f"2026-01-01{time}", f"2026-01-02{time}"
+    graph = f'x -> y; x: "{first}", "{second}"' if declares else "x -> y"
+    assert means(suggest(path, graph, "y", do="x")) == {first: 3, second: 5}

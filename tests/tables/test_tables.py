@@ -205,6 +205,7 @@ def paid_log(rewards):
     return pd.DataFrame({"Y": rewards, "X": np.arange(len(rewards)) % 2, "do": ["X"] * (len(rewards) - 1) + [""]})
 
 
+@pytest.mark.filterwarnings("ignore:.*against the order")
 @pytest.mark.parametrize(
     ("rewards", "graph", "reward", "values", "paid"),
     [
