@@ -90,7 +90,7 @@ def lone_at_edges(column: Column) -> Bools:
     """The first and last rows that have a word to themselves, if most rows share theirs."""
     lone = _words_among(column, np.bincount(column.codes, minlength=len(column.cells)) == 1, ())
     edges: Bools = np.logical_and.accumulate(lone) | np.logical_and.accumulate(lone[::-1])[::-1]
-    return edges & (2 * lone.sum() < len(lone))
+    return edges if 2 * lone.sum() < len(lone) else np.zeros_like(lone)
 
 
 def _numbers(table: Table, used: Sequence[int]) -> Iterator[Floats]:
