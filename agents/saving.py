@@ -1,4 +1,10 @@
-"""Agents on disk: a NumPy archive of plain arrays and one JSON header, with no pickle. See docs/formats.md."""
+"""Agents on disk: a NumPy archive of plain arrays and one JSON header, with no pickle. See docs/formats.md.
+
+The `header` holds the format, the class, the settings, the problem and the state that is no array, such as the random
+state. The other arrays are the tallies and the solvers' warm starts. An agent that is restored by replay has its
+`history` instead, and a user's class has its further `attributes`. In the JSON, `{"$": type, "of": content}` is a value
+that JSON lacks, such as a tuple or an array.
+"""
 
 import json
 import zipfile

@@ -1,4 +1,20 @@
-"""A benchmark's folder: one SQLite file, to which each finished run is committed. See docs/formats.md."""
+"""A benchmark's folder: one SQLite file, to which each finished run is committed. See docs/formats.md.
+
+Its tables are:
+- `benchmark`: in JSON, the horizon, the seed, the score with any `epsilon` and `delta` that it fixes, the swept
+  settings, and each environment's label, settings, graph, arms and fingerprint.
+- `runs`: `env`, `agent`, `run`, both seeds, `seconds`, `software`, `error` (empty if it finished), and `arrays`, a
+  NumPy `.npz` without pickle.
+- `software`: package versions in JSON. `runs.software` is a row id here.
+- `agents`: in order, each `label` with JSON `details`: its name, settings, digest of code, behaviour version,
+  tolerance, and what it was `told`.
+- `bounds`: each environment's regret constants.
+
+Under `regret`, a run's arrays are cumulative `regret` and `optimal_pulls`. They cover every round up to a horizon of
+1,000, and beyond that 500 evenly and 500 geometrically spaced rounds. Under `simple-regret` they are the `gaps` at each
+twentieth of the budget. A variance bandit has `spending`, its cost after each round, and for the first run a trace of
+its intervals. All have `pulls` by arm, and the single values of `runs.csv`.
+"""
 
 import io
 import json

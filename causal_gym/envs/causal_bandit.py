@@ -58,7 +58,7 @@ class CausalBanditEnv(BanditEnv):
     - `costs`: as in `{"X": 20}`. A pull costs 1, plus this for each variable that it sets: `problem.arm_costs`. Costs
       change no reward and end no episode. The scores `simple-regret` and `best-arm` count them against a budget.
     - `context`: variables that are seen before acting, in place of the model's own. No arm may set them or their
-      ancestors, and named sets of arms leave those alone.
+      ancestors, and named sets of arms leave those alone. `[]` removes the model's own.
     - `context_draws`: how a row is drawn to fit its context. `"rejection"`, the default, slows with the number of
       contexts, and `"direct"` does not. They have one distribution, but a seed gives each a different trajectory.
     - `observations`: how many plain draws a benchmark gives, free, to an agent that can `observe`.

@@ -25,10 +25,12 @@ class ReplayEnv(CausalBanditEnv):
       measurements of Sachs et al. (Science, 2005), in three levels each, as bnlearn (Scutari) publishes them.
     - `graph`: what agents are told. Your own log needs one. The default log's is bnlearn's network.
     - `reward`: `"Y"` or `"Y=state"`. Your own log needs one. The default log's is `"P38=1"`. A column of measurements
-      is a numeric reward, which a pull pays as it was logged.
+      is a numeric reward, which a pull pays as it was logged. A few distinct numbers in [0, 1] are states instead,
+      which pay their value.
     - `min_rows`: the arms are the interventions that have at least this many rows and do not set the reward.
     - `reward_values`, `ignore`: as for `suggest`.
     - `context`: a pull then draws among the rows with the round's context. Rows that set it or its causes are left out.
+      Every arm needs rows in every context that the log shows.
     """
 
     def __init__(

@@ -14,8 +14,8 @@ class LinearEnv(VarianceBanditEnv):
     """`VarianceBandit-Linear-v0`: fixed linear coefficients. With the defaults, the reference instance.
 
     ## Arguments
-    - `paths`: back-door paths, from 1 to 8, which give 2 ** paths + 1 designs.
-    - `overlap`: the least chance of either treatment.
+    - `paths`: back-door paths, from 1 to 8, which give 2 ** paths + 1 designs. Default 3.
+    - `overlap`: the least chance of either treatment. Default 0.1.
     - `confounding`: multiplies the effect of every V_i on the treatment.
     """
 

@@ -65,7 +65,12 @@ def read_trial(
     layout: Layout,
     wanted: Collection[str] = (),
 ) -> Trial:
-    """`wanted` variables are never hidden, since the user means to set them."""
+    """`wanted` variables are never hidden, since the user means to set them.
+
+    Another variable is hidden if it shows over 50 distinct numbers, or over 5 with under three rows for each, and its
+    states are not declared. Binning it instead would break the graph's independences. If over 10% of the rows have a
+    blank, a warning says that leaving them out may bias the estimates.
+    """
     graph, asked = drawn.graph, name_reward(drawn, reward, reward_values)
     reward, do_column = asked.name, DO if layout.do_column is None else str(layout.do_column)
     table = read_table(source, [*graph.variables, do_column], drawn.states)

@@ -33,6 +33,34 @@ _IDENTITY, _DIFFERENCES = "env agent run env_seed agent_seed", "difference diffe
 class Results(ResultTables):
     """A benchmark's results, as pandas data frames.
 
+    Both `summary` and `runs` have the labels `env` and `agent`, the number of `arms`, and `env.KEY` or `agent.KEY` for
+    each setting that was given. For variance bandits, `learner` is that of the design that was named (in the summary,
+    the commonest). In the CSV files, text that starts like a spreadsheet formula gets a leading apostrophe.
+
+    The other columns of `summary` are:
+    - `runs`, `seconds_per_run`: the number of finished runs, and their mean CPU time without compilation.
+    - `horizon`, `epsilon`, `delta`: the rules that the runs were held to.
+    - `regret_*`, `simple_regret_*`, `cost_*`: the score's `mean` and standard error `se`, and for some scores its
+      `median` and `max`.
+    - `best_rate`, `certified_rate`, `wrong_rate`: the shares of all runs that named a best arm, were certified, and
+      were wrong.
+    - `distrust_rate`: the share of runs that ended with the agent not trusting its graph.
+    - `rows_median`: the median number of rows that a variance agent bought.
+    - `difference`, `difference_low`, `difference_high`: how far the mean score is behind the best agent's, with a 95%
+      interval.
+
+    Those of `runs` are:
+    - `run`, `env_seed`, `agent_seed`, `seconds`: the run's number, seeds and CPU time.
+    - `regret`, `optimal_share`: the regret at the horizon, and the share of pulls that went to a best arm.
+    - `ends_on_best`: whether the arm played most in the last tenth of the run is a best one.
+    - `recommended`, `names_best`: the action named at the end, and whether it is a best one.
+    - `simple_regret` or `gap`: the gap of that action. For a variance bandit it is `excess`.
+    - `rounds` or `rows`, and `cost`: what the agent bought, and what it paid.
+    - `certified`: whether the agent met its stopping rule.
+    - `wrong`: whether the answer missed by more than `epsilon`. A variance run that was cut short is wrong too.
+    - `trusts_graph`, `distrust_reason`: whether the agent still trusted its graph at the end, and if not, why.
+    - The numbers, flags and text of the agent's `run_diagnostics()`, except under names that the benchmark uses.
+
     Attributes:
         folder: where they are stored.
         settings: the score, the horizon, the seed, the environments, the agents, and what any of those was `told`.

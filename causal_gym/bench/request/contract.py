@@ -1,4 +1,14 @@
-"""What a benchmark asks of any environment, and what it stores to notice that one has changed."""
+"""What a benchmark asks of any environment, and what it stores to notice that one has changed.
+
+A variance bandit's info holds `rows`, `cost` and `excess` in place of `regret`. It has `arm_costs` and `arm_variances`,
+and needs `unions=True` for agents that share rows.
+
+If an environment changes as it runs, an answer is graded as of the last pull before it. If it also has a context, its
+`context_chances` and `context_gaps` must be those of the next step, or runs under `simple-regret` and `best-arm` fail.
+
+A user's environment is first tried with random actions. That trial is recorded with the methods and plain attributes of
+its wrappers, and a folder refuses it if any of these changes. Its plots show no regret bounds.
+"""
 
 import copy
 import inspect

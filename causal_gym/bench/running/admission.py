@@ -1,4 +1,8 @@
-"""Which stored runs are an agent's own. Those of other code, or under another tolerance, keep a label of their own."""
+"""Which stored runs are an agent's own. Those of other code, or under another tolerance, keep a label of their own.
+
+An agent also counts as changed if a setting that is an object has changed, or if its `behaviour_version` has risen.
+Data that differ in every process, such as a clock's reading kept in a module, look like a change every time.
+"""
 
 import itertools
 from collections.abc import Callable, Sequence

@@ -16,6 +16,9 @@ def run_locally(jobs: Sequence[Job], workers: int, code: str) -> Generator[Outco
     """Outcomes as they finish. If a worker dies, find the run that kills it and carry on with the rest.
 
     Workers outlive a call, with the modules that they imported, so other `code` of the user's gets new ones.
+
+    A run that kills its process is tried up to three times. The agent's other unfinished runs on that environment are
+    then skipped.
     """
     if workers == 1:
         yield from map(run_job, jobs)

@@ -78,7 +78,8 @@ def run_benchmark(
         sweep: the values of each setting, as in `{"prior": [0.1, 1]}`. Several settings make a product.
         epsilon: the tolerance that answers are graded by. By default 0.02 under `best-arm`, and for variance bandits
             the smallest of the agents' own.
-        baseline: the label of the agent that the aggregate over environments divides by.
+        baseline: the label of the agent that the aggregate over environments divides by. By default `ts` for
+            regret, `top-two` for the other causal scores and `uniform` for variance bandits, or else the first agent.
         figure_format: `"png"`, `"pdf"` or `"svg"`.
         score: `"regret"`, `"simple-regret"` or `"best-arm"`. By default the folder's, or else the first.
         delta: the chance of a wrong answer that agents are allowed. By default 0.05 under `best-arm`.

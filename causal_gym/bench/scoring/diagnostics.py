@@ -1,4 +1,8 @@
-"""What an agent reports of itself. It is checked inside the run, so that a bad value costs only that run."""
+"""What an agent reports of itself. It is checked inside the run, so that a bad value costs only that run.
+
+A `certified` or `trusts_graph` that is neither true nor false counts as a crash. So does a value that cannot be stored,
+such as an integer of more than 64 bits.
+"""
 
 import re
 from collections.abc import Mapping

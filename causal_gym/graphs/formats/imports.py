@@ -1,4 +1,10 @@
-"""Graphs from other tools: networkx's objects, GML, Tetrad's text, and bnlearn's model strings."""
+"""Graphs from other tools: networkx's objects, GML, Tetrad's text, and bnlearn's model strings.
+
+GML and networkx take the marks of `marks.py`, except those of one letter, and `states` may be a list or, in GML, a
+repeated key. GML's nodes go by their `label`, or else their `id`, and the arrowheads and dashes of its `graphics` count
+as DOT's do. Its strings spell a quote `&quot;` and a line break `&#10;`. A Tetrad edge that is marked `pl`, for
+"possibly latent", is refused.
+"""
 
 import re
 from collections.abc import Collection, Mapping

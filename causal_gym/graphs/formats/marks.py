@@ -1,4 +1,17 @@
-"""The one vocabulary of marks: what an attribute of a variable or an edge means, whichever form it comes in."""
+"""The one vocabulary of marks: what an attribute of a variable or an edge means, whichever form it comes in.
+
+A mark is read in any letter case. `_ROLES` has the synonyms, and `_ANSWERS` the ways to say yes and no. Another tool's
+key with a value such as `latent` hides a variable too, unless it is a key for text or looks other than `class` and
+`group`. Layout, text, coefficients and any other key with a number other than 0 or 1 are ignored.
+
+An edge points as Graphviz draws it. One with no arrowhead or with a circle is refused, as is `directed=false` unless
+another mark gives the direction. A broken line is ignored on `<->`, on a latent variable and on the edges out of one,
+and is refused elsewhere.
+
+Our text and dagitty's refuse what dagitty would read otherwise: `hidden`, `unmeasured`, `observed=no`, `latent=false`,
+`states`, `type`, `directed`, `bidirected`, a `dir` that contradicts the arrow, and any unknown mark. The other forms
+ignore an unknown mark, unless it has no value or looks like a slip.
+"""
 
 import difflib
 import functools

@@ -2,6 +2,15 @@
 
 They share a grammar. In ours a line break ends a statement, and a space belongs to a name; in the others both
 only separate words. DOT adds defaults for the nodes and edges that follow, and lists such as `A, B -> C`.
+
+dagitty's header may have `strict` and a name, and may say `graph` or `pdag`. Its strings take an escaped quote, and
+join with `+`. `subgraph name { ... }` is a group, and any other word before a brace is a variable.
+
+DOT may use all that dagitty's text has. A default holds within its braces, and an empty value undoes it. Ports such as
+`A:n` are skipped, and `A -> B, C -> D` is refused as ambiguous. Outside DOT, `graph [...]`, `node [...]` and `edge
+[...]` may only set looks.
+
+Only straight double quotes enclose a name. A name may hold an apostrophe, but one that starts with it needs quotes.
 """
 
 import json

@@ -53,6 +53,9 @@ def suggest(
 ) -> Suggestion:
     """The decision of an agent that has seen the log's rows. The log is the only state, and is only read.
 
+    A reward of two declared or ordered states pays for the second, and declared numbers pay what they are. For a
+    numeric reward, neither its units nor its origin changes any decision.
+
     Args:
         log: a text or xlsx file, or a data frame: a column per variable, and `do`. It may be empty.
         graph: a graph file, its text, a `CausalGraph` or a networkx graph. A line `dose: low, high` declares states.
