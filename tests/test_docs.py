@@ -2,7 +2,9 @@
 
 import re
 import sys
+from collections import Counter
 
+import pandas as pd
 import pytest
 from helpers import ROOT, run_example, run_script
 
@@ -36,9 +38,16 @@ def test_model_tutorial(tmp_path):
 
 
 def test_experiment_tutorial(tmp_path):
-    output = run_page(ROOT / "docs" / "tutorial-experiment.md", tmp_path)
-    assert "Best so far: unknown" in output and "roughly 42 more rows" in output and "42 rows." in output
-    assert "Stop, and use do(spray=C): it is within 3 of the best candidate, with 95% confidence." in output
+    """It starts evenly, goes on while it is unsure, favours the good sprays, and stops as the page says."""
+    page = ROOT / "docs" / "tutorial-experiment.md"
+    output = run_page(page, tmp_path)
+    empty, first, last = re.split(r"^\d+ rows\. ", output, flags=re.MULTILINE)[1:]
+    assert "Best so far: unknown" in empty
+    assert sorted(re.findall(r"Next: do\(spray=(\w)\), 3 times", empty)) == list("ABCDEF")
+    assert "Best so far: do(spray=C)" in first and re.search(r"Go on: roughly \d+ more rows", first)
+    assert re.search(r"^Stop, and use do\(spray=C\).*", last, re.MULTILINE)[0] in page.read_text(encoding="utf-8")
+    sprays = pd.read_csv(tmp_path / "all.csv")["spray"]
+    assert len(sprays) < 72 and sprays.isin(list("CDE")).sum() > sprays.isin(list("ABF")).sum()
 
 
 def test_nhefs_example_finds_the_textbook_effect(tmp_path):
@@ -47,7 +56,32 @@ def test_nhefs_example_finds_the_textbook_effect(tmp_path):
     assert float(best.partition(")")[2].split()[1]) == pytest.approx(3.4, abs=0.3)
 
 
+def anchors_of(page):
+    """As GitHub makes them from headings. It numbers those that repeat."""
+    headings = re.findall(r"^#+ (.+)", prose_of(page), re.MULTILINE)
+    counts = Counter(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)
+    return {f"{name}-{number}" if number else name for name, count in counts.items() for number in range(count)}
+
+
+def prose_of(page):
+    return BLOCK.sub("", page.read_text(encoding="utf-8"))
+
+
+def broken_links(page):
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose_of(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors_of(target)):
+            yield link
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert list(broken_links(page)) == []
+
+
+def test_a_missing_page_or_heading_is_a_broken_link(tmp_path):
+    page = tmp_path / "page.md"
+    links = "[a](#use-suggest) [b](page.md#use-suggest) [c](page.md#comment) [d](#gone) [e](gone.md)"
+    page.write_text(f"# Use `suggest`\n```python\n# comment\n```\n{links}", encoding="utf-8")
+    assert list(broken_links(page)) == ["page.md#comment", "#gone", "gone.md"]
