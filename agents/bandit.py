@@ -155,10 +155,12 @@ class BanditAgent(Agent):
 
     def best_of(self, scores: Floats, tolerance: float = 0.0) -> int:
         """The arm with the largest score. Ties are broken at random."""
-        scores = scores[self._contexts.in_play]
+        return self._contexts.first + self._best_in_play(scores[self._contexts.in_play], tolerance)
+
+    def _best_in_play(self, scores: Floats, tolerance: float = 0.0) -> int:
         best = scores.argmax()
         (tied,) = (scores >= scores[best] - tolerance).nonzero()
-        return self._contexts.first + int(best if len(tied) == 1 else tied[self.rng.integers(len(tied))])
+        return int(best if len(tied) == 1 else tied[self.rng.integers(len(tied))])
 
     def named_by(self, scores: Floats) -> int:
         """`best_of` without a draw: ties go by an order of the arms that the seed has fixed."""

@@ -12,7 +12,7 @@ def from_format_1(agent: Agent, state: State) -> State:
     """`agent` is newly built. What format 1 lacked starts afresh, or is made from the tallies that it had."""
     fresh = Agent.saved_state(agent)
     # One name served for the starts of two fits. The survey of scm-top-two is simply made again.
-    kept = {name: value for name, value in state.items() if not name.startswith(("surveyed_", "least"))}
+    kept = {name: value for name, value in state.items() if not name.startswith("surveyed_")}
     state = _only_new(fresh) | ({"fit_types": state["types"]} if "types" in state else {}) | kept
     if "surveyed_at" in fresh:
         state["surveyed_at"] = -1
@@ -26,7 +26,7 @@ def from_format_1(agent: Agent, state: State) -> State:
 def _only_new(fresh: State) -> State:
     """A file that lacks anything else is damaged."""
     names = ("fit_types", "multipliers", "search_", "surveyed_", "sample_", "leaders", "won", "since", "contradiction")
-    more = ("tested_at", "indices", "refreshed", "next_sweep", "least", "whole_at")
+    more = ("tested_at", "indices", "refreshed", "next_sweep", "whole_at")
     return {name: value for name, value in fresh.items() if name.startswith(names + more)}
 
 

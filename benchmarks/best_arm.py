@@ -17,7 +17,6 @@ from causal_gym.bench.running.episode import run_seeds
 from causal_gym.bench.scoring.base import Rules
 from causal_gym.bench.scoring.best_arm import CAP, BestArm
 from causal_gym.inference import Inference
-from causal_gym.inference.contests import base as contest
 from causal_gym.models import make_model
 
 PAIR = ["scm-top-two", "top-two"]
@@ -35,13 +34,12 @@ class TheirUCB(CUCB):
         return self.named_by(self.upper_bounds(self.reward_sums, self.pulls))
 
 
-def certify(envs, agents, runs, cap=CAP, epsilon=0.02, sharpness=contest.SHARPNESS):
+def certify(envs, agents, runs, cap=CAP, epsilon=0.02):
     """A row for each run, as `bench --score best-arm` would play it. Nothing is stored or drawn."""
     rules = Rules(cap, epsilon, 0.05)
 
     def some(each, agent, numbers):
         warnings.simplefilter("ignore")
-        contest.SHARPNESS = sharpness
         env, player, rows = each.make(), resolve_player(agent).offered(rules._asdict()), []
         for run in numbers:
             env_seed, agent_seed = run_seeds(0, run)
@@ -184,13 +182,10 @@ def tuning():
         env = task("Random", **settings).unwrapped
         if np.sort(env.arm_gaps)[1] >= 0.06 and Inference(env.problem).likelihood.type_count < 1500:
             envs.append(("CausalBandit-Random-v0", settings))
-    cases = [(agent, sharpness) for agent in PAIR for sharpness in (0.35, 0.7, 1.5, 4)]
-    cases += [(f"scm-top-two:prior={prior}", contest.SHARPNESS) for prior in (0.1, 2)]
     rows = []
-    for agent, sharpness in cases:
-        means = certify(envs, [agent], 12, sharpness=sharpness).groupby("env")["cost"].mean()
-        rows.append([agent, sharpness, f"{geometric_mean(means):.0f}"])
-    table(["agent", "sharpness", "geometric mean of pulls"], rows)
+    for agent in [*PAIR, "scm-top-two:prior=0.1", "scm-top-two:prior=2"]:
+        rows.append([agent, f"{geometric_mean(certify(envs, [agent], 12).groupby('env')['cost'].mean()):.0f}"])
+    table(["agent", "geometric mean of pulls"], rows)
 
 
 if __name__ == "__main__":

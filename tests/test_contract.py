@@ -15,9 +15,18 @@ from causal_gym.agents.catalogue import AGENTS
 from causal_gym.bench.request.players import resolve_player
 from causal_gym.bench.request.tasks import resolve_tasks
 from causal_gym.bench.scoring.turns import actor, policy
+from causal_gym.models import make_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::causal_gym.errors.GraphWarning")
 
+NUMERIC = make_model(
+    reward="Y",
+    equations={
+        "X": {"probabilities": 0.5},
+        "M": {"given": ["X"], "probabilities": [0.2, 0.7]},
+        "Y": {"given": ["M"], "means": [4, 5], "sd": 2},
+    },
+)
 ENVS = {
     "tasks": "CausalBandit-Task3-v0",
     "few arms": "CausalBandit-Task1-v0",
@@ -26,10 +35,11 @@ ENVS = {
     "wide": "CausalBandit-Parallel-v0:causes=20",
     "costs": ("CausalBandit-Task2-v0", {"arms": "atomic", "costs": {"V3": 3, "V4": 3}}),
     "contexts": "CausalBandit-GreedyCasino-v0:observations=50",
+    "numeric": ("CausalBandit-Custom-v0", {"model": NUMERIC, "arms": "atomic"}),
     "linear": "CausalBandit-LinearSEM-v0",
     "variance": ("VarianceBandit-Linear-v0", {"paths": 1, "batch_size": 250}),
 }
-EVERYWHERE = ["tasks", "three values", "wrong graph", "wide", "costs", "contexts"]
+EVERYWHERE = ["tasks", "three values", "wrong graph", "wide", "costs", "contexts", "numeric"]
 BY_KIND = {
     "causal": ["tasks", "three values", "contexts"],
     "linear": ["linear"],

@@ -27,7 +27,7 @@ class CheckingAgent(ObservingAgent):
     @property
     def trusts_graph(self) -> bool:
         """More data can restore the trust, and trust is no proof of the graph."""
-        return self.knowledge.check.trust > 0
+        return self.knowledge.check.trusts_graph
 
     @property
     def distrust_reason(self) -> str | None:

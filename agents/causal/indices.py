@@ -23,7 +23,6 @@ class Indices(Stateful):
 
     Attributes:
         values: by arm, the index when it was last refreshed.
-        refreshes: how many there have been.
     """
 
     state_names = ("indices=values", "_refreshed", "_next_sweep")
@@ -32,17 +31,19 @@ class Indices(Stateful):
     def __init__(self, arms: int, patience: float, least_radius: float = LEAST_RADIUS) -> None:
         self._patience, self._least_radius = patience, least_radius
         self.values, self._refreshed = np.ones(arms), np.zeros(arms)
-        self._next_sweep, self.refreshes = 0.0, 0
+        self._next_sweep = 0.0
 
-    def sweep_is_due(self, agent: BanditAgent, beliefs: Beliefs) -> bool:
-        return not beliefs.is_slow or _now(agent) >= self._next_sweep
+    def sweep(self, agent: BanditAgent, beliefs: Beliefs) -> bool:
+        """Refreshes every index if that is due, and says whether it did. Call it before `best`."""
+        if _now(agent) < self._next_sweep:
+            return False
+        self._next_sweep = _SWEEP_GROWTH * _now(agent) if beliefs.is_slow else 0.0
+        self._refresh(agent, beliefs, np.arange(len(self.values)))
+        return True
 
     def best(self, agent: BanditAgent, beliefs: Beliefs, band: tuple[Floats, Floats] | None = None) -> int:
         """The arm with the largest index, once the indices are clipped to `band`. That one is never stale."""
         now = _now(agent)
-        if self.sweep_is_due(agent, beliefs):
-            self._next_sweep = _SWEEP_GROWTH * now * beliefs.is_slow
-            self._refresh(agent, beliefs, np.arange(len(self.values)))
         while True:
             arm = agent.best_of(self.values if band is None else np.minimum(np.maximum(self.values, band[0]), band[1]))
             if now - self._refreshed[arm] <= _STALE * agent.pulls[arm]:
@@ -56,7 +57,6 @@ class Indices(Stateful):
     def _refresh(self, agent: BanditAgent, beliefs: Beliefs, arms: Ints) -> None:
         self.values[arms] = beliefs.some_bounds(arms, radii(agent, self._patience, self._least_radius), agent.pending)
         self._refreshed[arms] = _now(agent)
-        self.refreshes += 1
 
 
 def _now(agent: BanditAgent) -> float:

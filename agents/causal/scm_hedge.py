@@ -1,5 +1,7 @@
 """SCM-Hedge: the graph's optimism, held within a band that each arm's own rewards set."""
 
+import math
+
 import numpy as np
 
 from causal_gym._common import Floats, Log, Outcomes, real_number, whole_number
@@ -11,18 +13,28 @@ from causal_gym.inference.likelihood.factorisation import DEFAULT_TYPES, MAX_TYP
 from causal_gym.models import Problem
 
 _WIDEST = 2.5  # times the margin: the most that the graph may lower an arm's radius
-_HOPE = 0.6  # of the way from an arm's fitted mean to its index
-_SLIGHT = 0.01  # of reward
 _COMMON = 0.1  # observing can stand in for an arm whose settings come up by themselves this often
 
 
 class SCMHedge(CheckingAgent):
     """Plays the arm with the largest index by the graph, once each index is clipped to a band.
 
+    Let f(r) be the bound on an arm's own rewards at the radius r, a lower bound if r < 0, and let r be `BlindUCB`'s
+    radius. The band runs from f(r - c) to f(r + margin), where
+
+        c = margin + ln(forgone / room), kept between 0 and 2.5 margins.
+
+    *Forgone* is the top index less the arm's mean by the graph, or less its index while it is untried. *Room* is how
+    far above the best mean an arm could lie. So an arm is checked early if that costs little and a wrong graph could
+    hide much. Since r grows like ln t for a neglected arm, every arm is tried in the end, whatever the graph says.
+
+    While the data contradict the graph the band is just f(r), and the agent is `BlindUCB`. It says so once, with a
+    `GraphWarning`. It cannot find an intervention that is not among its arms.
+
     Args:
         margin: of radius, while nothing contradicts the graph. More gains more from a true graph, and finds a best
             arm that a wrong graph hides later.
-        prior: imagined observations in each stratum of the likelihood.
+        prior: imagined observations in each stratum of the likelihood, or on a wide graph for each arm.
         radius: the least log-likelihood that the graph's index may give up.
         patience: larger values let that radius grow more slowly.
         max_types: components with more response types than this are modelled by tables.
@@ -53,7 +65,7 @@ class SCMHedge(CheckingAgent):
         self.max_types = whole_number("max_types", max_types, 1, MAX_TYPES)
         self._begin()
         self._indices = Indices(len(self.pulls), self.patience, self.radius)
-        self._means = np.full(len(self.pulls), np.mean(problem.reward_values or 0))
+        self._means = np.zeros(len(self.pulls))  # by the graph, as of the last sweep of the indices
 
     def make_beliefs(self, problem: Problem) -> Beliefs:
         return graph_beliefs(problem, self.prior, self.max_types)
@@ -63,41 +75,34 @@ class SCMHedge(CheckingAgent):
         natural = beliefs.natural_chances()
         if self.rounds == 0 and self.knowledge.rows == 0:
             return self.best_of(self.pulls) if natural is None else self._learnt.arms_by_targets[()][0]
-        sweeps, refreshes, trust = indices.sweep_is_due(self, beliefs), indices.refreshes, check.trust
-        arm = indices.best(self, beliefs, band := self._band())
-        if indices.refreshes != refreshes:
+        if indices.sweep(self, beliefs):
             centres = beliefs.centres()
-            check.weigh(beliefs, centres)
             self._means = np.where(np.isnan(centres), indices.values, centres)
-        if sweeps or check.trust != trust:  # the band was drawn from what is now out of date
-            arm = indices.best(self, beliefs, band := self._band())
-        self._warn_of_distrust()
-        return arm if natural is None or not check.trust else self._or_observation(arm, natural, band)
+            check.weigh(beliefs, centres)
+            self._warn_of_distrust()
+        if not check.trusts_graph:
+            return self.best_of(self.knowledge.own.bounds(radii(self), self.pending))
+        arm = indices.best(self, beliefs, band := self._band())
+        return arm if natural is None else self._or_observation(arm, natural, band)
 
     def learn_log(self, log: Log, outcomes: Outcomes) -> None:
         super().learn_log(log, outcomes)
         self._indices.forget()
 
     def behaviour_version(self) -> int:
-        """Version 1 had its own policy on trusting the graph, and ignored its settings on a wide graph."""
-        return 2
+        """Earlier versions drew the band otherwise, and lost their trust in the graph by degrees."""
+        return 3
 
     def _favourite(self) -> int:
         return self.named_by(self.knowledge.trusted.cautious_means())
 
     def _band(self) -> tuple[Floats, Floats]:
-        own, trust, in_play = self.knowledge.own, self.knowledge.check.trust, self._contexts.in_play
-        indices, radius = self._indices.values, radii(self)
-        high = own.bounds(radius + trust * self.margin, self.pending)
-        hoped = np.where(self.pulls, self._means + _HOPE * (indices - self._means), indices)
-        # A pull is a cheap check where the graph says that it forgoes little, and a wrong graph could hide much.
-        forgone = np.maximum(np.minimum(indices, high)[in_play].max() - hoped, 0)
-        room = own.room_above(self._means[in_play].max())
-        slight = _SLIGHT * (room if self._is_numeric else 1)
-        below = np.minimum(
-            np.maximum(self.margin + np.log((forgone + slight) / (room + slight)), 0), _WIDEST * self.margin
-        )
-        return own.bounds(radius - trust * below, self.pending), high
+        own, indices, radius, in_play = self.knowledge.own, self._indices.values, radii(self), self._contexts.in_play
+        high = own.bounds(radius + self.margin, self.pending)
+        forgone = np.minimum(indices, high)[in_play].max() - np.where(self.pulls, self._means, indices)
+        stakes = forgone / own.room_above(self._means[in_play].max())
+        below = np.log(np.minimum(np.maximum(stakes * math.exp(self.margin), 1), math.exp(_WIDEST * self.margin)))
+        return own.bounds(radius - below, self.pending), high
 
     def _or_observation(self, arm: int, natural: Floats, band: tuple[Floats, Floats]) -> int:
         """An observation informs many contenders at once. Take it if it forgoes less for each than the arm does."""

@@ -76,9 +76,11 @@ class SCMTopTwo(TopTwoRule, CheckingAgent):
         return super().certified
 
     def choose(self) -> int:
-        doubt, arms = self.knowledge.check.doubt, range(len(self.pulls))[self._contexts.in_play]
+        doubt = self.knowledge.check.doubt
         is_unsettled = CONVINCING <= doubt.evidence < _SETTLED  # it may be luck, which only that arm's pulls can tell
-        return doubt.arm if is_unsettled and doubt.arm in arms else super().choose()
+        if is_unsettled and doubt.arm // len(self.problem.arms) == self.context_number:
+            return doubt.arm
+        return super().choose()
 
     def update(self, action: Any, observation: Any, reward: float) -> None:
         super().update(action, observation, reward)
@@ -92,6 +94,9 @@ class SCMTopTwo(TopTwoRule, CheckingAgent):
         """After new rows: bring the contest up to date, and check the graph."""
         knowledge = self.knowledge
         means = knowledge.by_graph.catch_up(self._question(knowledge.rows), knowledge.rows)
+        if means is None and self.trusts_graph and not self._has_warned:
+            # Nothing has changed, and own rewards have never been in use.
+            return
         if means is not None:
             knowledge.check.weigh(knowledge.by_graph, means)
         self._contests.clear()
@@ -106,8 +111,8 @@ class SCMTopTwo(TopTwoRule, CheckingAgent):
         self._contests.clear()
 
     def behaviour_version(self) -> int:
-        """Version 1 had its own policy on trusting the graph."""
-        return 2
+        """Earlier versions weighted the challengers otherwise, and surveyed them on another schedule."""
+        return 3
 
     def _favourite(self) -> int:
         """The leader once it has won. Until then, a mean that the data leave open counts for little."""

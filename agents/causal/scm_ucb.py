@@ -46,6 +46,7 @@ class SCMUCB(CausalAgent):
     def choose(self) -> int:
         if self.rounds == 0 and not self._is_numeric and not self.counts.any():
             return self.best_of(self._indices.values)
+        self._indices.sweep(self, self.beliefs)
         return self._indices.best(self, self.beliefs)
 
     def learn_log(self, log: Log, outcomes: Outcomes) -> None:

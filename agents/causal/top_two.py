@@ -17,7 +17,7 @@ from causal_gym.models import Problem
 class TopTwoRule(BanditAgent):
     """Pulls the arm that best separates the leader from its closest challengers, for its cost, until it has won.
 
-    A subclass says whose contest that is, and calls `_begin_search`.
+    A subclass says whose contest that is, calls `_begin_search`, and clears `_contests` when they are out of date.
     """
 
     _rebuilt: ClassVar[tuple[str, ...]] = ("_contests",)
@@ -35,6 +35,8 @@ class TopTwoRule(BanditAgent):
         With contexts it must have in each, and they share `delta`. Those that have never come up are waited for only
         until they are too rare to cost `epsilon`, or with a numeric reward, until they are under 2% of the rounds.
         """
+        if not self._has_contexts:
+            return self._contest_in(0).is_won
         pulls, count = self._pulls_by_context(), self._contexts.count
         contexts = pulls.nonzero()[0].tolist()
         rare = EPSILON if self._is_numeric else self.epsilon
@@ -43,15 +45,8 @@ class TopTwoRule(BanditAgent):
         return all(self._contest_in(context).is_won for context in contexts)
 
     def choose(self) -> int:
-        scores = np.zeros(len(self.pulls))
-        scores[self._contexts.in_play] = (
-            self._contest_in(self.context_number).gains(self.pending) / self.problem.arm_costs
-        )
-        return self.best_of(scores)
-
-    def learn(self, arm: int, values: list[int], reward: float) -> None:
-        super().learn(arm, values, reward)
-        self._contests.clear()
+        scores = self._contest_in(self.context_number).gains(self.pending) / self.problem.arm_costs
+        return self._contexts.first + self._best_in_play(scores)
 
     def _favourite(self) -> int:
         return self._contexts.first + self._contest_in(self.context_number).leader
@@ -59,7 +54,7 @@ class TopTwoRule(BanditAgent):
     def _begin_search(self, epsilon: float, delta: float) -> None:
         self.epsilon = real_number("epsilon", epsilon, 0, math.inf if self._is_numeric else 1)
         self.delta = real_number("delta", delta, 0, 1, strict=True)
-        self._contests: dict[int, Contest] = {}  # by context, until the next row
+        self._contests: dict[int, Contest] = {}  # by context
 
     def _contest_in(self, context: int) -> Contest:
         if context not in self._contests:
@@ -101,8 +96,12 @@ class TopTwo(TopTwoRule):
         paid = self.problem.reward_values
         if paid and not min(paid) - 1e-6 <= reward <= max(paid) + 1e-6:
             raise DataError(f"the reward {reward:g} is outside the range of the problem's reward_values")
-        super().learn(arm, values, reward)
         self.own.add_pull(arm, values, reward)
+        self._contests.clear()
+
+    def behaviour_version(self) -> int:
+        """Version 1 weighted the challengers otherwise."""
+        return 2
 
     def _judge(self, context: int) -> Contest:
         own = self._contexts.in_each(self, "own").get(context) or own_beliefs(self.problem)

@@ -20,7 +20,7 @@ from causal_gym.inference.contradictions import Contradiction, contradictions
 from causal_gym.inference.sample import RowSample
 from causal_gym.models.discrete.problem import arm_label
 
-NOISE, CONVINCING = 1.0, 3.0  # doubt up to the first counts for nothing, and from the second it convinces
+CONVINCING = 3.0  # doubt: a Bayes factor of 20
 _WRONG_ARMS = 6.0  # expected in a wrong graph, up to half of them, so that noise does not add up over many arms
 _RETEST = 1.25  # the tests are slow, so they are run again only once the rows have grown by this factor
 
@@ -48,16 +48,14 @@ class GraphCheck(Stateful):
         self._own, self._sample = own, RowSample(own.problem)
         self._likelihood = by_graph.inference.likelihood if isinstance(by_graph, ByLikelihood) else None
         self.doubt, self._contradiction, self._tested_at = Doubt(), "", 0
-        self._final_trust: float | None = None
+        self._final_trust: bool | None = None
         self.failed: list[Contradiction] = []
 
     @property
-    def trust(self) -> float:
-        """From 1 while the doubt could be noise, to 0 once it convinces or a test has failed."""
+    def trusts_graph(self) -> bool:
         if self._final_trust is not None:
             return self._final_trust
-        share = (CONVINCING - self.doubt.evidence) / (CONVINCING - NOISE)
-        return 0.0 if self._contradiction else min(max(share, 0.0), 1.0)
+        return self.doubt.evidence < CONVINCING and not self._contradiction
 
     @property
     def reason(self) -> str | None:
@@ -87,7 +85,8 @@ class GraphCheck(Stateful):
         """Hold the arms' own rewards against `means`, which the caller has at hand from `by_graph`."""
         if self._final_trust is None:
             self.doubt = self._doubt_of(means)
-            if self.doubt.evidence > NOISE:  # a prior alone can draw the fit away from an arm that nearly always pays
+            # A prior alone can draw the fit away from an arm that nearly always pays.
+            if self.doubt.evidence >= CONVINCING:
                 self.doubt = min(self.doubt, self._doubt_of(by_graph.means()))
 
     def is_test_due(self, rows: int) -> bool:
@@ -97,7 +96,7 @@ class GraphCheck(Stateful):
         """Test the graph's independences and inequalities."""
         self._test(*self._sample.joined_with({}, {}), rows)
 
-    def settle(self, trust: float) -> None:
+    def settle(self, trust: bool) -> None:
         """Take the finding of another check of the same rows, and look no further."""
         self._final_trust = trust
 

@@ -31,7 +31,7 @@ class Knowledge(Stateful):
 
     @property
     def trusted(self) -> Beliefs:
-        return self.by_graph if self.check.trust else self.own
+        return self.by_graph if self.check.trusts_graph else self.own
 
     def add_pull(self, arm: int, values: Sequence[int], reward: float) -> None:
         for beliefs in self._learning():

@@ -87,7 +87,11 @@ class Beliefs(Stateful, ABC):
         return Estimates(means, self._bounds_at(-radius), self._bounds_at(radius), ~np.isnan(means))
 
     def contest(self, question: Question, pulls: Floats) -> Contest:
-        """How the search for the best of the question's arms stands. Asking changes nothing."""
+        """How the search for the best of the question's arms stands. Asking changes nothing.
+
+        An override returns a subclass of `causal_gym.inference.contests.base.Contest`, which has a `leader`, says
+        whether it `is_won`, and gives the `gains` of one more pull of each arm. `pulls` are the agent's own so far.
+        """
         errors, arms = (self._bounds_at(ONE_ERROR) - self._bounds_at(-ONE_ERROR)) / 2, question.arms
         return NormalContest(question, self.means()[arms], errors[arms], pulls[arms])
 
@@ -129,7 +133,7 @@ class OwnBeliefs(Beliefs):
 
     @abstractmethod
     def room_above(self, mean: float) -> float:
-        """How much better than this mean an arm might turn out to be."""
+        """How much better than this mean an arm might turn out to be. It is above 0."""
 
 
 def _is_ours(value: object) -> bool:

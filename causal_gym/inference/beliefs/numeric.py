@@ -20,6 +20,7 @@ from causal_gym.models import Problem
 
 MAX_ARMS = 2048  # in all contexts together, since each has a loading on every other
 _STALE = 0.05  # it refits once an arm has this share more pulls
+_ROOM = 0.25  # standard deviations by which an arm might beat the best mean
 _UNBOUNDED = 1e6  # standard deviations
 
 
@@ -167,7 +168,7 @@ class OwnNumeric(Numeric, OwnBeliefs):
         return np.where(found.unusual >= WELL_FILLED, np.nan_to_num(factors), 0.0)
 
     def room_above(self, mean: float) -> float:
-        return self.sample.unit
+        return _ROOM * self.sample.unit
 
     def _fit(self, rows: NumericRows) -> NumericMeans:
         return rows.own_means()
@@ -175,7 +176,4 @@ class OwnNumeric(Numeric, OwnBeliefs):
     def _errors(self, found: NumericMeans) -> tuple[Floats, Floats]:
         """With only the arm's own degrees of freedom, since it may be noisier than those that lent it a variance."""
         errors, freedom = super()._errors(found)
-        return errors, np.minimum(freedom, np.maximum(found.sources.rows - _OWN_LESS, 1))
-
-
-_OWN_LESS = 1
+        return errors, np.minimum(freedom, np.maximum(found.sources.rows - 1, 1))

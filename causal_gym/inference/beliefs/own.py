@@ -33,7 +33,7 @@ class Tallies(Beliefs):
 
     def bounds(self, radii: Floats, awaited: Floats) -> Floats:
         sums, rows = self.sums + self._prior_sum, self.rows + self._prior_rows
-        if awaited.any():  # they count as they are expected to turn out
+        if np.count_nonzero(awaited):  # they count as they are expected to turn out
             sums, rows = sums + awaited * sums / rows, rows + awaited
         return kl_bounds(sums, rows, radii)
 
@@ -88,7 +88,7 @@ class OwnRewards(Tallies, OwnBeliefs):
         return log_bayes_factors(self.sums, self.rows, means)
 
     def room_above(self, mean: float) -> float:
-        return float(self._values[-1] - mean)
+        return max(float(self._values[-1] - mean), 1e-12)
 
     def _shares(self, rewards: Floats) -> Floats:
         """By reward and value. A reward between two of the values is shared between them, which keeps its mean."""

@@ -13,8 +13,6 @@ import numpy as np
 from causal_gym._common import Floats
 
 OUT_OF_REACH = 1e9  # the evidence against a lead that no model gives
-SHARPNESS = 0.7
-_SHARPEST = 5.0  # evidence past which the weights sharpen no further
 
 
 class Question(NamedTuple):
@@ -81,6 +79,6 @@ def threshold(rows: float, delta: float) -> float:
 
 def urgency(evidence: Floats) -> Floats:
     """Broad while the lead is open, so that an unlucky arm is tried again. Near the end, only the closest count."""
-    least = float(evidence.min())
-    weights: Floats = np.exp((SHARPNESS + min(max(least, 0), _SHARPEST)) * (least - evidence))
+    least = float(evidence[evidence.argmin()])
+    weights: Floats = np.exp((1 + max(least, 0)) * (least - evidence))
     return weights

@@ -1,6 +1,6 @@
 """The contest as the graph's likelihood shows it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,9 @@ from causal_gym.inference.likelihood.circuit import exposures
 from causal_gym.inference.likelihood.contrast import Contrast
 from causal_gym.inference.shared import Inference
 
-_USUAL_GROWTH, _LEAST_GROWTH, _WON_GROWTH, _WHOLE_GROWTH = 1.1, 1.02, 1.5, 2.0  # of the rows, between surveys
-_FEW = 3  # more rows between surveys, which would otherwise come in each of the first rounds
-_SLIP = 0.3  # a survey comes early if the least evidence has fallen to about this share
-_LEAST_RADIUS, _BEYOND = 0.2, 3.0  # a search gives up at least the first, and at most the second more than is needed
+_GROWTH, _WHOLE_GROWTH = 1.15, 2.0  # of the rows: between surveys, and between those that skip no arm
 _OUT_OF_IT = 3.0  # evidence past the closest challenger's, at which a survey may skip an arm
-_NEARLY = 0.7  # of the evidence needed. The prior can hide the rest
+_LEAST_RADIUS = 0.2  # that a search gives up
 _BLEND = 0.1  # of the best fit in a challenger's model, since a chance of 0 would give an infinite rate
 _ROUNDING = 1e-9
 
@@ -35,19 +32,19 @@ class Survey(Stateful):
     state_names = (
         *("search_types=_contrast.fitter.best.types", "search_multipliers=_contrast.multipliers"),
         *(f"surveyed_{name}=_{name}" for name in ("chances", "counts", "evidence", "shares", "stakes", "favoured")),
-        *("surveyed_means=means", "leaders", "won", "_since", "_surveyed_at", "_whole_at", "_least"),
+        *("surveyed_means=means", "leaders", "won", "_since", "_surveyed_at", "_whole_at"),
     )
 
     def __init__(self, inference: Inference, prior: Floats, contexts: int) -> None:
         self._inference, self._prior, self._contrast = inference, prior, Contrast(inference.likelihood)
         arms, terms = len(inference.problem.arms), inference.likelihood.term_count
         self._menus = np.arange(arms).reshape(contexts, -1)
-        self.leaders, self.won, self._least = self._menus[:, 0].copy(), np.zeros(contexts, np.int64), np.zeros(contexts)
+        self.leaders, self.won = self._menus[:, 0].copy(), np.zeros(contexts, np.int64)
         self.means, self._evidence, self._shares, self._stakes = (np.zeros(arms) for _ in range(4))
         self._since = np.zeros(arms)  # pulls
         self._chances, self._counts, self._favoured = np.zeros(terms), np.zeros(terms), np.zeros((arms, terms))
         self._surveyed_at, self._whole_at = -1, 0
-        self._latest: Floats | None = None  # the evidence, until the next row
+        self._latest: tuple[Floats, Floats] | None = None  # `_since_survey`, until the next row
         self._prepare()
 
     def add_pull(self, arm: int) -> None:
@@ -75,53 +72,53 @@ class Survey(Stateful):
                 self._search(leader, menu[menu != leader], question, whole or leader != self.leaders[context])
             self.leaders[context] = leader
         self._prepare()
-        self.won[:] = [self._holds(leader, menu[menu != leader], question) for leader, menu in self._contests()]
+        self.won[:] = [
+            self._holds(leader, menu[menu != leader], question) for leader, menu in zip(self.leaders, self._menus)
+        ]
         self._latest = None
-        self._least[:] = self._least_evidence()
         return True
 
     def evidence(self) -> Floats:
         """Against each challenger, with the pulls since the survey."""
-        if self._latest is None:
-            added = self._since @ self._exposures
-            surprises, kept = self._inference.counts - self._counts - added * self._chances, self._kept(added)
-            self._latest = self._evidence + self._rates @ (added * kept) + self._log_ratios @ (surprises * kept)
-            self._latest[self.leaders] = OUT_OF_REACH
-        return self._latest
+        return self._since_survey()[0]
 
     def gains(self, awaited: Floats) -> Floats:
         """By arm, what one more pull is worth. Awaited pulls count as they are expected to turn out."""
-        evidence, added = self.evidence(), self._since @ self._exposures
-        if awaited.any():
-            added = added + (expected := awaited @ self._exposures)
-            evidence = evidence + self._rates @ (expected * self._kept(added))
-        weights = np.concatenate([urgency(evidence[menu]) for menu in self._menus])
-        gains: Floats = self._exposures @ ((weights * self._stakes) @ self._rates * self._kept(added) ** 2)
+        evidence, kept = self._since_survey()
+        if np.count_nonzero(awaited):
+            kept = self._kept(self._since @ self._exposures + (expected := awaited @ self._exposures))
+            evidence = evidence + self._rates @ (expected * kept)
+        by_context = list(map(urgency, evidence.reshape(self._menus.shape)))
+        weights = by_context[0] if len(by_context) == 1 else np.concatenate(by_context)
+        gains: Floats = self._exposures @ ((weights * self._stakes) @ self._rates * kept**2)
         return gains
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
         super().restore_state(state)
         self._prepare()
 
-    def _contests(self) -> Iterator[tuple[int, Ints]]:
-        return zip(self.leaders.tolist(), self._menus)
-
-    def _least_evidence(self) -> Floats:
-        return np.asarray(self.evidence().reshape(self._menus.shape).min(axis=1))
+    def _since_survey(self) -> tuple[Floats, Floats]:
+        """The evidence, and by term, what is kept of a new row's."""
+        if self._latest is None:
+            added = self._since @ self._exposures
+            surprises, kept = self._inference.counts - self._counts - added * self._chances, self._kept(added)
+            evidence = self._evidence + self._rates @ (added * kept) + self._log_ratios @ (surprises * kept)
+            evidence[self.leaders] = OUT_OF_REACH
+            self._latest = evidence, kept
+        return self._latest
 
     def _is_due(self, rows: int, needed: float) -> bool:
-        if rows >= (_WON_GROWTH if self.won.all() else _USUAL_GROWTH) * self._surveyed_at + _FEW:
+        """It is also due as soon as a verdict seems to have changed."""
+        if rows >= _GROWTH * self._surveyed_at + 1:
             return True
-        if rows < _LEAST_GROWTH * self._surveyed_at + 1:
-            return False
-        least = self._least_evidence()
-        return bool(((least < _SLIP * (self._least - 1)) | ((least > needed) != self.won)).any())
+        by_context = self.evidence().reshape(self._menus.shape)
+        return [each[each.argmin()] > needed for each in by_context] != self.won.tolist()
 
     def _search(self, leader: int, arms: Ints, question: Question, whole: bool) -> None:
         if not whole:
             arms = arms[self._evidence[arms] <= self._evidence[arms].min(initial=np.inf) + _OUT_OF_IT]
         # Each search starts from the evidence expected, so surveys home in on the loss at which the lead is epsilon.
-        radii = np.clip(self._evidence[arms], _LEAST_RADIUS, question.needed + _BEYOND)
+        radii = np.clip(self._evidence[arms], _LEAST_RADIUS, max(question.needed, _LEAST_RADIUS))
         leads, gaps = self._contrast.quick(leader, arms, radii), self.means[leader] - self.means[arms]
         self._shares[arms] = _share_of_way(gaps, leads.sizes, question.epsilon).clip(0.01, 10)
         self._evidence[arms] = self._shares[arms] ** 2 * radii
@@ -131,7 +128,7 @@ class Survey(Stateful):
     def _holds(self, leader: int, arms: Ints, question: Question) -> bool:
         """Whether no model within the evidence needed of the data's best fit has a challenger epsilon ahead."""
         needed, tolerance = question.needed, question.epsilon + _ROUNDING
-        if self._evidence[arms].min(initial=np.inf) < _NEARLY * needed:
+        if self._evidence[arms].min(initial=np.inf) < needed:
             return False
         self._contrast.refit(self._counts)
         leads = self._contrast.quick(leader, arms, np.full(len(arms), needed)).sizes

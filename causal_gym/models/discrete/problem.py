@@ -23,7 +23,7 @@ MAX_ARMS = 20_000  # in all contexts together
 MAX_CONTEXTS = 1024
 MAX_COST = 1e12
 _NO_COSTS: Mapping[str, float] = FrozenDict()
-_BEST_FIRST = (("yes", "no"), ("true", "false"), ("1", "0"), ("y", "n"), ("t", "f"))
+_BEST_FIRST = (("yes", "no"), ("true", "false"), ("1", "0"), ("2", "1"), ("y", "n"), ("t", "f"))
 
 State: TypeAlias = int | float | str
 Intervention: TypeAlias = Mapping[str, State]

@@ -66,13 +66,9 @@ class Analysis:
         count = len(candidates.problem.arms)
         first = count if self.scaled.problem.is_numeric else candidates.offered
         self._parts = [self._knowledge_of(arms) for arms in (range(first), range(first, count)) if arms]
-        self._trust = min(part.check.trust for part in self._parts)
+        self.trusts_graph = all(part.check.trusts_graph for part in self._parts)
         self.by_graph = self._estimates([part.fullest for part in self._parts])
-        self.estimates = self.by_graph if self._trust else self._estimates([part.own for part in self._parts])
-
-    @property
-    def trusts_graph(self) -> bool:
-        return self._trust > 0
+        self.estimates = self.by_graph if self.trusts_graph else self._estimates([part.own for part in self._parts])
 
     @property
     def contradictions(self) -> list[Contradiction]:
@@ -150,7 +146,7 @@ class Analysis:
 
     def _taught(self, agent: Learner) -> Learner:
         if isinstance(agent, CheckingAgent):
-            agent.knowledge.check.settle(self._trust)
+            agent.knowledge.check.settle(self.trusts_graph)
         agent.learn_log(self.scaled.log, self.scaled.outcomes)
         return agent
 
