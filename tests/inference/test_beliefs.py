@@ -2,10 +2,11 @@
 
 import importlib.util
 import math
+import sys
 
 import numpy as np
 import pytest
-from helpers import ROOT, play, task
+from helpers import ROOT, feed, play, task
 from scipy import stats
 
 from causal_gym import check_agent
@@ -19,7 +20,7 @@ from causal_gym.inference.contests.base import NormalContest, Question
 from causal_gym.models import make_model, make_problem
 
 SPEC = importlib.util.spec_from_file_location("own_beliefs", ROOT / "examples" / "own_beliefs.py")
-SPEC.loader.exec_module(example := importlib.util.module_from_spec(SPEC))
+SPEC.loader.exec_module(example := sys.modules.setdefault(SPEC.name, importlib.util.module_from_spec(SPEC)))
 
 
 def mediated(unit=1.0, origin=0.0, arms=4, direct=0.0, **settings):
@@ -32,7 +33,7 @@ def mediated(unit=1.0, origin=0.0, arms=4, direct=0.0, **settings):
         "Y": {"given": ["C", "X", "M"], "means": means, "sd": 0.5 * unit},
     }
     model = make_model(reward="Y", equations=equations, states={"X": arms}, non_manipulable=["C", "M"])
-    return CausalBanditEnv(model, [{"X": x} for x in range(arms)], graph="X -> M -> Y; C -> Y", **settings)
+    return CausalBanditEnv(model, arms=[{"X": x} for x in range(arms)], graph="X -> M -> Y; C -> Y", **settings)
 
 
 def actions(env, agent, rounds, seed=0):
@@ -138,7 +139,8 @@ def test_numeric_rewards_that_contradict_the_graph_overrule_it(agent_class):
     env = mediated(direct=0.5)
     agent = agent_class(env.problem, seed=0)
     with pytest.warns(GraphWarning, match="graph"):
-        actions(env, agent, 400)
+        feed(env, [agent], 100, seed=0)
+        agent.act()
     assert not agent.trusts_graph and agent.recommend() == env.arm_means.argmax() == 0
 
 
