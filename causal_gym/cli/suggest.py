@@ -105,8 +105,8 @@ def _show(suggestion: "Suggestion") -> None:
     reward = pays or f"{suggestion.reward}, in its own units"
     if not suggestion.rows and suggestion.reward in suggestion.assumed:
         reward = f"taken to be {reward}, until the log shows other values"
-    rows = f"{suggestion.rows:,} row{'s' * (suggestion.rows != 1)}"
-    show_wrapped(f"{rows}. The reward is {reward}.{' Lower is better.' * suggestion.minimise}")
+    rows = f"{suggestion.rows:,} row{'' if suggestion.rows == 1 else 's'}"
+    show_wrapped(f"{rows}. The reward is {reward}.{' Lower is better.' if suggestion.minimise else ''}")
     if suggestion.assumed:
         show("States assumed (declare them in the graph, as in 'dose: low, high', if there are others):")
         for name in suggestion.assumed:
@@ -140,7 +140,7 @@ def _show_advice(suggestion: "Suggestion") -> None:
     show()
     if suggestion.ruled_out:
         sets = ["{" + ", ".join(names) + "}" if names else "no variable" for names in suggestion.ruled_out]
-        more = ", and more" * (len(sets) > 12)
+        more = ", and more" if len(sets) > 12 else ""
         show_wrapped(f"Never better than the best choice, by the graph alone: setting {', '.join(sets[:12])}{more}")
     if suggestion.never_set:
         show_wrapped(f"Never worth setting: {', '.join(suggestion.never_set)}")
@@ -149,7 +149,7 @@ def _show_advice(suggestion: "Suggestion") -> None:
         show_wrapped(_verdict(suggestion))
     for arm, times in collections.Counter(() if suggestion.stop else suggestion.next).items():
         observing = "" if arm else ", which is to only observe"
-        show_wrapped(f"Next: {arm_label(arm)}{observing}{f', {times} times' * (times > 1)}")
+        show_wrapped(f"Next: {arm_label(arm)}{observing}{f', {times} times' if times > 1 else ''}")
 
 
 def _show_candidates(suggestion: "Suggestion") -> None:
@@ -168,7 +168,7 @@ def _show_candidates(suggestion: "Suggestion") -> None:
 
     rows = list(table.itertuples())
     columns = {
-        "candidate": [arm_label(row.intervention) + " *" * (not row.eligible) for row in rows],
+        "candidate": [arm_label(row.intervention) + ("" if row.eligible else " *") for row in rows],
         "trials": [f"{row.trials:,}" for row in rows],
         "observed": [number(row.observed) for row in rows],
         **({} if suggestion.trusts_graph else {"by the graph": [number(row.model) for row in rows]}),
@@ -193,6 +193,6 @@ def _verdict(suggestion: "Suggestion") -> str:
         return f"Stop, and use {arm_label(suggestion.best)}: it is {claim}, with {sure} confidence."
     if suggestion.rows_to_go is None:
         return "Go on. It cannot yet say for how long."
-    rows = f"{suggestion.rows_to_go:,} more row{'s' * (suggestion.rows_to_go > 1)}"
-    cost = f", at a cost of {suggestion.cost_to_go:,.0f}," * (suggestion.cost_to_go != suggestion.rows_to_go)
+    rows = f"{suggestion.rows_to_go:,} more row{'s' if suggestion.rows_to_go > 1 else ''}"
+    cost = f", at a cost of {suggestion.cost_to_go:,.0f}," if suggestion.cost_to_go != suggestion.rows_to_go else ""
     return f"Go on: roughly {rows}{cost} should show which is {claim}."

@@ -103,7 +103,7 @@ class CausalKind(Kind):
         found = itertools.islice(iter_pomis(searched, problem.reward, fixed), MAX_ARMS)
         sets = sorted(map(problem.graph.ordered, found), key=lambda names: (len(names), names))
         name = "the graph" if told == problem.graph else "the true graph"
-        name += f"; context: {', '.join(problem.context)}" * bool(problem.context)
+        name += f"; context: {', '.join(problem.context)}" if problem.context else ""
         return sets_figure(problem.graph, problem.reward, sets, "POMIS", name)
 
     def description(self, env: Env, bounds: bool) -> dict[str, Any]:

@@ -68,7 +68,7 @@ class LinearKind(Kind):
         show()
         arms, means, best = description["arms"], description["means"], description["best_arms"]
         shown = np.argsort(np.negative(means), kind="stable")[:_SHOWN].tolist()
-        rows = [[arm, soft_label(arms[arm]), f"{means[arm]:.6f}", "best" * (arm in best)] for arm in shown]
+        rows = [[arm, soft_label(arms[arm]), f"{means[arm]:.6f}", "best" if arm in best else ""] for arm in shown]
         print_table(["action", "arm", "mean", ""], rows, text_columns=2)
         if len(arms) > _SHOWN:
             show(f"Those are the best {_SHOWN} of {len(arms):,} arms. --json lists them all.")

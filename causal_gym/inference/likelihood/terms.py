@@ -235,7 +235,7 @@ class Likelihood:
 
 
 def table_name(factor: Factor) -> str:
-    more = f" and {len(factor.given) - _NAMED} more" * (len(factor.given) > _NAMED)
+    more = f" and {len(factor.given) - _NAMED} more" if len(factor.given) > _NAMED else ""
     return f"{', '.join(factor.free)} given {', '.join(factor.given[:_NAMED]) or 'nothing'}{more}"
 
 
