@@ -106,6 +106,7 @@ def numeric_hedge():
 
 def top_two():
     variants = {
+        "no try for a certificate until the evidence is in": [(SURVEY, "_NEARLY", 1)],
         "surveys skip no arm": [(SURVEY, "_OUT_OF_IT", math.inf)],
         "surveys after half as many rows again": [(SURVEY, "_GROWTH", 1.5)],
         "challengers' models are not blended": [(SURVEY, "_BLEND", 1e-6)],

@@ -3,8 +3,9 @@
 from causal_gym._common import Floats, real_number
 from causal_gym.agents.bandit import BanditAgent
 from causal_gym.agents.causal.indices import PATIENCE, radii
+from causal_gym.inference.beliefs.base import OwnBeliefs
 from causal_gym.inference.beliefs.forms import own_beliefs
-from causal_gym.inference.beliefs.own import PRIOR
+from causal_gym.inference.beliefs.own import PRIOR, OwnRewards
 from causal_gym.models import Problem
 
 
@@ -39,10 +40,15 @@ class BlindUCB(BanditAgent):
 
     def indices(self) -> Floats:
         """Every arm's index for the next round."""
-        return self.own.bounds(radii(self, self.patience), self.pending)
+        return self._beliefs().bounds(radii(self, self.patience), self.pending)
 
     def learn(self, arm: int, values: list[int], reward: float) -> None:
         self.own.add_pull(arm, values, reward)
 
     def _favourite(self) -> int:
-        return self.named_by(self.own.cautious_means())
+        return self.named_by(self._beliefs().cautious_means())
+
+    def _beliefs(self) -> OwnBeliefs:
+        if isinstance(self.own, OwnRewards):  # the tallies are public, so a subclass may have changed them
+            self.own.rows[:], self.own.sums[:] = self.pulls, self.reward_sums
+        return self.own

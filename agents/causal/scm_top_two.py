@@ -12,6 +12,7 @@ from causal_gym.agents.causal.checking import CheckingAgent
 from causal_gym.agents.causal.top_two import TopTwoRule
 from causal_gym.errors import GraphWarning
 from causal_gym.inference import Beliefs
+from causal_gym.inference.beliefs.base import OwnBeliefs
 from causal_gym.inference.beliefs.forms import graph_beliefs
 from causal_gym.inference.check import CONVINCING
 from causal_gym.inference.contests.base import Contest
@@ -119,6 +120,9 @@ class SCMTopTwo(TopTwoRule, CheckingAgent):
         if self._contest_in(self.context_number).is_won or not self.knowledge.trusted.is_slow:
             return super()._favourite()
         return self.named_by(self.knowledge.trusted.cautious_means())
+
+    def _own(self) -> OwnBeliefs:
+        return self.knowledge.own
 
     def _judge(self, context: int) -> Contest:
         question = self._question(self.knowledge.rows, context * len(self.problem.arms))

@@ -1,7 +1,9 @@
 """The top-two rule, and the agent that plays it with no graph: the control for SCM-Top-Two."""
 
 import math
+import warnings
 from abc import abstractmethod
+from collections.abc import Iterable
 from typing import ClassVar
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from causal_gym._common import Floats, real_number
 from causal_gym.agents.bandit import DELTA, EPSILON, BanditAgent
 from causal_gym.errors import DataError
+from causal_gym.inference.beliefs.base import OwnBeliefs
 from causal_gym.inference.beliefs.forms import own_beliefs
 from causal_gym.inference.contests.base import Contest, Question, threshold
 from causal_gym.models import Problem
@@ -23,6 +26,9 @@ class TopTwoRule(BanditAgent):
     _rebuilt: ClassVar[tuple[str, ...]] = ("_contests",)
 
     @abstractmethod
+    def _own(self) -> OwnBeliefs: ...
+
+    @abstractmethod
     def _judge(self, context: int) -> Contest: ...
 
     @abstractmethod
@@ -35,14 +41,11 @@ class TopTwoRule(BanditAgent):
         With contexts it must have in each, and they share `delta`. Those that have never come up are waited for only
         until they are too rare to cost `epsilon`, or with a numeric reward, until they are under 2% of the rounds.
         """
-        if not self._has_contexts:
-            return self._contest_in(0).is_won
-        pulls, count = self._pulls_by_context(), self._contexts.count
-        contexts = pulls.nonzero()[0].tolist()
-        rare = EPSILON if self._is_numeric else self.epsilon
-        if pulls.sum() * rare < (count - len(contexts)) * math.log(count / self.delta):
-            contexts = list(range(count))
-        return all(self._contest_in(context).is_won for context in contexts)
+        is_won = all(self._contest_in(context).is_won for context in self._awaited_contexts())
+        if is_won and self._is_numeric and self.epsilon == EPSILON > self._own().room_above(0):
+            message = f"epsilon is {EPSILON}, the default, which is large beside the spread of {self.problem.reward}"
+            warnings.warn(f"{message}. Give the loss that you accept, in its units", stacklevel=2)
+        return is_won
 
     def choose(self) -> int:
         scores = self._contest_in(self.context_number).gains(self.pending) / self.problem.arm_costs
@@ -50,6 +53,13 @@ class TopTwoRule(BanditAgent):
 
     def _favourite(self) -> int:
         return self._contexts.first + self._contest_in(self.context_number).leader
+
+    def _awaited_contexts(self) -> Iterable[int]:
+        if not self._has_contexts:
+            return (0,)
+        pulls, count = self._pulls_by_context(), self._contexts.count
+        seen, rare = pulls.nonzero()[0].tolist(), EPSILON if self._is_numeric else self.epsilon
+        return range(count) if pulls.sum() * rare < (count - len(seen)) * math.log(count / self.delta) else seen
 
     def _begin_search(self, epsilon: float, delta: float) -> None:
         self.epsilon = real_number("epsilon", epsilon, 0, math.inf if self._is_numeric else 1)
@@ -102,6 +112,9 @@ class TopTwo(TopTwoRule):
     def behaviour_version(self) -> int:
         """Version 1 weighted the challengers otherwise."""
         return 2
+
+    def _own(self) -> OwnBeliefs:
+        return self.own
 
     def _judge(self, context: int) -> Contest:
         own = self._contexts.in_each(self, "own").get(context) or own_beliefs(self.problem)

@@ -105,7 +105,7 @@ class GraphCheck(Stateful):
         self._contradiction = next((str(found) for found in self.failed if found.bears_on_reward), "")
 
     def _doubt_of(self, means: Floats) -> Doubt:
-        surprises = self._own.surprises(means)
+        surprises = self._own.surprises(np.asarray(means, float))
         if surprises[arm := int(surprises.argmax())] <= 0:
             return Doubt()
         against, share = surprises[surprises > 0], min(0.5, _WRONG_ARMS / len(means))

@@ -41,6 +41,7 @@ class NumericMeans(NamedTuple):
     Attributes:
         means: NaN where the rows leave it open.
         support: how many rows of its own would give the arm as much. `unusual` likewise counts the unusual ones.
+        is_flat: whether it rests on rows that have never varied, and so on a spread that is not its own.
         loadings: by arm and source, the standard error that one row of the source would leave.
         visits: by arm and source, how many rows a pull is expected to add.
     """
@@ -48,6 +49,7 @@ class NumericMeans(NamedTuple):
     means: Floats
     support: Floats
     unusual: Floats
+    is_flat: Bools
     loadings: Floats
     visits: Floats
     sources: Sources
@@ -79,8 +81,7 @@ class NumericMeans(NamedTuple):
         return self._replace(sources=sources._replace(rows=sources.rows + added, freedom=sources.freedom + added))
 
     def of(self, arms: slice) -> "NumericMeans":
-        means, support, unusual, loadings, visits = (by_arm[arms] for by_arm in self[:-1])
-        return NumericMeans(means, support, unusual, loadings, visits, self.sources)
+        return NumericMeans._make([*(by_arm[arms] for by_arm in self[:-1]), self.sources])
 
 
 class NumericRows:
@@ -125,7 +126,7 @@ class NumericRows:
         spreads = spreads_of(moments, len(self._sample.values))
         means, each = np.where(spreads.rows > 0, spreads.means, np.nan), np.eye(len(problem.arms))
         loadings = each * np.sqrt(spreads.variances)
-        return NumericMeans(means, spreads.rows, spreads.unusual, loadings, each, _sources(spreads))
+        return NumericMeans(means, spreads.rows, spreads.unusual, spreads.is_flat, loadings, each, _sources(spreads))
 
     def _modelled(self, likelihood: Likelihood) -> tuple[NumericMeans, Floats]:
         """Also each arm's weight in poorly filled strata of the reward."""
@@ -162,7 +163,8 @@ class NumericRows:
         unusual = support * (weights @ (spreads.unusual / np.maximum(spreads.rows, 1)))
         used = np.abs(loadings).max(axis=0) > _ROUNDING
         sources = Sources(*(by_term[used] for by_term in sources))
-        found = NumericMeans(means, support, unusual, loadings[:, used], visits[:, used], sources)
+        is_flat = weights @ spreads.is_flat > _THIN_SHARE
+        found = NumericMeans(means, support, unusual, is_flat, loadings[:, used], visits[:, used], sources)
         return found, weights @ (spreads.unusual < WELL_FILLED)
 
     def _reward_moments(self, likelihood: Likelihood) -> Floats:
@@ -191,7 +193,7 @@ def _sources(spreads: Spreads) -> Sources:
 
 def _either(takes_first: Bools, first: NumericMeans, second: NumericMeans) -> NumericMeans:
     """An arm of one and an arm of the other are taken as independent, which overstates their difference's error."""
-    means, support, unusual = (np.where(takes_first, ours, theirs) for ours, theirs in zip(first[:3], second[:3]))
+    by_arm = (np.where(takes_first, ours, theirs) for ours, theirs in zip(first[:4], second[:4]))
     loadings = np.hstack([first.loadings * takes_first[:, None], second.loadings * ~takes_first[:, None]])
     sources = Sources._make(map(np.concatenate, zip(first.sources, second.sources)))
-    return NumericMeans(means, support, unusual, loadings, np.hstack([first.visits, second.visits]), sources)
+    return NumericMeans._make([*by_arm, loadings, np.hstack([first.visits, second.visits]), sources])

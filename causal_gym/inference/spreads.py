@@ -8,6 +8,7 @@ from scipy.special import chdtrc
 from causal_gym._common import Bools, Floats, Ints
 
 WELL_FILLED = 10  # rows that differ from the usual value
+ENOUGH_ROWS = 30  # for an interval's coverage to hold, with `WELL_FILLED` unusual ones
 _USUAL_SHARE = 0.1
 _UNEQUAL = 0.05  # the level of Bartlett's test
 _ROUNDING = 1e-12  # of the variance of all rows
@@ -49,6 +50,7 @@ class Spreads(NamedTuple):
     freedom: Floats  # of that estimate
     is_borrowed: Bools
     skews: Floats
+    is_flat: Bools  # it has several rows, and they are all equal
 
 
 def spreads_of(moments: Floats, total_rows: int) -> Spreads:
@@ -73,7 +75,7 @@ def spreads_of(moments: Floats, total_rows: int) -> Spreads:
     # Many rows with few unusual ones say little of their own variance, unless it is the larger.
     has_own |= varies & (rows >= WELL_FILLED) & (own >= shared)
     variances, freedom = np.where(has_own, own, shared), np.where(has_own, freedom, max(shared_freedom, 1))
-    return Spreads(rows, unusual, means, variances, freedom, ~has_own, skews * has_own)
+    return Spreads(rows, unusual, means, variances, freedom, ~has_own, skews * has_own, ~varies & (rows > 1))
 
 
 def _are_unequal(variances: Floats, freedom: Floats) -> bool:

@@ -13,7 +13,7 @@ from causal_gym import check_agent
 from causal_gym.agents import SCMTS, SCMUCB, BlindUCB, GaussianTS, SCMHedge, SCMTopTwo, TopTwo, load_agent, save_agent
 from causal_gym.bench.scoring.turns import actor
 from causal_gym.envs.causal_bandit import CausalBanditEnv
-from causal_gym.errors import GraphWarning, LimitError
+from causal_gym.errors import AgentError, GraphWarning, LimitError
 from causal_gym.inference.beliefs.forms import graph_beliefs, own_beliefs
 from causal_gym.inference.beliefs.pooled import Pooled
 from causal_gym.inference.contests.base import NormalContest, Question
@@ -148,3 +148,69 @@ def test_too_many_arms_for_a_numeric_reward_are_refused():
     graph = task("Parallel", causes=12).unwrapped.problem.graph
     with pytest.raises(LimitError, match="at most 2,048 arms"):
         SCMHedge(make_problem(graph, "Y", numeric=True))
+
+
+@pytest.mark.parametrize("agent_class", [SCMTopTwo, TopTwo])
+def test_a_default_epsilon_that_dwarfs_the_reward_is_named(agent_class):
+    env = mediated(unit=1e-4)
+    agent = agent_class(env.problem, seed=0)
+    with pytest.warns(UserWarning, match="the default, which is large beside the spread of Y"):
+        feed(env, [agent], 10, seed=0)
+        assert agent.certified
+
+
+def test_a_subclass_of_the_control_need_not_pass_its_results_on():
+    class Quiet(BlindUCB):
+        def learn(self, arm, values, reward):
+            pass
+
+    env = task("Task1")
+    usual, quiet = (play(env, each(env.unwrapped.problem, seed=0), 100, 0) for each in (BlindUCB, Quiet))
+    assert usual == quiet
+
+
+@pytest.mark.parametrize("agent_class", [SCMHedge, BlindUCB])
+def test_an_arm_with_one_unlucky_row_is_tried_again(agent_class):
+    env = mediated(unit=0.01, arms=2)
+    agent = agent_class(env.problem.with_graph("X -> Y; C; M"), seed=0)
+    agent.update(1, [0, 1, 0], -20.0)
+    for reward in np.random.default_rng(0).normal(0, 0.01, 40):
+        agent.update(0, [0, 0, 0], reward)
+    agent.rounds += 500
+    assert agent.act() == 1
+
+
+@pytest.mark.parametrize("agent_class", [SCMTopTwo, TopTwo])
+def test_an_arm_that_has_never_varied_is_not_ruled_out_on_anothers_spread(agent_class):
+    agent = agent_class(mediated(arms=2).problem.with_graph("X -> Y; C; M"), seed=0, epsilon=0.5)
+    for reward in np.random.default_rng(0).normal(5, 0.5, 20):
+        agent.update(0, [0, 0, 0], reward)
+    while not agent.certified:
+        assert agent.act() == 1
+        agent.update(1, [0, 1, 0], 0.0)
+    assert 30 <= agent.pulls[1] <= 32
+
+
+@pytest.mark.parametrize(
+    ("slip", "cause"), [(np.abs, "a lower bound where the radius is negative"), (lambda r: r * np.nan, "and not NaN")]
+)
+def test_slips_in_a_users_bounds_are_named(slip, cause):
+    class Slipshod(example.Additive):
+        def bounds(self, radii, awaited):
+            return list(super().bounds(slip(radii), awaited))
+
+    class Search(SCMTopTwo):
+        def make_beliefs(self, problem):
+            return Slipshod(problem)
+
+    with pytest.raises(AgentError, match=cause):
+        Search(task("Task1").unwrapped.problem, seed=0).act()
+
+
+def test_units_change_no_draw_of_a_context():
+    shown = []
+    for unit in (1, 0.1, 1e-4, 3, 1e-6):
+        env = mediated(unit, origin=0.3 * unit, context=["C"])
+        env.reset(seed=0)
+        shown.append([env.step(1)[0].tolist() for _ in range(100)])
+    assert shown == shown[:1] * 5

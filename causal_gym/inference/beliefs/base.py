@@ -8,6 +8,7 @@ import numpy as np
 
 from causal_gym._common import Bools, Floats, Ints
 from causal_gym._state import State, Stateful
+from causal_gym.errors import AgentError
 from causal_gym.inference.contests.base import Contest, NormalContest, Question
 from causal_gym.inference.kl import interval_radius
 from causal_gym.models import Problem
@@ -66,11 +67,11 @@ class Beliefs(Stateful, ABC):
 
     def some_bounds(self, arms: Ints, radii: Floats, awaited: Floats) -> Floats:
         """`bounds` of just these arms, whose radii are above 0. The arguments are for all arms."""
-        return self.bounds(radii, awaited)[arms]
+        return self._checked_bounds(radii, awaited)[arms]
 
     def centres(self) -> Floats:
         """The means that the latest bounds lie around, which a prior may have moved."""
-        return self.means()
+        return np.asarray(self.means(), float)
 
     def cautious_means(self) -> Floats:
         """What to recommend by: each mean less an allowance for luck."""
@@ -79,7 +80,7 @@ class Beliefs(Stateful, ABC):
     def draw(self, rng: np.random.Generator) -> Floats:
         """Means that are as plausible as any, for Thompson sampling."""
         normals = rng.standard_normal(len(self.problem.arms))
-        return self.bounds(normals * np.abs(normals) / 2, np.zeros(len(normals)))
+        return self._checked_bounds(normals * np.abs(normals) / 2, np.zeros(len(normals)))
 
     def estimates(self, level: float, is_tried: Bools | bool = False) -> Estimates:
         """For a report. An arm that `is_tried` is identified."""
@@ -87,17 +88,16 @@ class Beliefs(Stateful, ABC):
         return Estimates(means, self._bounds_at(-radius), self._bounds_at(radius), ~np.isnan(means))
 
     def contest(self, question: Question, pulls: Floats) -> Contest:
-        """How the search for the best of the question's arms stands. Asking changes nothing.
-
-        An override returns a subclass of `causal_gym.inference.contests.base.Contest`, which has a `leader`, says
-        whether it `is_won`, and gives the `gains` of one more pull of each arm. `pulls` are the agent's own so far.
-        """
-        errors, arms = (self._bounds_at(ONE_ERROR) - self._bounds_at(-ONE_ERROR)) / 2, question.arms
-        return NormalContest(question, self.means()[arms], errors[arms], pulls[arms])
+        """How the search for the best of the question's arms stands. Asking changes nothing."""
+        low, high, arms = self._bounds_at(-ONE_ERROR), self._bounds_at(ONE_ERROR), question.arms
+        means = np.asarray(self.means(), float)
+        if (low > high).any() or ((low == high) & ~np.isclose(low, means, atol=0)).any():
+            raise AgentError(f"{type(self).__name__}.bounds must give a lower bound where the radius is negative")
+        return NormalContest(question, means[arms], (high - low)[arms] / 2, pulls[arms])
 
     def catch_up(self, question: Question, rows: int) -> Floats | None:
         """Called after new rows, for any slow work behind `contest`. Gives the means, or None if they are as before."""
-        return self.means()
+        return np.asarray(self.means(), float)
 
     def natural_chances(self) -> Floats | None:
         """For a form that shares only by counting rows for several arms: the chance that `do()` counts for each."""
@@ -117,7 +117,16 @@ class Beliefs(Stateful, ABC):
 
     def _bounds_at(self, radius: float) -> Floats:
         arms = len(self.problem.arms)
-        return self.bounds(np.full(arms, radius), np.zeros(arms))
+        return self._checked_bounds(np.full(arms, radius), np.zeros(arms))
+
+    def _checked_bounds(self, radii: Floats, awaited: Floats) -> Floats:
+        bounds = np.asarray(self.bounds(radii, awaited), float)
+        if bounds.shape != radii.shape or np.isnan(bounds).any():
+            raise AgentError(
+                f"{type(self).__name__}.bounds must give a number for each of the {len(radii):,} arms. Where nothing "
+                "is known, that is infinity with the radius's sign, and not NaN"
+            )
+        return bounds
 
 
 class OwnBeliefs(Beliefs):

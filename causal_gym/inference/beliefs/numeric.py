@@ -70,22 +70,26 @@ class Numeric(Beliefs):
         return self._in_units(self.found.means)
 
     def bounds(self, radii: Floats, awaited: Floats) -> Floats:
-        """An arm with no estimate is all but unbounded. While its pulls are awaited, it is taken to tie the best."""
+        """An arm is all but unbounded until it has two rows' worth, since one says nothing of its spread.
+
+        While the pulls of an arm with no estimate are awaited, it is taken for an average one.
+        """
         found, is_open = self.found, np.isnan(self.found.means)
+        rows = (found.support * ~is_open + awaited).round(DIGITS)
+        unbounded = np.sign(radii) * _UNBOUNDED / (1 + rows)
         if not self.sample.scale:
-            return self._in_units(np.sign(radii) * _UNBOUNDED / (1 + found.support * ~is_open + awaited))
+            return self._in_units(unbounded)
         errors, freedom = self._errors(found.after(awaited @ found.visits)) if awaited.any() else self._settled_errors
-        means = found.means
         if is_open.any():
-            means = np.where(is_open, np.nanmax(means, initial=0), means)
-            errors = np.where(is_open, np.where(awaited, 1 / np.sqrt(np.maximum(awaited, 1)), _UNBOUNDED), errors)
+            errors = np.where(is_open, 1 / np.sqrt(np.maximum(awaited, 1)), errors)
             freedom = np.where(is_open, np.maximum(awaited - 1, 1), freedom)
         widths = -errors * stdtrit(freedom, ndtr(-np.sqrt(2 * np.abs(radii))))
-        return self._in_units(means + np.sign(radii) * np.minimum(widths, _UNBOUNDED))
+        bounds = np.where(is_open, 0, found.means) + np.sign(radii) * np.minimum(widths, _UNBOUNDED / 3)
+        return self._in_units(np.where(rows < 2, unbounded, bounds))
 
     def draw(self, rng: np.random.Generator) -> Floats:
         found = self.found
-        if not self.sample.scale or np.isnan(found.means).any():
+        if not self.sample.scale or np.isnan(found.means).any() or found.support.min().round(DIGITS) < 2:
             return super().draw(rng)
         noise = rng.standard_t(found.sources.freedom) / np.sqrt(found.sources.rows)
         return self._in_units(found.means + found.loadings @ noise)

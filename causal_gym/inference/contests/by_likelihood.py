@@ -15,6 +15,7 @@ from causal_gym.inference.shared import Inference
 _GROWTH, _WHOLE_GROWTH = 1.15, 2.0  # of the rows: between surveys, and between those that skip no arm
 _OUT_OF_IT = 3.0  # evidence past the closest challenger's, at which a survey may skip an arm
 _LEAST_RADIUS = 0.2  # that a search gives up
+_NEARLY = 0.7  # of the evidence needed, from which a survey tries for a certificate. The prior can hide the rest
 _BLEND = 0.1  # of the best fit in a challenger's model, since a chance of 0 would give an infinite rate
 _ROUNDING = 1e-9
 
@@ -128,7 +129,7 @@ class Survey(Stateful):
     def _holds(self, leader: int, arms: Ints, question: Question) -> bool:
         """Whether no model within the evidence needed of the data's best fit has a challenger epsilon ahead."""
         needed, tolerance = question.needed, question.epsilon + _ROUNDING
-        if self._evidence[arms].min(initial=np.inf) < needed:
+        if self._evidence[arms].min(initial=np.inf) < _NEARLY * needed:
             return False
         self._contrast.refit(self._counts)
         leads = self._contrast.quick(leader, arms, np.full(len(arms), needed)).sizes

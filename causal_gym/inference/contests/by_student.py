@@ -8,9 +8,15 @@ from scipy.special import ndtri, stdtr
 from causal_gym._common import Floats
 from causal_gym.inference.contests.base import OUT_OF_REACH, Contest, Question, urgency
 from causal_gym.inference.delta import DIGITS, NumericMeans
+from causal_gym.inference.spreads import ENOUGH_ROWS
 
-LEAST_ROWS = 3  # that every arm needs before estimates steer anything
+_LEAST_ROWS = 3
 _TIE = 1e-7
+
+
+def least_rows(found: NumericMeans) -> Floats:
+    """That each arm needs before estimates steer anything. One that has never varied may pay rarely, and much."""
+    return np.where(found.is_flat, ENOUGH_ROWS, float(_LEAST_ROWS))
 
 
 class StudentContest(Contest):
@@ -24,14 +30,15 @@ class StudentContest(Contest):
 
     @cached_property
     def is_won(self) -> bool:
-        has_rows = self._knows_spread and self._rows.min() >= LEAST_ROWS - _TIE
+        has_rows = self._knows_spread and (self._rows >= least_rows(self._found) - _TIE).all()
         return bool(has_rows and self._evidence(self._found).min() > self._question.needed)
 
     def gains(self, awaited: Floats) -> Floats:
         """How much a pull cuts the variance of the leader's lead over its closest challengers."""
         rows: Floats = (self._rows + awaited[self._question.arms]).round(DIGITS)
-        if rows.min() < LEAST_ROWS or self._is_open.all():
-            return np.where(rows == rows.min(), 1.0, 0.0)
+        is_short = (rows < least_rows(self._found)) | self._is_open.all()
+        if is_short.any():
+            return np.where(is_short & (rows == rows[is_short].min()), 1.0, 0.0)
         if (is_owed := self._is_open & (rows <= awaited[self._question.arms].mean())).any():
             return np.where(is_owed, 1 / rows, 0.0)  # an arm with no estimate keeps an even share of a batch
         found = self._found.after(awaited @ self._all_visits)

@@ -40,7 +40,10 @@ class ContextSampler:
             )
         paid = joint @ problem.as_discrete.reward_values
         self.means = in_units(paid / np.where(by_arm > 0, by_arm, np.nan), model.span)
-        self._tries = np.append(np.ceil(2 / np.maximum(by_arm, 1 / _MOST_DRAWS)), 1).astype(np.int64)
+        tries = 2 / np.maximum(by_arm, 1 / _MOST_DRAWS)
+        if problem.is_numeric:  # its units move the last digit, which must not change the draws
+            tries = tries.round(6)
+        self._tries = np.append(np.ceil(tries), 1).astype(np.int64)
         self._ends = self.chances.cumsum() / self.chances.cumsum()[-1]
         self._values = np.array(problem.contexts)
 

@@ -18,18 +18,17 @@ from causal_gym.inference.beliefs.forms import graph_beliefs
 from causal_gym.inference.beliefs.numeric import Numeric
 from causal_gym.inference.beliefs.own import PRIOR
 from causal_gym.inference.check import CONVINCING, told_apart
-from causal_gym.inference.contests.by_student import LEAST_ROWS
+from causal_gym.inference.contests.by_student import least_rows
 from causal_gym.inference.contradictions import Contradiction
 from causal_gym.inference.knowledge import Knowledge
 from causal_gym.inference.likelihood.factorisation import DEFAULT_TYPES
-from causal_gym.inference.spreads import WELL_FILLED
+from causal_gym.inference.spreads import ENOUGH_ROWS, WELL_FILLED
 from causal_gym.models.discrete.problem import arm_label
 from causal_gym.studies.suggesting.candidates import Candidates
 from causal_gym.studies.suggesting.units import scaled
 from causal_gym.tables.trials import Trial
 
 AGENTS: dict[str, type[ObservingAgent]] = {"scm-hedge": SCMHedge, "scm-ucb": SCMUCB, "scm-ts": SCMTS, "scm-aam": SCMAAM}
-ENOUGH_ROWS = 30  # for a numeric interval's coverage to hold, with `WELL_FILLED` unusual ones
 _TIE = 1e-6
 
 Learner = TypeVar("Learner", bound=ObservingAgent)
@@ -47,8 +46,8 @@ class Precision(NamedTuple):
 
     variances: Floats
     worth: Floats
-    least_worth: float = 0.0
-    least_rows: float = 0.0
+    least_worth: Floats
+    least_rows: float
 
 
 class Analysis:
@@ -98,16 +97,16 @@ class Analysis:
     def precision(self) -> Precision:
         is_known = self.estimates.identified
         if numeric := self._numeric():
-            found, least_rows = numeric.found, WELL_FILLED / max(numeric.sample.unusual.mean(), _TIE)
+            found, in_all = numeric.found, WELL_FILLED / max(numeric.sample.unusual.mean(), _TIE)
             variances = np.where(is_known, found.errors(found.loadings)[0] ** 2 * found.support, 1.0)
-            return Precision(variances, found.support * is_known, LEAST_ROWS, least_rows)
+            return Precision(variances, found.support * is_known, least_rows(found), in_all)
         values = self.scaled.problem.reward_values
         low, high = np.clip([self.estimates.low, self.estimates.high], min(values), max(values))
         variances = np.maximum(((low + high) / 2 - min(values)) * (max(values) - (low + high) / 2), 1e-12)
         if len(set(values)) > 2:  # the ends then overstate it
             variances = np.minimum(variances, self.scaled.spread**2)
         errors = np.maximum(high - low, 1e-12) / 2 / ndtri((1 + self._level) / 2)
-        return Precision(variances, is_known * variances / errors**2)
+        return Precision(variances, is_known * variances / errors**2, np.zeros(len(low)), 0.0)
 
     def warnings(self) -> Iterator[str]:
         if numeric := self._numeric():

@@ -85,7 +85,7 @@ def _still_to_go(
     plan = _cheapest_plan(means[arms], variances[arms], worth[arms], costs, epsilon, request.delta, rows)
     if not np.isfinite(plan).all():
         return {}
-    plan = np.maximum(plan, least_worth - worth[arms])
+    plan = np.maximum(plan, (least_worth - worth)[arms])
     plan += max(least_rows - rows - plan.sum(), 0) / len(plan)
     more, cost = (float(f"{math.ceil(max(amount - 1e-6, 1)):.2g}") for amount in (plan.sum(), plan @ costs))
     return {"rows_to_go": int(more), "cost_to_go": cost}
