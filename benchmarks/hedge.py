@@ -71,7 +71,7 @@ def wrong_tasks():
     cells, details = {}, []
     for env in TASKS:
         blind = measure(env, ["blind-ucb", "ts", "kl-ucb", "ucb"], 4000, 100)
-        hedge = measure(without_an_edge(env), ["scm-hedge"], 4000, 30)
+        hedge = measure(without_an_edge(env), ["scm-hedge"], 4000, 60)
         trusting = measure(without_an_edge(env), ["scm-ucb", "scm-ts", "scm-aam"], 4000, 10)
         for agent, runs in pd.concat([hedge, trusting, blind]).groupby("agent", sort=False):
             cells.setdefault(agent, []).append(f"{runs['regret'].mean():.1f}")
@@ -116,7 +116,7 @@ def unseen():
     sets = {
         "random-suite": ("random-suite", 800, 20),
         "20 other models": (true_envs(UNSEEN, 5), 800, 20),
-        "wrong-graph-suite": ("wrong-graph-suite", 4000, 4),
+        "wrong-graph-suite": ("wrong-graph-suite", 4000, 10),
     }
     rows = []
     for name, (envs, horizon, count) in sets.items():

@@ -33,7 +33,7 @@ def random_models(sd, first=0, count=8):
 def regrets():
     rows = []
     for sd in (0.25, 1):
-        means = measure(random_models(sd), AGENTS, 2000, 2).pivot_table("regret", "env", "agent")
+        means = measure(random_models(sd), AGENTS, 2000, 8).pivot_table("regret", "env", "agent")
         ratios = means.div(means["gaussian-ts"], axis=0)
         rows.append([sd, *(f"{geometric_mean(ratios[agent]):.2f}" for agent in AGENTS)])
         rows[-1] += [f"{ratios['scm-hedge'].max():.2f}", f"{means['gaussian-ts'].mean():.0f}"]
@@ -48,9 +48,9 @@ def certificates():
         "Y": {"given": ["X"], "means": [0.205, 0, 0, 0], "sd": [2, *[0.3] * 3]},
     }
     cases = [
-        ("random models", random_models(1), 3),
-        ("near ties", {"mediated": mediated(chances, [0, 1], 1)}, 40),
-        ("a noisy best arm", {"apart": make_model(reward="Y", equations=apart, states={"X": 4})}, 60),
+        ("random models", random_models(1), 10),
+        ("near ties", {"mediated": mediated(chances, [0, 1], 1)}, 200),
+        ("a noisy best arm", {"apart": make_model(reward="Y", equations=apart, states={"X": 4})}, 200),
     ]
     rows = []
     for name, models, count in cases:
