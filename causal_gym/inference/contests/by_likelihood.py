@@ -109,11 +109,17 @@ class Survey(Stateful):
         return self._latest
 
     def _is_due(self, rows: int, needed: float) -> bool:
-        """It is also due as soon as a verdict seems to have changed."""
+        """It is also due as soon as a verdict seems to have changed, or has come within reach."""
         if rows >= _GROWTH * self._surveyed_at + 1:
             return True
-        by_context = self.evidence().reshape(self._menus.shape)
-        return [each[each.argmin()] > needed for each in by_context] != self.won.tolist()
+        evidence = self.evidence()
+        for menu, leader, won in zip(self._menus, self.leaders, self.won):
+            least = evidence[menu].min()
+            if (least > needed) != won:
+                return True
+            if least > _NEARLY * needed > self._evidence[menu[menu != leader]].min(initial=np.inf):
+                return True
+        return False
 
     def _search(self, leader: int, arms: Ints, question: Question, whole: bool) -> None:
         if not whole:
