@@ -14,8 +14,14 @@ _STALE = 0.05  # the top one is refreshed once the data since then exceed this s
 
 def radii(agent: BanditAgent, patience: float = PATIENCE, least: float = LEAST_RADIUS) -> Floats:
     """By arm, the log-likelihood that optimism may give up in the coming round."""
-    tried = agent.pulls + agent.pending
-    return least + np.log1p(agent.round_numbers() / (patience * len(tried) * np.maximum(tried, 1)))
+    return radius(agent.pulls + agent.pending, agent.round_numbers(), len(agent.pulls), patience, least)
+
+
+def radius(
+    tried: Floats, now: float | Floats, arms: float, patience: float = PATIENCE, least: float = LEAST_RADIUS
+) -> Floats:
+    """That of arms with so many pulls, in round `now` and among so many `arms`."""
+    return least + np.log1p(now / (patience * arms * np.maximum(tried, 1)))
 
 
 class Indices(Stateful):

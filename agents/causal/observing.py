@@ -59,6 +59,12 @@ class ObservingAgent(BanditAgent):
             self.reward_sums[arms] += sums
             self.rounds += int(pulls.sum())
 
+    def expect(self, pulls: Floats) -> None:
+        """Count these pulls, by arm, as begun and still awaited."""
+        self.pending += pulls
+        self._awaited += int(pulls.sum())
+        self.rounds += int(pulls.sum())
+
     def _with_context(self, targets: tuple[str, ...]) -> tuple[str, ...]:
         if not self._has_contexts:
             return targets

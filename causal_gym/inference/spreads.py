@@ -7,6 +7,7 @@ from scipy.special import chdtrc
 
 from causal_gym._common import Bools, Floats, Ints
 
+LEAST_ROWS = 3  # before an arm's estimate steers anything
 WELL_FILLED = 10  # rows that differ from the usual value
 ENOUGH_ROWS = 30  # for an interval's coverage to hold, with `WELL_FILLED` unusual ones
 _USUAL_SHARE = 0.1
@@ -65,7 +66,7 @@ def spreads_of(moments: Floats, total_rows: int) -> Spreads:
     if not varies.any():  # the variance of all rows then stands in, which errs on the large side
         shared, shared_freedom = 1.0, total_rows - 1.0
         has_own = varies
-    elif _are_unequal(own[varies], freedom[varies]):
+    elif are_unequal(own[varies], freedom[varies]):
         largest = own.argmax()
         shared, shared_freedom = own[largest], freedom[largest]
         has_own = varies & ((unusual >= WELL_FILLED) | (unusual >= rows / 2))
@@ -78,7 +79,7 @@ def spreads_of(moments: Floats, total_rows: int) -> Spreads:
     return Spreads(rows, unusual, means, variances, freedom, ~has_own, skews * has_own, ~varies & (rows > 1))
 
 
-def _are_unequal(variances: Floats, freedom: Floats) -> bool:
+def are_unequal(variances: Floats, freedom: Floats) -> bool:
     """Bartlett's test. Heavy tails also trip it, and then groups keep their own variances, which is the safe side."""
     if len(variances) < 2:
         return False

@@ -28,7 +28,7 @@ class Regimes(NamedTuple):
     def rows_that_set(self, name: str) -> Bools:
         return np.array([name in targets for targets in self.targets], bool)[self.codes]
 
-    def take(self, rows: Bools) -> "Regimes":
+    def take(self, rows: Bools | Ints) -> "Regimes":
         return Regimes(self.targets, self.codes[rows])
 
     def groups(self) -> Iterator[tuple[tuple[str, ...], Ints]]:

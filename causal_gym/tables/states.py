@@ -44,6 +44,10 @@ def plain_state(text: str) -> State:
     return int(text) if text.isdecimal() and len(text) < 16 and text == str(int(text)) else text
 
 
+def plain_number(number: float) -> State:
+    return int(number) if number.is_integer() and abs(number) < _LARGEST_EXACT else number
+
+
 def of_one_kind(states: Sequence[State]) -> tuple[State, ...]:
     """All as numbers, if each then prints as it did and stays apart from the others. Otherwise all as text."""
     texts = tuple(map(str, states))

@@ -3,50 +3,40 @@
 import itertools
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from causal_gym._common import Bools, Log, Outcomes
+from causal_gym._common import Bools, Floats
 from causal_gym.errors import DataError, UsageError
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.sources import DrawnGraph
 from causal_gym.models.discrete.problem import State
-from causal_gym.tables.column import Column
+from causal_gym.tables.counts import check_total, read_counts, read_successes
+from causal_gym.tables.covariates import (
+    Covariate,
+    as_covariate,
+    check_blocks,
+    covariate_values,
+    earlier_causes,
+    is_measurement,
+)
 from causal_gym.tables.experiments import OneOrMore, as_names, name_reward, read_domains, variable_named
-from causal_gym.tables.logs import Domains, encode_rows
+from causal_gym.tables.logs import Domains
 from causal_gym.tables.reader import TableSource, read_table
 from causal_gym.tables.regimes import DO, NO_DO, Regimes, check_no_variable_is, read_regimes
-from causal_gym.tables.rewards import Pay, RewardValues, reward_pay
-from causal_gym.tables.states import MAX_SEEN_STATES, of_one_kind
+from causal_gym.tables.rewards import Pay, Reward, RewardValues, reward_pay
+from causal_gym.tables.rows import Rows, Trial
+from causal_gym.tables.states import encode_states, of_one_kind, plain_number
 from causal_gym.tables.summaries import lone_at_edges
-from causal_gym.tables.table import Table
+from causal_gym.tables.table import Table, alike
 from causal_gym.tables.typos import is_typo, misspelt_rows
 from causal_gym.tables.words import fold
 
-_FEW_NUMBERS, _ROWS_PER_STATE = 5, 3  # more numbers than the first are states only with the second's rows for each
 _MANY_BLANKS = 0.1  # of the rows
 _NAMED = 12
 _PLACEHOLDER = Pay((0, 1), (), declared=True)  # for a numeric reward
-
-
-class Trial(NamedTuple):
-    """The usable rows. A numeric reward has no `pay`: its states are placeholders, and its values are `outcomes`."""
-
-    graph: CausalGraph  # without the variables that were hidden
-    domains: dict[str, tuple[State, ...]]
-    assumed: tuple[str, ...]  # the variables whose states were taken from the log
-    reward: str
-    pay: Pay | None
-    log: Log
-    outcomes: Outcomes  # what each row of the log paid
-    notes: list[str]
-    warnings: list[str]
-    has_slips: bool = False  # whether rows were left out for labels that look misspelt
-
-    @property
-    def rows(self) -> int:
-        return sum(map(len, self.log.values()))
+_SUCCESSES = Pay((0, 1), (0.0, 1.0), declared=True)
 
 
 class Layout(NamedTuple):
@@ -55,6 +45,24 @@ class Layout(NamedTuple):
     do: OneOrMore | None = None
     do_column: str | int | None = None
     ignore: OneOrMore = ()
+    count: str | int | None = None
+    out_of: str | int | None = None
+
+    @property
+    def counting(self) -> list[str]:
+        return [str(name) for name in (self.count, self.out_of) if name is not None]
+
+
+class Roles(NamedTuple):
+    """What the user says of the variables: those that are non-manipulable, seen before acting, or given ranges.
+
+    `listed` are those that a list of arms sets, or None if there is no list.
+    """
+
+    fixed: Collection[str]
+    context: Collection[str]
+    ranges: Mapping[str, tuple[float, float]]
+    listed: Collection[str] | None
 
 
 def read_trial(
@@ -63,51 +71,168 @@ def read_trial(
     reward: str | int,
     reward_values: RewardValues | None,
     layout: Layout,
-    wanted: Collection[str] = (),
+    roles: Roles,
 ) -> Trial:
-    """`wanted` variables are never hidden, since the user means to set them.
+    """A variable that the user does not mean to set is hidden if it is a measurement, and may then be a covariate.
 
-    Another variable is hidden if it shows over 50 distinct numbers, or over 5 with under three rows for each, and its
-    states are not declared. Binning it instead would break the graph's independences. If over 10% of the rows have a
-    blank, a warning says that leaving them out may bias the estimates.
+    That is so if it shows over 50 distinct numbers, or over 5 with under three rows for each, and its states are not
+    declared. Binning it instead would break the graph's independences. If over 10% of the rows have a blank, a warning
+    says that leaving them out may bias the estimates.
     """
-    graph, asked = drawn.graph, name_reward(drawn, reward, reward_values)
+    asked = name_reward(drawn, reward, reward_values)
     reward, do_column = asked.name, DO if layout.do_column is None else str(layout.do_column)
-    table = read_table(source, [*graph.variables, do_column], drawn.states)
-    _note_spare_columns(table, graph.variables, [do_column, *as_names(layout.ignore)])
-    regimes = _regimes(table, graph, reward, layout, do_column)
+    _check_counting(layout, drawn.graph, asked)
+    table = read_table(source, [*drawn.graph.variables, do_column, *layout.counting], drawn.states)
+    _note_spare_columns(table, drawn.graph.variables, [do_column, *layout.counting, *as_names(layout.ignore)])
+    regimes = _regimes(table, drawn.graph, reward, layout, do_column)
 
-    kept = {reward, *wanted, *drawn.states}.union(*regimes.targets)
-    if hidden := [name for name in graph.variables if name not in kept and _is_measurement(table.column_so_far(name))]:
-        graph = graph.project_out(hidden)
+    hidden, covariates = _hidden_and_covariates(table, drawn, reward, regimes, roles)
+    whole_graph = drawn.graph.project_out(hidden) if hidden else drawn.graph
+    unlisted = [each.name for each in covariates if each.is_hidden]
+    graph = whole_graph.project_out(unlisted) if unlisted else whole_graph
+    labelled = [name for name in graph.variables if name not in roles.ranges]
+    named = {*drawn.states, reward} if isinstance(reward_values, Mapping) else drawn.states
+    usable, slips = _usable_rows(table, regimes, reward, [name for name in labelled if name not in named])
+    table, regimes = table.take(usable), regimes.take(usable)
+
+    paid = table.column_so_far(reward)
+    is_numeric = layout.out_of is None and asked.is_measured(paid)
+    pay = _PLACEHOLDER if is_numeric else _SUCCESSES
+    if not is_numeric and layout.out_of is None:
+        pay = reward_pay(paid, asked, own_units=True)
+    found = read_domains(table, drawn, labelled, reward, pay)
+    domains = {
+        name: of_one_kind(found[name].states) if name in found else _numbers_shown(table, name, roles.ranges[name])
+        for name in graph.variables
+    }
+    assumed = tuple(name for name, domain in found.items() if not domain.declared)
+    gaps = {name: table.column_so_far(name).missing(states) for name, states in domains.items()}
+    complete, is_pending = ~np.logical_or.reduce(list(gaps.values())), _pending_rows(gaps, regimes, reward)
+    is_planned = any(name not in assumed for targets in regimes.targets for name in targets)
+    warnings = _note_blanks(table, gaps, may_all_lack=is_planned and bool(is_pending.all()))
+    warnings += _marked_treatments(table, regimes, domains)
+    if table.doubts:
+        warnings.append(f"check the notes on rows that may or may not be a candidate's: {'; '.join(table.doubts)}")
+    warnings += [*pay.warnings, *_lone_treatments(table.take(complete), regimes.take(complete), assumed)]
+
+    kept = complete | is_pending
+    rows = _encoded(table.take(kept), regimes.take(kept), domains, covariates, reward, pay, layout, roles)
+    return Trial(
+        graph=graph,
+        whole_graph=whole_graph,
+        domains=domains,
+        assumed=assumed,
+        ranges=roles.ranges,
+        covariates=covariates,
+        reward=reward,
+        pay=None if is_numeric else pay._replace(states=domains[reward]),
+        results=rows.take(~np.isnan(rows.paid) & (rows.weights > 0)),
+        pending=rows.take(np.isnan(rows.paid)),
+        notes=table.notes,
+        warnings=slips + warnings,
+        has_slips=bool(slips),
+    )
+
+
+def _check_counting(layout: Layout, graph: CausalGraph, reward: Reward) -> None:
+    for name in layout.counting:
+        if alike(name, graph.variables):
+            raise UsageError(f"{name} is a variable of the graph, so it cannot hold the counts. Remove it from there")
+    if len(set(map(fold, layout.counting))) < len(layout.counting):
+        raise UsageError("--count and --out-of name the same column. Give just one of them")
+    if layout.out_of is not None and reward.is_priced:
+        raise UsageError(f"with --out-of the reward counts successes, so give just {reward.name}, with no values")
+
+
+def _hidden_and_covariates(
+    table: Table, drawn: DrawnGraph, reward: str, regimes: Regimes, roles: Roles
+) -> tuple[list[str], tuple[Covariate, ...]]:
+    """The measurements that are of no use, and the covariates."""
+    names, column = drawn.graph.variables, table.column_so_far
+    meant = {*roles.ranges, *(roles.listed or ())}.union(*regimes.targets)
+    kept = {reward, *meant, *roles.context, *drawn.states}
+    measured = [name for name in names if name not in kept and is_measurement(column(name))]
+    unset = {*roles.fixed, *measured}
+    settable = meant.union(set(names) - unset - {*roles.context} if roles.listed is None else ())
+    covariates = tuple(
+        as_covariate(column(name), is_declared=name in drawn.states, was_hidden=name not in roles.fixed)
+        for name in earlier_causes(drawn.graph, reward, settable)
+        if name in unset and name not in roles.context
+    )
+    if hidden := [name for name in measured if name not in (each.name for each in covariates)]:
         table.notes.append(f"hidden, for having too many distinct numbers to be states: {_listed(hidden)}")
-    usable = ~regimes.rows_that_set(reward)
+    blocks = [each.name for each in covariates if each.is_block and each.name not in drawn.states]
+    if numbered := [name for name in blocks if column(name).kind == "numbers" and not column(name).categorical]:
+        table.notes.append(f"read as categories, since their numbers repeat: {_listed(numbered)}")
+    return hidden, covariates
+
+
+def _usable_rows(table: Table, regimes: Regimes, reward: str, labelled: Sequence[str]) -> tuple[Bools, list[str]]:
+    """Also a complaint for each label that looks misspelt."""
+    usable, slips = ~regimes.rows_that_set(reward), []
     if not usable.all():
         table.notes.append(f"left out: {_rows(~usable)} that set the reward {reward}")
-    named = {*drawn.states, reward} if isinstance(reward_values, Mapping) else drawn.states
-    slips = []
-    for name in [name for name in graph.variables if name not in named]:
+    for name in labelled:
         for rows, complaint in misspelt_rows(table.column_so_far(name)):
             usable &= ~rows
             slips.append(complaint)
             table.notes.append(f"left out: {_rows(rows)} whose {name} looks misspelt")
-    table, regimes = table.take(usable), regimes.take(usable)
+    return usable, slips
 
-    paid = table.column_so_far(reward)
-    is_numeric = asked.is_measured(paid)
-    pay = _PLACEHOLDER if is_numeric else reward_pay(paid, asked, own_units=True)
-    found = read_domains(table, drawn, graph.variables, reward, pay)
-    domains = {name: of_one_kind(domain.states) for name, domain in found.items()}
-    assumed = tuple(name for name, domain in found.items() if not domain.declared)
-    complete, warnings = _complete_rows(table, domains)
-    warnings += _marked_treatments(table, regimes, domains)
-    if table.doubts:
-        warnings.append(f"check the notes on rows that may or may not be a candidate's: {'; '.join(table.doubts)}")
-    table, regimes = table.take(complete), regimes.take(complete)
-    warnings += [*pay.warnings, *_lone_treatments(table, regimes, assumed)]
-    log, outcomes = encode_rows(table, regimes, domains, reward, pay.values)
-    by_state = None if is_numeric else pay._replace(states=domains[reward])
-    return Trial(graph, domains, assumed, reward, by_state, log, outcomes, table.notes, slips + warnings, bool(slips))
+
+def _numbers_shown(table: Table, name: str, ends: tuple[float, float]) -> tuple[State, ...]:
+    numbers = table.column_so_far(name).numbers()
+    return tuple(map(plain_number, np.unique([*numbers[~np.isnan(numbers)], *ends]).tolist()))
+
+
+def _pending_rows(gaps: Mapping[str, Bools], regimes: Regimes, reward: str) -> Bools:
+    """Those that say what they set, and have no reward."""
+    is_unclear = np.logical_or.reduce([gap & regimes.rows_that_set(name) for name, gap in gaps.items()])
+    return np.asarray(gaps[reward] & ~is_unclear)
+
+
+def _encoded(
+    table: Table,
+    regimes: Regimes,
+    domains: Domains,
+    covariates: Sequence[Covariate],
+    reward: str,
+    pay: Pay,
+    layout: Layout,
+    roles: Roles,
+) -> Rows:
+    names, column = list(domains), table.column_so_far
+    values: Any = np.zeros((len(table), len(names)), np.int32 if roles.ranges else np.int16)
+    has_states = bool(pay.values) and layout.out_of is None
+    for position, (name, states) in enumerate(domains.items() if len(table) else ()):
+        if name in roles.ranges:
+            values[:, position] = np.searchsorted(np.array(states, float), column(name).numbers()) % len(states)
+        elif name != reward or has_states:
+            values[:, position] = encode_states(column(name), states, ~column(name).missing(states)).clip(0)
+    shown = np.zeros((len(table), len(covariates)))
+    for position, each in enumerate(covariates if len(table) else ()):
+        is_state = not each.is_hidden
+        shown[:, position] = (
+            values[:, names.index(each.name)] if is_state else covariate_values(column(each.name), each)
+        )
+    check_blocks(covariates, shown)
+
+    has_result, place = ~column(reward).missing(domains[reward]), names.index(reward)
+    paid: Floats = np.take(pay.values, values[:, place]) if has_states else column(reward).numbers()
+    weights = np.ones(len(table)) if layout.count is None else read_counts(column(str(layout.count)), has_result)
+    rows = Rows(regimes, values, np.where(has_result, paid, np.nan), weights, shown, np.asarray(table.rows))
+    if layout.out_of is not None:
+        rows = _by_outcome(rows, *read_successes(column(reward), column(str(layout.out_of))), place)
+    check_total(rows.weights, table.name)
+    return rows
+
+
+def _by_outcome(rows: Rows, successes: Floats, totals: Floats, place: int) -> Rows:
+    """Each row as two: its failures, and its successes. `place` is the reward's column."""
+    twice, won = rows.take(np.repeat(np.arange(len(totals)), 2)), np.nan_to_num(successes)
+    twice.values[:, place] = np.arange(len(twice.paid)) % 2
+    paid = np.where(np.isnan(twice.paid), np.nan, twice.values[:, place])
+    return twice._replace(paid=paid, weights=twice.weights * np.column_stack([totals - won, won]).ravel())
 
 
 def _marked_treatments(table: Table, regimes: Regimes, domains: Domains) -> Iterator[str]:
@@ -120,8 +245,10 @@ def _marked_treatments(table: Table, regimes: Regimes, domains: Domains) -> Iter
 
 
 def _lone_treatments(table: Table, regimes: Regimes, names: Sequence[str]) -> Iterator[str]:
+    """A total has no value for a second factor, so a row that set several is data."""
     for name in names:
-        rows = lone_at_edges(table.column_so_far(name)) & regimes.rows_that_set(name)
+        is_alone = np.array([targets == (name,) for targets in regimes.targets], bool)[regimes.codes]
+        rows = lone_at_edges(table.column_so_far(name)) & is_alone
         for row in np.flatnonzero(rows)[:_NAMED]:
             yield (
                 f"{table.quote(np.arange(len(table)) == row)} is the only one with its {name}, and is read as data. "
@@ -172,34 +299,26 @@ def _regimes(table: Table, graph: CausalGraph, reward: str, layout: Layout, do_c
     return regimes
 
 
-def _is_measurement(column: Column) -> bool:
-    """Whether a variable has too many distinct numbers for them to be its states."""
-    if column.categorical:
-        return False
-    count, present = len(column.distinct_numbers), ~column.missing()
-    is_sparse = count > max(_FEW_NUMBERS, present.sum() / _ROWS_PER_STATE) and count == len(column.used(present))
-    return bool(count > MAX_SEEN_STATES or is_sparse)
-
-
-def _complete_rows(table: Table, domains: Domains) -> tuple[Bools, list[str]]:
-    """The rows without blanks, and a warning if many have them."""
-    gaps = {name: table.column_so_far(name).missing(states) for name, states in domains.items()}
+def _note_blanks(table: Table, gaps: Mapping[str, Bools], *, may_all_lack: bool) -> list[str]:
+    """Notes the rows with blanks, and gives a warning if they are many."""
     incomplete = np.logical_or.reduce(list(gaps.values()))
     if not incomplete.any():
-        return ~incomplete, []
+        return []
     counts = _listed([f"{gap.sum():,} in {name}" for name, gap in gaps.items() if gap.any()])
     advice = table.advice_on_marks(gaps)
-    if incomplete.all():
+    if incomplete.all() and not may_all_lack:
         raise DataError(
-            f"{table.name}: every row has a blank ({counts}). Fill them in, or mark a variable [latent]{advice}"
+            f"{table.name}: every row has a blank ({counts}). Fill them in, or mark a variable [latent]. If the first "
+            f"results are still to come, declare the states of what you set{advice}"
         )
     first = table.rows[int(incomplete.argmax())]
     table.notes.append(f"left out: {_rows(incomplete)} with blanks ({counts}; the first is row {first}){advice}")
     warning = (
         f"{math.floor(100 * incomplete.mean())}% of the rows have blanks. Leaving them out biases the estimates, "
-        f"unless they are blank by pure chance. To keep them, mark the variable [latent] in the graph{advice}"
+        "unless they are blank by pure chance or their results are still to come. To keep those with a reward, mark "
+        f"the blank variable [latent] in the graph{advice}"
     )
-    return ~incomplete, [warning] if incomplete.mean() > _MANY_BLANKS else []
+    return [warning] if incomplete.mean() > _MANY_BLANKS else []
 
 
 def _rows(mask: Bools) -> str:

@@ -65,7 +65,7 @@ def test_other_ways_to_say_what_was_set(settings):
 def test_what_is_left_out_is_counted():
     log = clean().assign(id=range(60), mails_sent=1, age=np.linspace(20, 60, 60))
     log.loc[[3, 4], "spend"], log.loc[5, "mail"], log.loc[6, "do"], log.loc[7, "age"] = np.nan, "", "spend", np.nan
-    answer = run(log, f"{GRAPH}; age -> spend", non_manipulable=["zip_code", "age"])
+    answer = run(log, f"{GRAPH}; spend -> age", non_manipulable=["zip_code", "age"])
     assert_same(answer, clean().drop([3, 4, 5, 6]))
     assert answer.rows == 56 and answer.notes == (
         "left out: 2 columns that the graph lacks (id, mails_sent)",

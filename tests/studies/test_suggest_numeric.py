@@ -10,7 +10,7 @@ import statsmodels.formula.api as smf
 from helpers import cli
 from scipy import stats
 
-from causal_gym.inference.spreads import _are_unequal
+from causal_gym.inference.spreads import are_unequal
 from causal_gym.studies import suggest
 
 
@@ -32,7 +32,7 @@ def mediated(rows, seed):
 
 def test_small_rewards_are_compared_in_their_own_units():
     answer = suggest(trial(a=[0.010, 0.011, 0.010], b=[0.013, 0.014, 0.014]), "X -> Y", "Y")
-    assert answer.best == {"X": "b"} and answer.pays == {} and "under 30 rows" in answer.warnings[0]
+    assert answer.best == {"X": "b"} and answer.pays == {} and not answer.warnings
     np.testing.assert_allclose(answer.candidates[["estimate", "observed"]].T, [[0.041 / 3, 0.031 / 3]] * 2)
 
 
@@ -162,5 +162,5 @@ def test_bartletts_test_agrees_with_scipy():
     for seed in range(60):
         rng = np.random.default_rng(seed)
         groups = [rng.normal(0, spread, rows) for spread, rows in ((1, 4), (2, 9), (3, 6))]
-        ours = _are_unequal(np.array([own.var(ddof=1) for own in groups]), np.array([3.0, 8, 5]))
+        ours = are_unequal(np.array([own.var(ddof=1) for own in groups]), np.array([3.0, 8, 5]))
         assert ours == (stats.bartlett(*groups).pvalue < 0.05)

@@ -8,15 +8,14 @@ from scipy.special import ndtri, stdtr
 from causal_gym._common import Floats
 from causal_gym.inference.contests.base import OUT_OF_REACH, Contest, Question, urgency
 from causal_gym.inference.delta import DIGITS, NumericMeans
-from causal_gym.inference.spreads import ENOUGH_ROWS
+from causal_gym.inference.spreads import ENOUGH_ROWS, LEAST_ROWS
 
-_LEAST_ROWS = 3
 _TIE = 1e-7
 
 
 def least_rows(found: NumericMeans) -> Floats:
     """That each arm needs before estimates steer anything. One that has never varied may pay rarely, and much."""
-    return np.where(found.is_flat, ENOUGH_ROWS, float(_LEAST_ROWS))
+    return np.where(found.is_flat, ENOUGH_ROWS, float(LEAST_ROWS))
 
 
 class StudentContest(Contest):

@@ -104,7 +104,7 @@ def search_space(graph: CausalGraph, fixed: Sequence[str], context: Sequence[str
     return within_context(graph, context), graph.ordered(graph.ancestors(context).union(fixed).difference(context))
 
 
-def _target_sets(choice: str, graph: CausalGraph, reward: str, fixed: Sequence[str]) -> Iterator[Iterable[str]]:
+def target_sets(choice: str, graph: CausalGraph, reward: str, fixed: Sequence[str]) -> Iterator[Iterable[str]]:
     free = [name for name in graph.variables if name != reward and name not in fixed]
     if choice == "pomis":
         yield from iter_pomis(graph, reward, fixed)
@@ -122,9 +122,9 @@ def _target_sets(choice: str, graph: CausalGraph, reward: str, fixed: Sequence[s
 def _named_arms(
     choice: Any, graph: CausalGraph, fixed: Sequence[str], domains: Mapping[str, Sequence[State]], reward: str
 ) -> tuple[Intervention, ...]:
-    target_sets, count = [], 0
-    for targets in _target_sets(choice, graph, reward, fixed):
-        target_sets.append(graph.ordered(targets))
+    sets, count = [], 0
+    for targets in target_sets(choice, graph, reward, fixed):
+        sets.append(graph.ordered(targets))
         count += math.prod(len(domains[name]) for name in targets)
         if count > MAX_ARMS:
             raise LimitError(
@@ -132,10 +132,10 @@ def _named_arms(
                 'Use arms="atomic", list the arms, or mark variables as non-manipulable'
             )
     rank = {name: position for position, name in enumerate(graph.variables)}
-    target_sets.sort(key=lambda targets: (len(targets), [rank[name] for name in targets]))
+    sets.sort(key=lambda targets: (len(targets), [rank[name] for name in targets]))
     return tuple(
         FrozenDict(zip(targets, values))
-        for targets in target_sets
+        for targets in sets
         for values in itertools.product(*(domains[name] for name in targets))
     )
 

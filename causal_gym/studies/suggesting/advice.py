@@ -1,101 +1,159 @@
 """From the usable rows of a log to the answer."""
 
 import itertools
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
+from causal_gym.errors import UsageError
 from causal_gym.inference.contradictions import Contradiction
+from causal_gym.models.discrete.problem import arm_label
 from causal_gym.studies.suggesting.analysis import Analysis, best_estimate
 from causal_gym.studies.suggesting.answer import Suggestion
-from causal_gym.studies.suggesting.candidates import MAX_CANDIDATES, Candidates, pose, ruled_out
+from causal_gym.studies.suggesting.candidates import MAX_CANDIDATES, ruled_out
+from causal_gym.studies.suggesting.choice import analyse
+from causal_gym.studies.suggesting.effects import effects_table
+from causal_gym.studies.suggesting.oddities import looks_averaged, oddities
 from causal_gym.studies.suggesting.request import Request
-from causal_gym.studies.suggesting.verdict import judge
-from causal_gym.tables.trials import Trial
+from causal_gym.studies.suggesting.verdict import Verdict, judge
+from causal_gym.tables.rows import Trial
 
 _SHOWN_CONTRADICTIONS = 3
 
 
 def advise(trial: Trial, request: Request) -> Suggestion:
-    arms, fixed, prices, batch, agent, level, seed, minimise, goal, _, epsilon = request
-    prices = {name: price for name, price in prices.items() if name in trial.domains}
-    candidates = pose(trial, arms, [name for name in fixed if name in trial.domains], prices)
-    analysis = Analysis(trial, candidates, minimise, level)
-    best = best_estimate(analysis.estimates, candidates.eligible, level)
-    verdict, objections = dict[str, Any](), list[str]()
-    if goal == "earn":
-        chosen = analysis.earn(agent, batch, seed)
-    else:
-        chosen, best, verdict, objections = judge(trial, request, candidates, analysis, best)
-
-    notes = [*trial.notes, *_notes(analysis, candidates)]
-    if goal == "find" and epsilon is None and trial.rows:
-        notes.append(
-            "epsilon is a twentieth of the reward's standard deviation. Give --epsilon for the loss you accept"
-        )
-    if goal == "earn" and analysis.scaled.problem.is_numeric and agent == "scm-aam":
-        notes.append("scm-aam needs a discrete reward, so the advice is scm-ucb's")
-    doubts = list(_first_of(analysis.contradictions))
-    if not analysis.trusts_graph and any(trial.log):  # with observations alone, nothing has been tried to go by
-        doubts.append("the next experiment is chosen without the graph, by what each candidate has paid")
-    problem = candidates.problem
-    if problem.graph.ancestors([trial.reward]).isdisjoint(itertools.chain(*problem.arms)):
-        doubts.append(f"by this graph no candidate affects {trial.reward}. Check the direction of its edges")
+    prices = {name: price for name, price in request.prices.items() if name in trial.domains}
+    request = request._replace(prices=prices, fixed=[name for name in request.fixed if name in trial.domains])
+    analysis = analyse(trial, request)
+    problem, control = analysis.candidates.problem, _control(analysis)
+    best = best_estimate(analysis.estimates, analysis.luck(), analysis.candidates.eligible)
+    verdict = Verdict(analysis.earn(), best, {}, [], []) if request.goal == "earn" else judge(analysis, best)
+    chosen, best = _with_comparison(analysis, verdict.next, verdict.best), verdict.best
+    effects, cut = effects_table(analysis)
     never_better, never_set = ruled_out(problem, trial.log) if analysis.trusts_graph else ((), ())
+    unlisted = [*trial.ranges, *([] if trial.pay else [trial.reward])]
     return Suggestion(
         next=tuple(problem.arms[arm] for arm in chosen),
         best=None if best is None else problem.arms[best],
-        candidates=_table(analysis, candidates, best),
+        candidates=_table(analysis, best, control, chosen),
         ruled_out=never_better,
         never_set=never_set,
-        states={name: states for name, states in problem.domains.items() if trial.pay or name != trial.reward},
+        states={name: states for name, states in trial.domains.items() if name not in unlisted},
         assumed=trial.assumed,
         reward=trial.reward,
         pays=dict(zip(map(str, trial.pay.states), map(float, trial.pay.values))) if trial.pay else {},
-        warnings=(*doubts, *trial.warnings, *objections, *analysis.warnings()),
+        warnings=(*_doubts(analysis), *trial.warnings, *verdict.warnings, *_warnings(analysis, chosen)),
         rows=trial.rows,
-        level=level,
-        notes=tuple(notes),
+        level=request.level,
+        notes=(*trial.notes, *_notes(analysis), *cut, *verdict.notes),
         contradictions=tuple(found.words for found in analysis.contradictions),
         trusts_graph=analysis.trusts_graph,
-        minimise=minimise,
-        goal=goal,
-        **verdict,
+        minimise=request.minimise,
+        goal=request.goal,
+        fit=analysis.fit,
+        adjusted_for=analysis.adjusted_for(),
+        effects=effects,
+        pending=int(trial.pending.weights.sum()),
+        control=request.control,
+        _surface=None if best is None else analysis.surface(best),
+        **verdict.fields,
     )
 
 
-def _table(analysis: Analysis, candidates: Candidates, best: int | None) -> pd.DataFrame:
-    estimates, in_own_units = analysis.estimates, analysis.scaled.in_own_units
-    low, high = np.sort(in_own_units(np.array([estimates.low, estimates.high])), axis=0)
+def _control(analysis: Analysis) -> int | None:
+    control, arms = analysis.request.control, analysis.candidates.problem.arms
+    if control is not None and control not in arms:
+        raise UsageError(
+            f"the control {arm_label(control)} is unknown: it is neither on offer nor in the log. Give a value for "
+            f"each variable that a candidate sets, as {arm_label(arms[0])} has"
+        )
+    return None if control is None else arms.index(control)
+
+
+def _with_comparison(analysis: Analysis, chosen: list[int], best: int | None) -> list[int]:
+    """A batch may be a new block. It tells nothing unless it holds two candidates, one of them known from before."""
+    if len(chosen) < 2 or not analysis.request.repeats or not any(each.is_block for each in analysis.trial.covariates):
+        return chosen
+    estimates, arms = analysis.estimates, analysis.candidates.experiments(analysis.trusts_graph)
+    if best is not None and not estimates.identified[chosen].any():
+        return [*chosen[:-1], best]
+    rivals = arms[arms != chosen[0]]
+    if len(set(chosen)) == 1 and len(rivals):
+        return [*chosen[:-1], int(rivals[estimates.high[rivals].argmax()])]
+    return chosen
+
+
+def _table(analysis: Analysis, best: int | None, control: int | None, chosen: Sequence[int]) -> pd.DataFrame:
+    estimates, candidates, units = analysis.estimates, analysis.candidates, analysis.units
+    low, high = np.sort(units.in_own_units(np.array([estimates.low, estimates.high])), axis=0)
+    arms, base = np.arange(len(low)), best if control is None else control
+    differences = np.full((3, len(arms)), np.nan)
+    if base is not None and estimates.identified[base]:
+        found = analysis.contrasts(np.eye(len(arms)) - (arms == base))
+        ends = np.sort(units.factor * np.array([found.low, found.high]), axis=0)
+        differences = np.where(found.identified, [units.factor * found.means, *ends], np.nan) + 0.0
+        differences[:, base] = 0
     columns = {
         "intervention": list(candidates.problem.arms),
         "trials": candidates.trials.astype(int),
-        "estimate": in_own_units(estimates.means),
+        "estimate": units.in_own_units(estimates.means),
         "low": low,
         "high": high,
         "observed": candidates.observed,
         "identified": estimates.identified,
-        "model": in_own_units(analysis.by_graph.means),
+        "model": units.in_own_units(analysis.by_graph.means),
+        **dict(zip(("difference", "difference_low", "difference_high"), differences)),
         "eligible": candidates.eligible,
     }
-    is_other = np.arange(len(low)) != best
-    order = np.lexsort([-estimates.means.round(9), ~estimates.identified, is_other])
+    order = np.lexsort([-estimates.means.round(9), ~estimates.identified, arms != best])
+    if candidates.size:
+        order = order[~candidates.unused[order] | np.isin(order, [*chosen, *{best, control} - {None}])]
     return pd.DataFrame(columns).iloc[order].reset_index(drop=True)
 
 
-def _notes(analysis: Analysis, candidates: Candidates) -> Iterable[str]:
+def _doubts(analysis: Analysis) -> Iterator[str]:
+    trial, problem = analysis.trial, analysis.candidates.problem
+    yield from _first_of(analysis.contradictions)
+    if not analysis.trusts_graph and any(trial.log):  # with observations alone, nothing has been tried to go by
+        yield "the next experiment is chosen without the graph, by what each candidate has paid"
+    if problem.graph.ancestors([trial.reward]).isdisjoint(itertools.chain(*problem.arms)):
+        yield f"by this graph no candidate affects {trial.reward}. Check the direction of its edges"
+
+
+def _warnings(analysis: Analysis, chosen: Sequence[int]) -> Iterator[str]:
+    trial, request, arms = analysis.trial, analysis.request, analysis.candidates.problem.arms
+    yield from analysis.warnings()
+    advised = {name for arm in chosen for name in arms[arm]}
+    if request.every_row_set and (new := trial.graph.ordered(advised.difference(request.every_row_set, trial.ranges))):
+        yield (
+            f"the advice sets {' and '.join(new)}, which no row has set. Is that a block, or something else that you "
+            f"cannot choose? If so, give --non-manipulable {','.join(new)}"
+        )
+    if len(chosen) < request.batch:
+        yield f"the batch has {len(chosen):,} of {request.batch:,} runs, since --no-repeats leaves no more candidates"
+    if looks_averaged(trial):
+        yield (
+            f"each count goes with a single value of {trial.reward}, which is read as that many equal rows. If the "
+            "values are means, the intervals are wrong: give the rows themselves. For successes, give --out-of"
+        )
+    yield from oddities(analysis)
+
+
+def _notes(analysis: Analysis) -> Iterator[str]:
+    trial = analysis.trial
     if not analysis.trusts_graph:
         yield "the graph is left out of the estimates and the advice, which rest on each candidate's own trials"
-    problem = analysis.scaled.problem
-    if problem.is_numeric and problem.graph.bidirected and not analysis.by_graph.identified.all():
-        yield (
-            f"{problem.reward} is read as a measurement, for which a front door is not used. If it has only a few "
-            "values, declare them in the graph, and more candidates may be identified"
-        )
-    if candidates.left_out:
-        yield f"left out: {candidates.left_out:,} tried interventions, past the limit of {MAX_CANDIDATES:,}"
+    yield from analysis.notes()
+    if left_out := analysis.candidates.left_out:
+        yield f"left out: {left_out:,} tried interventions, past the limit of {MAX_CANDIDATES:,}"
+    for covariate, values in zip(trial.covariates, trial.results.covariates.T):
+        rows = np.bincount(values.astype(int), trial.results.weights) if covariate.is_block else np.zeros(0)
+        if alone := int((rows == 1).sum()):
+            yield (
+                f"a row that is alone in its {covariate.name} compares nothing, and the log has {alone:,}. Run at "
+                "least two candidates in each, as --batch 2 advises"
+            )
 
 
 def _first_of(found: Sequence[Contradiction]) -> Iterable[str]:

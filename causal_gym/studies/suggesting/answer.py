@@ -1,7 +1,7 @@
 """What `suggest` returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -10,6 +10,7 @@ from causal_gym._common import FilePath
 from causal_gym._output import write_figure
 from causal_gym.models.discrete.problem import Intervention, State
 from causal_gym.studies.suggesting.figure import Part, suggestion_figure
+from causal_gym.studies.suggesting.surface import Surface
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,9 @@ class Suggestion:
         candidates: a row each, best first: `intervention`, `trials`, `estimate`, `low` and `high`; `observed`, the
             mean of its own trials; `identified`; `model`, the graph's estimate; and `eligible`, false for a tried
             intervention that your settings exclude. An estimate is NaN where the log says nothing, and one that is
-            not identified is just a point inside its interval. All are in the reward's units.
+            not identified is just a point inside its interval. `difference`, `difference_low` and `difference_high`
+            are its mean less that of `control`, or else of `best`. All are in the reward's units. With ranges, or
+            over 1,000 combinations, the rows are only the tried, the best and the next ones.
         ruled_out: sets of variables whose setting can never beat the best POMIS; the first 50, log's sets first.
         never_set: variables that are in no POMIS, so that no best intervention needs them.
         states: each discrete variable's states. Those of the variables in `assumed` were taken from the log.
@@ -37,8 +40,15 @@ class Suggestion:
         segments: with a context, an answer for each of its values, which is that answer's `context`. Then `best` and
             `candidates` are for one choice for all, `stop` is for all segments together, and `next` is empty.
         gain: with a context, the `estimate`, `low` and `high` of what a row gains by its segment's `best` over this
-            one's. A segment that cannot yet compare them
-            adds nothing. It is None if those have half the rows.
+            one's. A segment that cannot yet compare them adds nothing. It is None if those have half the rows.
+        fit: `"cells"` if each candidate has a mean of its own, or `"regression"` if they share.
+        adjusted_for: the covariates, such as blocks and baseline measurements.
+        effects: a row for each main effect and each interaction of two factors: `effect` in words, its `factors`, the
+            `levels` and the `base` that it compares, and `estimate`, `low` and `high`. A main effect is a difference,
+            averaged evenly over the other factors' levels. An interaction is a difference of two differences.
+        pending: how many rows have no reward yet.
+        rests_on: those of `"graph"` and `"regression"` without which a verdict to stop would be to go on.
+        control: the candidate that differences are from, if you named one.
     """
 
     next: tuple[Intervention, ...]
@@ -66,6 +76,13 @@ class Suggestion:
     context: Intervention | None = None
     segments: tuple["Suggestion", ...] = ()
     gain: Mapping[str, float] | None = None
+    fit: str = "cells"
+    adjusted_for: tuple[str, ...] = ()
+    effects: pd.DataFrame = field(default_factory=pd.DataFrame)
+    pending: int = 0
+    rests_on: tuple[str, ...] = ()
+    control: Intervention | None = None
+    _surface: Surface | None = field(default=None, repr=False)
 
     @property
     def segment(self) -> str:
@@ -78,7 +95,8 @@ class Suggestion:
 
     def to_dict(self) -> dict[str, Any]:
         """What `causal-gym suggest --json` prints, where a number that is not finite is null."""
-        content = vars(self) | {"candidates": self.candidates.to_dict("records")}
+        content = {key: value for key, value in vars(self).items() if not key.startswith("_")}
+        content |= {name: content[name].to_dict("records") for name in ("candidates", "effects")}
         if self.segments:
             return content | {"segments": [segment.to_dict() for segment in self.segments]}
         unused = ("segments", "gain") if self.context else ("segments", "gain", "context")
@@ -93,4 +111,7 @@ class Suggestion:
         ]
         label = f"mean {'reward' if self.pays else self.reward}, with {100 * self.level:g}% interval"
         remarks = [*([] if self.trusts_graph else ["the graph is not used for the estimates"]), *self.all_warnings()]
-        write_figure(suggestion_figure(parts, label, remarks, stop=self.stop, minimise=self.minimise), path)
+        figure = suggestion_figure(
+            parts, label, remarks, stop=self.stop, minimise=self.minimise, effects=self.effects, surface=self._surface
+        )
+        write_figure(figure, path)

@@ -1,35 +1,58 @@
 """The interventions that `suggest` weighs: those on offer, and those that the log has tried."""
 
 import itertools
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from causal_gym._common import Bools, Floats, distinct_rows, tally
-from causal_gym.errors import LimitError
+from causal_gym._common import Bools, Floats, Ints, distinct_rows
+from causal_gym.errors import LimitError, UsageError
 from causal_gym.graphs.interventions import iter_mis, iter_pomis
 from causal_gym.models import Problem, make_problem
-from causal_gym.models.discrete.problem import MAX_ARMS, Intervention, State
+from causal_gym.models.discrete.posing import target_sets
+from causal_gym.models.discrete.problem import FREE, MAX_ARMS, Intervention, State
 from causal_gym.models.frozen import FrozenDict
+from causal_gym.studies.suggesting.request import Request
+from causal_gym.studies.suggesting.runs import Targets, arms_of, settings_of
+from causal_gym.tables.rows import Trial
 from causal_gym.tables.states import find_state
 from causal_gym.tables.table import alike
-from causal_gym.tables.trials import Trial
 
 MAX_CANDIDATES = 1000
 _MAX_RULED_OUT = 50
+
+
+class Menu(NamedTuple):
+    """What is on offer, before any list is made: the `sets` of variables to set, and how many arms that gives."""
+
+    sets: Sequence[Targets]
+    size: int
+    listed: Sequence[Intervention] | None  # by the user
 
 
 class Candidates(NamedTuple):
     """`problem` has the arms on offer first, and then the other tried ones. The arrays are by arm."""
 
     problem: Problem
+    encoded: Ints  # positions among the trial's states. One that no row shows is past them
     offered: int
     eligible: Bools  # may be advised: it sets nothing non-manipulable, and is in the user's list if there is one
     trials: Floats
     observed: Floats  # the mean reward of its own trials, or NaN
+    pending: Floats
     left_out: int  # tried arms past the limit
+    size: float = 0  # of the space, if the arms on offer are only a shortlist from it
+
+    @property
+    def sets(self) -> list[Targets]:
+        return list(dict.fromkeys(map(tuple, self.problem.arms[: self.offered])))
+
+    @property
+    def unused(self) -> Bools:
+        return np.asarray(self.trials + self.pending == 0)
 
     def among(self, arms: Iterable[int]) -> Problem:
         return replace(self.problem, arms=tuple(self.problem.arms[arm] for arm in arms))
@@ -40,43 +63,92 @@ class Candidates(NamedTuple):
         return np.flatnonzero(self.eligible & (np.array(is_worthwhile) | (not trusts_graph)))
 
 
-def pose(trial: Trial, arms: Any, fixed: Sequence[str], costs: Mapping[str, float]) -> Candidates:
-    """The problem's reward values are placeholders."""
-    menu = make_problem(
-        trial.graph,
-        trial.reward,
-        domains=trial.domains,
-        reward_values=[0.0] * len(trial.domains[trial.reward]),
-        variables=trial.graph.variables,
-        arms=_respelt(arms, trial.domains),
-        non_manipulable=fixed,
-        costs=costs,
-    )
+def menu_of(trial: Trial, request: Request) -> Menu:
+    if not isinstance(request.arms, str):
+        if trial.ranges:
+            raise UsageError("give either a list of arms or ranges, but not both")
+        listed = _problem(trial, request, request.arms, trial.domains).arms
+        return Menu(list(dict.fromkeys(map(tuple, listed))), len(listed), listed)
+    found = target_sets(request.arms, trial.graph, trial.reward, request.fixed)
+    sets = list(map(trial.graph.ordered, itertools.islice(found, MAX_CANDIDATES + 1)))
+    if len(sets) > MAX_CANDIDATES:
+        raise LimitError(
+            f'arms="{request.arms}" gives more than the limit of {MAX_CANDIDATES:,} sets of variables. '
+            'Use arms="atomic", list the arms, or mark variables as non-manipulable'
+        )
+    for name in trial.ranges.keys() - set(itertools.chain(*sets)):
+        raise UsageError(f"{name} has a range, but by this graph and these settings no candidate sets it")
+    return Menu(sets, sum(math.prod(len(trial.domains[name]) for name in each) for each in sets), None)
+
+
+def pose(trial: Trial, request: Request) -> Candidates:
+    """Every arm on offer. The problem's reward values are placeholders."""
+    menu = _problem(trial, request, request.arms, trial.domains)
     if len(menu.arms) > MAX_CANDIDATES:
         raise LimitError(
             f"there are {len(menu.arms):,} candidates, and the limit is {MAX_CANDIDATES:,}. "
-            "Mark variables as non-manipulable, merge states, or choose other arms"
+            "Give --fit regression, mark variables as non-manipulable, merge states, or choose other arms"
         )
     others, left_out = _tried_off_menu(trial, menu)
+    may_advise = [isinstance(request.arms, str) and set(request.fixed).isdisjoint(arm) for arm in others]
+    return _tallied(trial, menu, others, may_advise, left_out)
+
+
+def from_list(
+    trial: Trial,
+    request: Request,
+    offered: Sequence[Intervention],
+    others: Sequence[Intervention],
+    left_out: int,
+    size: float,
+) -> Candidates:
+    """A shortlist from a space of this size, and the tried arms outside it."""
+    arms = [*offered, *others]
+    shown = {name: sorted({arm[name] for arm in arms if name in arm}, key=float) for name in trial.ranges}
+    menu = replace(_problem(trial, request, [{}], trial.domains | shown), arms=tuple(offered))
+    return _tallied(trial, menu, others, [False] * len(others), left_out)._replace(size=size)
+
+
+def _problem(trial: Trial, request: Request, arms: Any, domains: Mapping[str, Sequence[State]]) -> Problem:
+    return make_problem(
+        trial.graph,
+        trial.reward,
+        domains=domains,
+        reward_values=[0.0] * len(trial.domains[trial.reward]),
+        variables=trial.graph.variables,
+        arms=_respelt(arms, domains),
+        non_manipulable=request.fixed,
+        costs=request.prices,
+    )
+
+
+def _tallied(
+    trial: Trial, menu: Problem, others: Sequence[Intervention], may_advise: Sequence[bool], left_out: int
+) -> Candidates:
     problem = replace(menu, arms=(*menu.arms, *others))
-    eligible = [True] * len(menu.arms) + [isinstance(arms, str) and set(fixed).isdisjoint(arm) for arm in others]
-    trials, sums = np.zeros((2, len(problem.arms)))
-    for targets, members in problem.arms_by_targets.items():
-        if targets in trial.log:
-            columns = list(map(problem.variables.index, targets))
-            settings, values = problem.arm_values[members][:, columns], trial.log[targets][:, columns]
-            trials[members], sums[members] = tally(settings, values, trial.outcomes[targets])
-    observed = sums / np.where(trials > 0, trials, np.nan)
-    return Candidates(problem, len(menu.arms), np.array(eligible), trials, observed, left_out)
+    encoded = np.full((len(problem.arms), len(trial.domains)), FREE)
+    for column, (name, states) in enumerate(trial.domains.items()):
+        places = {state: place for place, state in enumerate(states)}
+        for row, arm in enumerate(problem.arms):
+            if name in arm:
+                encoded[row, column] = places.setdefault(arm[name], len(places))
+    rows, waiting = trial.results, trial.pending
+    own, awaited = (arms_of(encoded, settings_of(trial, each)) + 1 for each in (rows, waiting))
+    trials, sums, pending = (
+        np.bincount(arms, amounts, len(encoded) + 1)[1:].astype(float)
+        for arms, amounts in ((own, rows.weights), (own, rows.weights * rows.paid), (awaited, waiting.weights))
+    )
+    eligible, observed = np.array([*[True] * len(menu.arms), *may_advise]), sums / np.where(trials > 0, trials, np.nan)
+    return Candidates(problem, encoded, len(menu.arms), eligible, trials, observed, pending, left_out)
 
 
 def _tried_off_menu(trial: Trial, menu: Problem) -> tuple[list[Intervention], int]:
     """The most tried that fit the limit, and how many others there may be."""
     offered, rows_of, unlisted = set(menu.arms), dict[Intervention, int](), 0
-    for targets, values in trial.log.items():
-        settings = values[:, list(map(menu.variables.index, targets))]
+    for targets, members in trial.results.regimes.groups():
+        settings = trial.results.values[members][:, list(map(menu.variables.index, targets))]
         first, kinds = distinct_rows(settings)
-        rows = np.bincount(kinds)
+        rows = np.bincount(kinds, trial.results.weights[members])
         unlisted += max(len(rows) - 2 * MAX_CANDIDATES, 0)
         for kind in np.argsort(-rows, kind="stable")[: 2 * MAX_CANDIDATES]:
             arm = FrozenDict({name: menu.domains[name][i] for name, i in zip(targets, settings[first[kind]])})

@@ -1,4 +1,4 @@
-"""The figure of a suggestion: each candidate's estimate, with its interval."""
+"""The figure of a suggestion: each candidate's estimate with its interval, and then the effects or the surface."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,6 +10,8 @@ from matplotlib.lines import Line2D
 
 from causal_gym.models.discrete.problem import Intervention, arm_label
 from causal_gym.studies.drawing import BEST, OPEN, OUT, SHOWN, draw_intervals, forest
+from causal_gym.studies.suggesting.panels import clearest, draw_effects, draw_surface
+from causal_gym.studies.suggesting.surface import Surface
 
 
 class Part(NamedTuple):
@@ -22,17 +24,26 @@ class Part(NamedTuple):
 
 
 def suggestion_figure(
-    parts: Sequence[Part], label: str, remarks: Sequence[str], *, stop: bool, minimise: bool
+    parts: Sequence[Part],
+    label: str,
+    remarks: Sequence[str],
+    *,
+    stop: bool,
+    minimise: bool,
+    effects: pd.DataFrame,
+    surface: Surface | None,
 ) -> Figure:
-    each = max(SHOWN // len(parts), 2)
-    shown = pd.concat([_lines(part, minimise).head(each) for part in parts], ignore_index=True)
+    has_effects = len(effects) > 0 and effects["factors"].nunique() > 1
+    below = 4.5 if surface else 0.27 * len(clearest(effects)) + 1.1 if has_effects else 0
+    each = max(SHOWN // (2 if below else len(parts)), 2)
+    shown = pd.concat([_first_and_next(_lines(part, minimise), each) for part in parts], ignore_index=True)
     labels, colours, known = list(shown["label"]), list(shown["colour"]), shown[shown["identified"]]
     key = {"use this" if stop else "best so far": BEST, "could be best": OPEN, "clearly worse": OUT}
     marks = [Line2D([], [], color=colour, marker="o", label=label) for label, colour in key.items()]
     marks.append(Line2D([], [], color="black", marker="|", linestyle="", label="observed"))
     if len(known) < len(shown):
         marks.append(Line2D([], [], color=OPEN, linestyle=":", label="not identified"))
-    figure, (axes,) = forest(labels, sum(len(part.candidates) for part in parts), 1, marks, remarks)
+    figure, (axes, *lower) = forest(labels, sum(len(part.candidates) for part in parts), 1, marks, remarks, below)
     for end in np.cumsum([min(len(part.candidates), each) for part in parts])[:-1]:
         axes.axhline(end - 0.5, color=OUT, linewidth=0.6)
     left, right = _span(known[["estimate", "low", "high", "observed"]] if len(known) else shown[["low", "high"]])
@@ -41,7 +52,17 @@ def suggestion_figure(
     axes.scatter(shown["observed"], range(len(shown)), c="black", marker="|", s=70, linewidths=1, zorder=4)
     axes.set_xlabel(f"{label}: lower is better" if minimise else label, parse_math=False)
     axes.set(ylabel="intervention [trials]", xlim=(left, right))
+    if surface:
+        draw_surface(lower[0], surface, parts[0].candidates, parts[0].best, parts[0].upcoming, label)
+    elif has_effects:
+        draw_effects(lower[0], effects, label)
     return figure
+
+
+def _first_and_next(lines: pd.DataFrame, count: int) -> pd.DataFrame:
+    """So many lines: the best quarter, then the advised ones, then the other best."""
+    ranks = np.where(np.arange(len(lines)) < max(count // 4, 1), 0, np.where(lines["is_next"], 1, 2))
+    return lines.iloc[np.sort(np.argsort(ranks, kind="stable")[:count])]
 
 
 def _lines(part: Part, minimise: bool) -> pd.DataFrame:
@@ -53,7 +74,7 @@ def _lines(part: Part, minimise: bool) -> pd.DataFrame:
     is_above, is_below = table["low"] > known["high"].min(), table["high"] < known["low"].max()
     is_worse = is_above if minimise else is_below
     colours = [BEST if arm == part.best else OUT if worse else OPEN for arm, worse in zip(arms, is_worse)]
-    return table.assign(label=labels, colour=colours)
+    return table.assign(label=labels, colour=colours, is_next=list(map(bool, marks)))
 
 
 def _span(values: pd.DataFrame) -> tuple[float, float]:

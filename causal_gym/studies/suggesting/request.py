@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from causal_gym.models.discrete.problem import Intervention
+
 
 class Request(NamedTuple):
     arms: Any
@@ -16,3 +18,7 @@ class Request(NamedTuple):
     goal: str
     delta: float
     epsilon: float | None
+    fit: str
+    control: Intervention | None
+    repeats: bool
+    every_row_set: tuple[str, ...] | None  # under `do=`

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,9 @@ from causal_gym.graphs.contexts import within_context
 from causal_gym.inference.beliefs.base import Estimates
 from causal_gym.models.discrete.problem import Intervention, check_context
 from causal_gym.models.frozen import FrozenDict
-from causal_gym.studies.suggesting.analysis import best_estimate
+from causal_gym.studies.suggesting.analysis import best_estimate, common_errors, independent_contrasts
 from causal_gym.studies.suggesting.answer import Suggestion
-from causal_gym.tables.trials import Trial
+from causal_gym.tables.rows import Trial
 
 MAX_SEGMENTS = 64
 
@@ -35,8 +36,8 @@ def split(trial: Trial, context: Sequence[str]) -> Iterator[tuple[Intervention, 
     """Each value of the context that has rows, or every value if the log is empty, with the graph that holds there."""
     names = list(trial.domains)
     columns, others = list(map(names.index, context)), [name for name in names if name not in context]
-    if trial.log:
-        shown = np.concatenate([values[:, columns] for values in trial.log.values()])
+    if trial.rows:
+        shown = trial.results.values[:, columns]
         seen = shown[distinct_rows(shown)[0]].tolist()
     else:
         seen = list(itertools.product(*(range(len(trial.domains[name])) for name in context)))
@@ -45,21 +46,22 @@ def split(trial: Trial, context: Sequence[str]) -> Iterator[tuple[Intervention, 
             f"the context has {len(seen):,} segments, and the limit is {MAX_SEGMENTS}. "
             "Use fewer variables, or merge their states"
         )
-    rest = trial._replace(
+    rest = replace(
+        trial,
         graph=within_context(trial.graph, context),
+        whole_graph=within_context(trial.whole_graph, context),
         domains={name: trial.domains[name] for name in others},
         assumed=tuple(name for name in trial.assumed if name in others),
         notes=[],
         warnings=[],
     )
     for positions in seen:
-        log, outcomes = {}, {}
-        for targets, values in trial.log.items():
-            if (rows := (values[:, columns] == positions).all(axis=1)).any():
-                log[targets] = np.delete(values[rows], columns, axis=1)
-                outcomes[targets] = trial.outcomes[targets][rows]
+        parts = (
+            rows.take((rows.values[:, columns] == positions).all(axis=1)) for rows in (trial.results, trial.pending)
+        )
+        results, pending = (rows._replace(values=np.delete(rows.values, columns, axis=1)) for rows in parts)
         shown_states = FrozenDict({name: trial.domains[name][i] for name, i in zip(context, positions)})
-        yield shown_states, rest._replace(log=log, outcomes=outcomes)
+        yield shown_states, replace(rest, results=results, pending=pending)
 
 
 def for_all(segments: Sequence[Suggestion]) -> tuple[pd.DataFrame, Intervention | None]:
@@ -89,21 +91,47 @@ def for_all(segments: Sequence[Suggestion]) -> tuple[pd.DataFrame, Intervention 
     below, above = (np.linalg.norm(shares * (column(end) - column("estimate")), axis=0) for end in ("low", "high"))
     low, high = np.where(identified, means - below, low), np.where(identified, means + above, high)
     cautious_end = column("high" if first.minimise else "low")
-    scores = _scores(shares, sign * column("estimate"), sign * cautious_end, is_known)
-    best = best_estimate(scores, np.asarray(eligible), first.level)
-    columns = arms, trials.astype(int), means, low, high, observed, identified, weighted("model"), eligible
+    widths = sign * (column("estimate") - cautious_end)
+    if not first.pays:
+        widths = np.array([common_errors(*each) for each in zip(widths, column("trials", 0))])
+    scores = _scores(shares, sign * column("estimate"), widths, is_known)
+    luck = (scores.means - scores.low) / ndtri((1 + first.level) / 2)
+    best = best_estimate(scores, luck, np.asarray(eligible))
+    base = arms.index(first.control) if first.control in arms else best
+    differences = _differences(Estimates(means, low, high, identified), base)
+    columns = (
+        arms,
+        trials.astype(int),
+        means,
+        low,
+        high,
+        observed,
+        identified,
+        weighted("model"),
+        *differences,
+        eligible,
+    )
     order = np.lexsort([-scores.means, ~identified, np.arange(len(arms)) != best])
     table = pd.DataFrame(dict(zip(first.candidates.columns, columns))).iloc[order].reset_index(drop=True)
     return table, None if best is None else arms[best]
 
 
-def _scores(shares: Floats, means: Floats, lows: Floats, is_known: Bools) -> Estimates:
+def _differences(estimates: Estimates, base: int | None) -> Floats:
+    """With the ends of their intervals."""
+    count = len(estimates.means)
+    if base is None or not estimates.identified[base]:
+        return np.full((3, count), np.nan)
+    found = independent_contrasts(estimates, np.eye(count) - (np.arange(count) == base))
+    return np.where(found.identified, found[:3], np.nan)
+
+
+def _scores(shares: Floats, means: Floats, widths: Floats, is_known: Bools) -> Estimates:
     """The arguments are by segment and arm. An arm that a segment knows nothing of counts as that segment's worst.
 
     So a segment weighs only by its rows, however few of the arms it has tried.
     """
     worst = np.where(is_known, means, np.inf).argmin(axis=1, keepdims=True)
-    means, errors = (np.where(is_known, each, np.take_along_axis(each, worst, 1)) for each in (means, means - lows))
+    means, errors = (np.where(is_known, each, np.take_along_axis(each, worst, 1)) for each in (means, widths))
     # What is not finite is so for all arms of a segment: it has no estimate, or its reward never varied.
     is_told = is_known.any(axis=1, keepdims=True)
     means, errors = (shares * np.where(is_told & np.isfinite(each), each, 0) for each in (means, errors))

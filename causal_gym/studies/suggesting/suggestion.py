@@ -8,24 +8,23 @@ from typing import Any
 
 from causal_gym._common import real_number, whole_number
 from causal_gym.agents.bandit import DELTA
-from causal_gym.errors import DataError, UsageError, unknown
-from causal_gym.graphs import CausalGraph
+from causal_gym.errors import UsageError, unknown
 from causal_gym.graphs.sources import load_graph
 from causal_gym.models.discrete.problem import MAX_ARMS, arm_label
 from causal_gym.studies.suggesting.advice import advise
-from causal_gym.studies.suggesting.analysis import AGENTS
 from causal_gym.studies.suggesting.answer import Suggestion
+from causal_gym.studies.suggesting.by_graph import AGENTS
+from causal_gym.studies.suggesting.options import read_control, read_prices, read_ranges, set_by
 from causal_gym.studies.suggesting.request import Request
 from causal_gym.studies.suggesting.segments import check_segments, comparisons, for_all, gain_of, split
 from causal_gym.studies.suggesting.verdict import default_epsilon
 from causal_gym.tables.experiments import OneOrMore, as_names, variable_named
-from causal_gym.tables.pilot import read_costs
 from causal_gym.tables.rewards import RewardValues
-from causal_gym.tables.table import alike
-from causal_gym.tables.trials import Layout, Trial, read_trial
+from causal_gym.tables.rows import Trial
+from causal_gym.tables.trials import Layout, Roles, read_trial
 
 MAX_BATCH = 1000
-GOALS = ("earn", "find")
+GOALS, FITS = ("earn", "find"), ("auto", "cells", "regression")
 
 
 def suggest(
@@ -50,6 +49,12 @@ def suggest(
     delta: float | None = None,
     epsilon: float | None = None,
     context: OneOrMore = (),
+    fit: str = "auto",
+    ranges: Mapping[Any, Sequence[float]] | None = None,
+    control: Mapping[Any, Any] | None = None,
+    count: str | int | None = None,
+    out_of: str | int | None = None,
+    repeats: bool = True,
 ) -> Suggestion:
     """The decision of an agent that has seen the log's rows. The log is the only state, and is only read.
 
@@ -63,7 +68,7 @@ def suggest(
         batch: how many interventions to propose.
         agent: for `earn`: `"scm-hedge"`, or if the graph is known to be true, `"scm-ucb"`, `"scm-ts"` or `"scm-aam"`.
         arms: the candidates, as for the environments.
-        non_manipulable: variables that cannot be set.
+        non_manipulable: variables that cannot be set. Blocks, days and baseline values among them are adjusted for.
         reward_values: what each state of the reward pays, in [0, 1]: a mapping such as `{"low": 0, "high": 1}`, or
             a list if the states are declared, an ordered categorical, numbers, or no and yes.
         ignore: columns to leave out without a note, even if they look like misspelt variables.
@@ -77,11 +82,18 @@ def suggest(
             columns `variable` and `cost`.
         delta: for `find`: the chance that it may stop with a wrong answer. Default: 0.05.
         epsilon: for `find`: how far from the best a right answer may be, in the reward's units. Default: a twentieth
-            of the reward's standard deviation in the log.
+            of the reward's standard deviation in the log, or less for a rare outcome.
         context: variables that are seen before acting. Each of their values is a segment, and gets its own advice.
+        fit: `"cells"` gives each candidate a mean of its own, and `"regression"` shares between them. `"auto"` uses
+            the regression where all candidates set the same two or more variables, until each has three rows.
+        ranges: for variables that may be set to any number, the least and the most, as in `{"Time": (77, 93)}`.
+        control: the candidate that differences are from, as in `{"trt": "A"}`. Default: the best so far.
+        count: a column that says how many rows each row stands for.
+        out_of: a column of totals. The reward then counts the successes among so many rows.
+        repeats: if false, it never advises what is in the log or the batch already.
     """
     batch, level = whole_number("batch", batch, 1, MAX_BATCH), real_number("level", level, 0.5, 1, strict=True)
-    for kind, name, known in (("agent", agent, AGENTS), ("goal", goal, GOALS)):
+    for kind, name, known in (("agent", agent, AGENTS), ("goal", goal, GOALS), ("fit", fit, FITS)):
         if name not in known:
             raise UsageError(unknown(kind, name, known))
     has_find_settings = any(setting is not None for setting in (costs, delta, epsilon))
@@ -89,13 +101,33 @@ def suggest(
     epsilon = None if epsilon is None else real_number("epsilon", epsilon, 0)
     minimise, drawn = bool(minimise or minimize), load_graph(graph, [reward])
     fixed = [variable_named(drawn.graph, each, "non-manipulable variable") for each in as_names(non_manipulable)]
-    prices = _prices(costs, drawn.graph)
+    prices, spans = read_prices(costs, drawn.graph), read_ranges(ranges, drawn.graph, reward)
+    if spans and fit == "cells":
+        raise UsageError("a range needs a regression, so leave out --fit cells")
     if isinstance(arms, Iterable) and not isinstance(arms, str):
         arms = list(itertools.islice(arms, MAX_ARMS + 1))
     seen = list(dict.fromkeys(variable_named(drawn.graph, each, "context") for each in as_names(context)))
-    wanted = _set_by(arms, drawn.graph).union(seen)
-    trial = read_trial(log, drawn, reward, reward_values, Layout(do, do_column, ignore), wanted)
-    request = Request(arms, fixed, prices, batch, agent, level, seed, minimise, goal, delta, epsilon)
+    for name in spans.keys() & {*fixed, *seen}:
+        raise UsageError(f"{name} has a range, so it cannot also be non-manipulable or a context")
+    roles = Roles(fixed, seen, spans, None if isinstance(arms, str) else set_by(arms, drawn.graph))
+    trial = read_trial(log, drawn, reward, reward_values, Layout(do, do_column, ignore, count, out_of), roles)
+    request = Request(
+        arms=arms,
+        fixed=fixed,
+        prices=prices,
+        batch=batch,
+        agent=agent,
+        level=level,
+        seed=seed,
+        minimise=minimise,
+        goal=goal,
+        delta=delta,
+        epsilon=epsilon,
+        fit=fit,
+        control=read_control(control, trial),
+        repeats=bool(repeats),
+        every_row_set=None if do is None else trial.results.regimes.targets[0],
+    )
     if goal == "earn" and has_find_settings:
         trial.notes.append("costs, delta and epsilon are left out: they apply to --goal find")
     return _by_segment(trial, request, seen) if seen else advise(trial, request)
@@ -104,14 +136,14 @@ def suggest(
 def _by_segment(trial: Trial, request: Request, context: Sequence[str]) -> Suggestion:
     check_segments(trial, context)
     earlier = trial.graph.ordered(trial.graph.ancestors(context))
-    for name in _set_by(request.arms, trial.graph).intersection(earlier):
+    for name in set_by(request.arms, trial.graph).intersection(earlier):
         raise UsageError(f"an arm sets {name}, which can affect the context. Remove it, or choose another context")
     request, parts = request._replace(fixed=[*request.fixed, *earlier]), list(split(trial, context))
     # One tolerance serves all segments, and their verdicts must hold together.
-    epsilon = default_epsilon(trial) if request.epsilon is None else request.epsilon
+    epsilon = default_epsilon(trial)[0] if request.epsilon is None else request.epsilon
     shared = request._replace(epsilon=epsilon, delta=request.delta / len(parts))
     segments = tuple(replace(advise(part, shared), context=shown) for shown, part in parts)
-    table, best = for_all(segments)
+    (table, best), stop = for_all(segments), all(each.stop for each in segments)
     to_go = [(each.rows_to_go, each.cost_to_go) for each in segments]
     rows, cost = (None if None in amounts else sum(amounts) for amounts in zip(*to_go))
     if unseen := math.prod(len(trial.domains[name]) for name in context) - len(parts):
@@ -132,7 +164,7 @@ def _by_segment(trial: Trial, request: Request, context: Sequence[str]) -> Sugge
         gain=gain_of(segments, best),
         ruled_out=(),
         never_set=(),
-        states={name: states for name, states in trial.domains.items() if trial.pay or name != trial.reward},
+        states={name: states for name, states in trial.domains.items() if name in {*context, *segments[0].states}},
         assumed=trial.assumed,
         rows=trial.rows,
         notes=tuple(trial.notes),
@@ -140,25 +172,12 @@ def _by_segment(trial: Trial, request: Request, context: Sequence[str]) -> Sugge
         contradictions=tuple(f"for {each.segment}, {words}" for each in segments for words in each.contradictions),
         trusts_graph=all(each.trusts_graph for each in segments),
         delta=segments[0].delta and request.delta,
-        stop=all(each.stop for each in segments),
+        stop=stop,
         rows_to_go=rows,
         cost_to_go=cost,
+        fit="regression" if any(each.fit == "regression" for each in segments) else "cells",
+        effects=segments[0].effects.iloc[:0],
+        pending=int(trial.pending.weights.sum()),
+        rests_on=tuple(sorted({ground for each in segments for ground in each.rests_on})) if stop else (),
+        _surface=None,
     )
-
-
-def _prices(costs: Any, graph: CausalGraph) -> dict[str, float]:
-    where, given = ("", {}) if costs is None else read_costs(costs, graph.variables)
-    prices: dict[str, float] = {}
-    for name, price in given.items():
-        matches = alike(name, graph.variables)
-        if len(matches) != 1 or matches[0] in prices:
-            complaint = f"{name} is listed twice" if len(matches) == 1 else unknown("variable", name, graph.variables)
-            raise DataError(f"{where}: {complaint}")
-        prices[matches[0]] = price
-    return prices
-
-
-def _set_by(arms: Any, graph: CausalGraph) -> set[str]:
-    """The variables that listed arms set."""
-    names = {str(name) for arm in (arms if isinstance(arms, list) else ()) if isinstance(arm, Mapping) for name in arm}
-    return {known for name in names for known in alike(name, graph.variables)}

@@ -9,17 +9,14 @@ from causal_gym._common import Floats, Log, Outcomes
 from causal_gym.inference.spreads import WELL_FILLED, Sample
 from causal_gym.models import Problem
 from causal_gym.models.frozen import FrozenDict
-from causal_gym.tables.trials import Trial
+from causal_gym.tables.rows import Trial
 
 _NARROW = 0.1  # rewards that span less of [0, 1] are stretched, since the solvers' tolerances are absolute
 
 
-class Scaled(NamedTuple):
+class Units(NamedTuple):
     """A reward is `offset + factor *` its value here. The factor is negative to minimise."""
 
-    problem: Problem
-    log: Log
-    outcomes: Outcomes
     offset: float
     factor: float
     spread: float  # the standard deviation of one row, or 0 if a measurement has never varied
@@ -28,10 +25,17 @@ class Scaled(NamedTuple):
         return self.offset + self.factor * values
 
 
+class Scaled(NamedTuple):
+    problem: Problem
+    log: Log
+    outcomes: Outcomes
+    units: Units
+
+
 def scaled(trial: Trial, problem: Problem, minimise: bool) -> Scaled:
     if trial.pay is not None:
         return _discrete(problem, trial.log, np.array(trial.pay.values, float), minimise)
-    rewards = np.concatenate(list(trial.outcomes.values()))
+    rewards = np.concatenate([np.zeros(0), *trial.outcomes.values()])
     if (pays := _two_values(trial, rewards)) is not None:
         log = {targets: values.copy() for targets, values in trial.log.items()}
         for targets, paid in trial.outcomes.items():
@@ -41,7 +45,7 @@ def scaled(trial: Trial, problem: Problem, minimise: bool) -> Scaled:
     factor = -sample.unit if minimise else sample.unit
     outcomes = {targets: (paid - sample.centre) / factor for targets, paid in trial.outcomes.items()}
     problem = replace(problem, domains=FrozenDict({**problem.domains, problem.reward: ()}), reward_values=())
-    return Scaled(problem, trial.log, outcomes, sample.centre, factor, float(sample.scale > 0))
+    return Scaled(problem, trial.log, outcomes, Units(sample.centre, factor, float(sample.scale > 0)))
 
 
 def _two_values(trial: Trial, rewards: Floats) -> Floats | None:
@@ -61,4 +65,4 @@ def _discrete(problem: Problem, log: Log, pays: Floats, minimise: bool) -> Scale
     problem = replace(problem, reward_values=tuple(values.tolist()))
     outcomes = {targets: problem.rewards(rows) for targets, rows in log.items()}
     with_ends = np.concatenate([*outcomes.values(), [values.min(), values.max()]])  # so that the spread is not 0
-    return Scaled(problem, log, outcomes, offset, factor, float(with_ends.std()))
+    return Scaled(problem, log, outcomes, Units(offset, factor, float(with_ends.std())))

@@ -1,0 +1,1 @@
+"""Regression of one variable on several factors, by a Gaussian process."""

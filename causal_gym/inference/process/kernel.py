@@ -1,0 +1,142 @@
+"""How alike two combinations of factors are expected to pay.
+
+The covariance is  scale * (Π over factors (1 + weight * likeness) - 1),  plus a *nugget* where the two are the same. A
+factor's *likeness* averages 0 over its levels. So the terms of the product are the main effects, the interactions of
+pairs, and so on, and each is shrunk by how much its factors matter.
+
+A number's likeness is that of a parabola, plus a share of wiggles of some length. Those two settings are its *shape*.
+
+A *point* is a row with a number for each factor: its value, or the position of its category.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from causal_gym._common import Floats
+
+LEFT_ALONE, AVERAGED = -np.inf, np.inf  # in a point: the factor is not set; the mean over its levels
+_MOST_LEVELS = 21  # of a number, to average over
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """`levels` are those on offer, in order. Near levels of one that `is_number` pay alike."""
+
+    levels: Floats
+    is_number: bool
+
+    @cached_property
+    def averaged(self) -> Floats:
+        """The levels that a mean is taken over."""
+        if not self.is_number or len(self.levels) <= _MOST_LEVELS:
+            return self.levels
+        return self.levels[np.linspace(0, len(self.levels) - 1, _MOST_LEVELS).round().astype(int)]
+
+    def places(self, values: Floats) -> Floats:
+        """On a scale where a number's levels run from -1 to 1. What is no number gets NaN."""
+        numbers, values = self.levels[np.isfinite(self.levels)], np.where(np.isfinite(values), values, np.nan)
+        if not self.is_number:
+            return values * np.nan
+        if _is_geometric(numbers):
+            numbers, values = np.log(numbers), np.log(values.clip(numbers[0] ** 2 / numbers[-1]))
+        return np.asarray(2 * (values - numbers[0]) / (numbers[-1] - numbers[0]) - 1)
+
+
+class Kernel(NamedTuple):
+    """`weights` and `shapes` are by factor. `noise` is the variance of a row around its combination's mean."""
+
+    scale: float
+    weights: Floats
+    shapes: Floats
+    nugget: float
+    noise: float
+
+
+class Likeness:
+    """One factor's, between two lists of its values. It works on the distinct ones, after the levels."""
+
+    def __init__(self, factor: Factor, first: Floats, second: Floats) -> None:
+        self._count, self._size = len(factor.averaged), len(factor.levels)
+        (ours, self._rows), (theirs, self._columns) = (np.unique(each, return_inverse=True) for each in (first, second))
+        self._is_averaged = (ours == AVERAGED)[:, None] | (theirs == AVERAGED)
+        ours, theirs = (np.append(factor.averaged, each) for each in (ours, theirs))
+        self._is_same = ours[:, None] == theirs
+        here, there = factor.places(ours), factor.places(theirs)
+        self._has_place = ~np.isnan(here)
+        self._squares = np.nan_to_num((here[:, None] - there) ** 2, nan=np.inf)
+        self._steady = np.where(np.isinf(self._squares), self._is_same, _parabola(here[:, None], there))
+        self._own_steady = np.where(self._has_place, _parabola(here, here), 1)
+
+    def between(self, shape: Floats, weight: float = 1.0, offset: float = 0.0) -> Floats:
+        """`offset + weight *` the likeness of each pair. That is 1 on average between a level and itself."""
+        table, ours, theirs, size = self._centred(shape)
+        likeness = (table[self._count :, self._count :] - ours[:, None] - theirs) / size * ~self._is_averaged
+        return self._spread(offset + weight * likeness)
+
+    def own(self, shape: Floats) -> Floats:
+        """Between each of the first values and itself."""
+        _, ours, _, size = self._centred(shape)
+        nearness = (self._own_steady + shape[0] * self._has_place)[self._count :]
+        return np.asarray(((nearness - 2 * ours) / size)[self._rows])
+
+    def sameness(self) -> Floats:
+        return self._spread(np.where(self._is_averaged, 1 / self._size, self._is_same[self._count :, self._count :]))
+
+    def _centred(self, shape: Floats) -> tuple[Floats, Floats, Floats, float]:
+        """The nearness, what centring takes from it for each list's values, and what then remains for a level."""
+        count, (share, length) = self._count, shape
+        table = self._steady + share * np.exp(self._squares / (-2 * length**2))
+        ours, theirs = table[:, :count].sum(axis=1) / count, table[:count].sum(axis=0) / count
+        middle = ours[:count].sum() / count
+        size = table[:count, :count].trace() / count - middle
+        return table, ours[count:] - middle / 2, theirs[count:] - middle / 2, size if size > 1e-9 else 1.0
+
+    def _spread(self, table: Floats) -> Floats:
+        return table.take(self._columns, axis=1).take(self._rows, axis=0)
+
+
+class Pairs:
+    """Two lists of points, ready for any kernel."""
+
+    def __init__(self, factors: Sequence[Factor], first: Floats, second: Floats) -> None:
+        self.likenesses = [Likeness(*each) for each in zip(factors, first.T, second.T)]
+        self._shape = len(first), len(second)
+
+    @cached_property
+    def sameness(self) -> Floats:
+        return _product((each.sameness() for each in self.likenesses), self._shape)
+
+    def covariance(self, kernel: Kernel) -> Floats:
+        settings = zip(self.likenesses, kernel.shapes, kernel.weights)
+        product = _product((each.between(shape, weight, 1) for each, shape, weight in settings), self._shape)
+        return kernel.scale * (product - 1) + kernel.nugget * self.sameness
+
+    def variances(self, kernel: Kernel) -> Floats:
+        """Of the first points, in which nothing may be averaged."""
+        settings = zip(self.likenesses, kernel.shapes, kernel.weights)
+        product = _product((1 + weight * each.own(shape) for each, shape, weight in settings), self._shape[:1])
+        return kernel.scale * (product - 1) + kernel.nugget
+
+
+def _product(arrays: Iterable[Floats], shape: tuple[int, ...]) -> Floats:
+    product = np.ones(shape)
+    for array in arrays:
+        product *= array
+    return product
+
+
+def _parabola(first: Floats, second: Floats) -> Floats:
+    """Legendre's polynomials, with a variance of 1 for the slope and a third of that for the bend."""
+    return 3 * first * second + 5 / 12 * (3 * first**2 - 1) * (3 * second**2 - 1)
+
+
+def _is_geometric(numbers: Floats) -> bool:
+    """Whether they are much more evenly spaced in their logarithms, as doses of 1, 10 and 100 are."""
+    if numbers[0] <= 0:
+        return False
+    plain, logged = np.diff(numbers), np.diff(np.log(numbers))
+    return bool(2 * logged.std() / logged.mean() < plain.std() / plain.mean() - 1e-9)
