@@ -7,6 +7,7 @@ import numpy as np
 from common import RESULTS, main, table, task
 
 from causal_gym.bench import run_benchmark
+from causal_gym.bench.scoring.plots import with_runs
 from causal_gym.bench.scoring.regret import regret_figure
 
 TASKS = [f"CausalBandit-Task{number}-v0" for number in (1, 2, 3)]
@@ -33,7 +34,8 @@ def ratios(results):
 def tasks():
     results = bench("tasks", [*TASKS, "CausalBandit-Task3Code-v0"], None, runs=400, bounds=True)
     mean_table(results)
-    regret_figure(results.curves[results.curves["env"].isin(TASKS)]).savefig(RESULTS / "regret.png", dpi=90)
+    curves = with_runs(results.curves, results.summary)
+    regret_figure(curves[curves["env"].isin(TASKS)]).savefig(RESULTS / "regret.png", dpi=90)
     print(ratios(results).round(3).to_string(), end="\n\n")
     aam = results.runs.query("agent == 'scm-aam'").groupby("env", sort=False)
     table(

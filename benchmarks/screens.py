@@ -147,8 +147,8 @@ def tuning():
     variants = {
         "the control": None,
         "the defaults": [],
-        "fewer interactions": [(chain, "_INTERACTION", (0.5, 0.75))],
-        "more interactions": [(chain, "_INTERACTION", (4, 0.75))],
+        "less optimism": [("studies.suggesting.by_fit", "radius", lambda tried, *rest: tried * 0 + 0.125)],
+        "more optimism": [("studies.suggesting.by_fit", "radius", lambda tried, *rest: tried * 0 + 2)],
         "factors matter alike": [(chain, "_WEIGHT", (1, 0.3))],
     }
 

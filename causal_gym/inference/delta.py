@@ -6,9 +6,10 @@ weights. Each stratum's mean and each chance is a *source* of error, independent
 """
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import stdtrit
 
 from causal_gym._common import Bools, Floats, Log, distinct_rows
@@ -20,7 +21,6 @@ from causal_gym.inference.likelihood.terms import Likelihood
 from causal_gym.inference.spreads import WELL_FILLED, Sample, Spreads, spreads_of
 from causal_gym.models import Problem
 
-DIGITS = 7  # of a standard deviation. Means that agree so far tie, whatever the rounding in other units
 _PRIOR = 0.5  # rows in each stratum, for its error alone: three equal rows are no certainty
 _THIN_SHARE = 0.1  # of an arm's weight in poorly filled strata, past which its own rows are the safer guide
 _COCHRAN = 1 / 25  # squared skewness over rows, up to which Student's interval needs no help
@@ -33,6 +33,33 @@ class Sources(NamedTuple):
     freedom: Floats
     is_borrowed: Bools  # these share one estimate of their variance
     skews: Floats
+
+
+class Sums:
+    """Sums of the sources, with these `loadings`. A batch asks for their errors again after each of its choices."""
+
+    def __init__(self, loadings: Floats) -> None:
+        self.squares = held_sparsely(loadings * loadings)
+        self._cubes, self._fourths = self.squares * held_sparsely(loadings), self.squares * self.squares
+
+    def errors(self, sources: Sources) -> tuple[Floats, Floats]:
+        """Standard errors, and Satterthwaite's degrees of freedom.
+
+        A skewed sample that has missed its tail looks both lower and tighter, so the errors allow for skewness.
+        """
+        rows, freedom, is_borrowed, skews = sources
+        variances = self.squares @ (1 / rows)
+        totals = np.maximum(variances, 1e-100)
+        inverse = self._fourths @ (~is_borrowed / freedom / rows**2) / totals**2
+        widening = np.minimum(_MARGIN_ROWS * inverse, _MOST_MARGIN)
+        widening += _PER_SKEW * np.maximum((self._cubes @ (skews / rows**2)) ** 2 / totals**3 - _COCHRAN, 0)
+        inverse += (self.squares @ (is_borrowed / rows)) * (self.squares @ (is_borrowed / freedom / rows)) / totals**2
+        return np.sqrt(variances) * (1 + np.minimum(widening, _MOST_WIDENING)), 1 / np.maximum(inverse, 1e-9)
+
+
+def held_sparsely(matrix: Floats) -> Any:
+    """The same matrix, in the form that multiplies faster. Where arms share little it is nearly all 0."""
+    return sparse.csr_array(matrix) if matrix.size > 10_000 and np.count_nonzero(matrix) < matrix.size / 10 else matrix
 
 
 class NumericMeans(NamedTuple):
@@ -55,21 +82,7 @@ class NumericMeans(NamedTuple):
     sources: Sources
 
     def errors(self, loadings: Floats) -> tuple[Floats, Floats]:
-        """For these sums of sources: standard errors, and Satterthwaite's degrees of freedom.
-
-        A skewed sample that has missed its tail looks both lower and tighter, so the errors allow for skewness.
-        """
-        rows, freedom, is_borrowed, skews = self.sources
-        parts = loadings**2 / rows
-        variances, borrowed = parts.sum(axis=1), parts @ is_borrowed
-        shares = parts / np.maximum(variances, 1e-100)[:, None]
-        borrowed = borrowed / np.maximum(variances, 1e-100)
-        inverse = shares**2 @ (~is_borrowed / freedom)
-        widening = np.minimum(_MARGIN_ROWS * inverse, _MOST_MARGIN)
-        skew = (np.sign(loadings) * shares**1.5) @ (skews / np.sqrt(rows))
-        widening += _PER_SKEW * np.maximum(skew**2 - _COCHRAN, 0)
-        inverse += borrowed * (shares @ (is_borrowed / freedom))
-        return np.sqrt(variances) * (1 + np.minimum(widening, _MOST_WIDENING)), 1 / np.maximum(inverse, 1e-9)
+        return Sums(loadings).errors(self.sources)
 
     def half_widths(self, level: float) -> Floats:
         errors, freedom = self.errors(self.loadings)

@@ -10,6 +10,7 @@ from causal_gym._common import Floats, Ints
 DIGITS = 7  # of a standard deviation. Means that agree so far tie, whatever the rounding in other units
 UNBOUNDED = 1e6  # standard deviations
 _VAGUE = 1e4  # times a row's variance: that of a mean with no rows, and of a new block's effect
+_BY_ARM = ("means", "noise", "freedom", "rows", "least_rows", "luck")
 
 
 @dataclass(eq=False)
@@ -40,21 +41,15 @@ class Joint:
     )  # what `after` was last asked, and its state
 
     def of(self, arms: Ints) -> "Joint":
-        by_arm = {
-            name: getattr(self, name)[arms] for name in ("means", "noise", "freedom", "rows", "least_rows", "luck")
-        }
+        by_arm = {name: getattr(self, name)[arms] for name in _BY_ARM}
         return replace(self, covariance=self.covariance[np.ix_(arms, arms)], **by_arm)
 
-    def filled(self, means: Floats, variances: Floats, freedom: Floats) -> "Joint":
-        """With these estimates where its own are open. Their errors are taken to be independent."""
-        is_new = np.isnan(self.means) & np.isfinite(means + variances)
-        return replace(
-            self,
-            means=np.where(is_new, means, self.means),
-            covariance=self.covariance + np.diag(np.where(is_new, variances, 0)),
-            freedom=np.where(is_new, freedom, self.freedom),
-            luck=np.where(is_new, np.sqrt(variances), self.luck),
-        )
+    def filled(self, other: "Joint") -> "Joint":
+        """With the other's estimates where its own are open. Their errors are taken to be independent."""
+        is_new = np.isnan(self.means) & ~np.isnan(other.means)
+        by_arm = {name: np.where(is_new, getattr(other, name), getattr(self, name)) for name in _BY_ARM}
+        covariance = self.covariance + other.covariance * np.outer(is_new, is_new)
+        return replace(self, covariance=covariance, is_pooled=self.is_pooled and not is_new.any(), **by_arm)
 
     def contrasts(self, weights: Floats, level: float) -> tuple[Floats, Floats]:
         """For each row of weights on the arms: the weighted sum, and half the width of its interval."""

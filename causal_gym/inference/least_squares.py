@@ -99,9 +99,11 @@ class WithinCells:
 
 
 class Adjusted(NamedTuple):
-    """Attributes:
-    confounded: the cells that have rows, but no comparison with the others that the covariates leave standing.
-    is_strained: whether the blocks clearly do not just add, though the table by block is too thin to do without that.
+    """The means, and what should be said of them.
+
+    Attributes:
+        confounded: the cells that have rows, but no comparison with the others that the covariates leave standing.
+        is_strained: whether the blocks clearly do not just add, though the table by block has holes.
     """
 
     joint: Joint
@@ -126,7 +128,7 @@ def adjusted_means(runs: Runs, cells: Ints, count: int, step: float = 0.0) -> Ad
             shares = np.bincount(strata, runs.weights) / runs.weights.sum()
             fit, mixes, is_strained = table, _scaled(shares[strata[first]], indicators(cells[first], count)).T, False
 
-    rows = np.bincount(cells, runs.weights, count)
+    rows = np.bincount(cells, runs.weights, count).astype(float)
     centres = (mixes @ fit.centres).toarray()
     is_known = _largest_comparable(centres @ fit.unknown, rows)
     offsets = (centres - np.average(centres, axis=0, weights=rows * is_known + 1e-300)) * is_known[:, None]
@@ -134,15 +136,13 @@ def adjusted_means(runs: Runs, cells: Ints, count: int, step: float = 0.0) -> Ad
     parts = _scaled(1 / np.maximum(fit.rows, 1), mixes.power(2).T).T  # by cell and entry, over the entry's variance
     by_entry = np.bincount(fit.cells, runs.weights * variances, len(fit.rows)) / np.maximum(fit.rows, 1)
     freedom = (parts @ by_entry) ** 2 / np.maximum(parts.power(2) @ (by_entry**2 / freedoms), 1e-300)
-    noise = np.where(is_known, mixes @ by_entry, np.mean(variances) if len(cells) else 1.0)
-    alike = fit.covariance(
-        mixes, offsets, np.full(len(cells), np.average([*variances, 1], weights=[*runs.weights, 1e-9]))
-    )
+    usual = np.average(variances, weights=runs.weights) if len(cells) else 1.0
+    alike = fit.covariance(mixes, offsets, np.full(len(cells), usual))
     is_flat = (rows > 1) & (np.bincount(cells, np.abs(runs.rewards - fit.means[fit.cells]), count) < _ROUNDING)
     joint = Joint(
         means=np.where(is_known, mixes @ fit.means - offsets @ fit.slopes, np.nan),
         covariance=(alike if is_pooled else fit.covariance(mixes, offsets, variances)) * np.outer(is_known, is_known),
-        noise=noise,
+        noise=np.where(is_known, mixes @ by_entry, usual),
         freedom=np.full(count, freedoms.max(initial=1)) if is_pooled else np.maximum(freedom, 1),
         is_pooled=is_pooled,
         rows=rows * is_known,
@@ -179,8 +179,12 @@ def _variances(fit: WithinCells, step: float) -> tuple[Floats, Floats, bool]:
         own = fit.residuals**2 * fit.rows.sum() / fit.freedom
         return (rows * own + step**2) / (rows + 4), freedoms + 4, False
     own, varies = fit.scatters / freedoms, (fit.scatters > _ROUNDING) & (fit.freedoms >= 1)
-    if not are_unequal(own[varies], freedoms[varies]):
+    if not are_unequal(own[varies], fit.rows[varies] - 1):
         return np.full(len(rows), fit.scatters.sum() / fit.freedom), np.full(len(fit.rows), fit.freedom), True
+    # Through the blocks' estimates, each cell's residuals hold some of the others' noise. This takes that back out.
+    lost = 1 - fit.freedom / np.maximum(fit.rows - 1, 0).sum()
+    if lost < 0.5:
+        own = np.maximum(own, ((1 - lost) * own - lost * fit.scatters.sum() / fit.freedom) / (1 - 2 * lost))
     # A cell whose rows are nearly all equal has yet to show its spread, so it borrows the largest.
     first = distinct_rows(np.column_stack([fit.cells, np.unique(fit.runs.rewards, return_inverse=True)[1]]))
     commonest = np.zeros(len(own))

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -30,7 +30,8 @@ def forest(
         lines.append(f"Further warnings: {len(warnings) - _WARNINGS}.")
     height = 0.27 * len(labels) + 1.6
     figure = Figure(figsize=(width, height + 0.15 * len(lines) + below), layout="constrained")
-    upper, *lower = figure.subfigures(2, height_ratios=[height, below]) if below else [figure]
+    parts: Any = figure.subfigures(2, height_ratios=[height, below]) if below else [figure]
+    upper, *lower = parts
     panels = upper.subplots(1, columns, sharey=True, squeeze=False)[0]
     panels[0].set_yticks(range(len(labels)), labels, fontsize=9, parse_math=False)
     panels[0].set_ylim(len(labels) - 0.4, -0.6)

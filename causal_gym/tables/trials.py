@@ -45,12 +45,12 @@ class Layout(NamedTuple):
     do: OneOrMore | None = None
     do_column: str | int | None = None
     ignore: OneOrMore = ()
-    count: str | int | None = None
+    counts: str | int | None = None
     out_of: str | int | None = None
 
     @property
     def counting(self) -> list[str]:
-        return [str(name) for name in (self.count, self.out_of) if name is not None]
+        return [str(name) for name in (self.counts, self.out_of) if name is not None]
 
 
 class Roles(NamedTuple):
@@ -219,7 +219,7 @@ def _encoded(
 
     has_result, place = ~column(reward).missing(domains[reward]), names.index(reward)
     paid: Floats = np.take(pay.values, values[:, place]) if has_states else column(reward).numbers()
-    weights = np.ones(len(table)) if layout.count is None else read_counts(column(str(layout.count)), has_result)
+    weights = np.ones(len(table)) if layout.counts is None else read_counts(column(str(layout.counts)), has_result)
     rows = Rows(regimes, values, np.where(has_result, paid, np.nan), weights, shown, np.asarray(table.rows))
     if layout.out_of is not None:
         rows = _by_outcome(rows, *read_successes(column(reward), column(str(layout.out_of))), place)

@@ -14,14 +14,14 @@ from causal_gym.errors import LimitError
 from causal_gym.inference.beliefs.base import Beliefs, Estimates, OwnBeliefs
 from causal_gym.inference.contests.base import Contest, Question
 from causal_gym.inference.contests.by_student import StudentContest
-from causal_gym.inference.delta import DIGITS, NumericMeans, NumericRows
+from causal_gym.inference.delta import NumericMeans, NumericRows, Sums, held_sparsely
+from causal_gym.inference.joint import DIGITS, UNBOUNDED
 from causal_gym.inference.spreads import WELL_FILLED, Sample
 from causal_gym.models import Problem
 
 MAX_ARMS = 2048  # in all contexts together, since each has a loading on every other
 _STALE = 0.05  # it refits once an arm has this share more pulls
 _ROOM = 0.25  # standard deviations by which an arm might beat the best mean
-_UNBOUNDED = 1e6  # standard deviations
 
 
 class Numeric(Beliefs):
@@ -76,15 +76,15 @@ class Numeric(Beliefs):
         """
         found, is_open = self.found, np.isnan(self.found.means)
         rows = (found.support * ~is_open + awaited).round(DIGITS)
-        unbounded = np.sign(radii) * _UNBOUNDED / (1 + rows)
+        unbounded = np.sign(radii) * UNBOUNDED / (1 + rows)
         if not self.sample.scale:
             return self._in_units(unbounded)
-        errors, freedom = self._errors(found.after(awaited @ found.visits)) if awaited.any() else self._settled_errors
+        errors, freedom = self._errors(found.after(awaited @ self._visits)) if awaited.any() else self._settled_errors
         if is_open.any():
             errors = np.where(is_open, 1 / np.sqrt(np.maximum(awaited, 1)), errors)
             freedom = np.where(is_open, np.maximum(awaited - 1, 1), freedom)
         widths = -errors * stdtrit(freedom, ndtr(-np.sqrt(2 * np.abs(radii))))
-        bounds = np.where(is_open, 0, found.means) + np.sign(radii) * np.minimum(widths, _UNBOUNDED / 3)
+        bounds = np.where(is_open, 0, found.means) + np.sign(radii) * np.minimum(widths, UNBOUNDED / 3)
         return self._in_units(np.where(rows < 2, unbounded, bounds))
 
     def draw(self, rng: np.random.Generator) -> Floats:
@@ -105,7 +105,7 @@ class Numeric(Beliefs):
     def contest(self, question: Question, pulls: Floats) -> Contest:
         in_own_units = question._replace(epsilon=question.epsilon / self.sample.unit)
         knows_spread = self.sample.scale > 0 and self.sample.unusual.sum() >= WELL_FILLED
-        return StudentContest(in_own_units, self.found.of(question.arms), self.found.visits, bool(knows_spread))
+        return StudentContest(in_own_units, self.found.of(question.arms), self._visits, bool(knows_spread))
 
     def saved_state(self) -> State:
         fitted = [[targets, values, self.outcomes[targets]] for targets, values in self.log.items()]
@@ -122,8 +122,16 @@ class Numeric(Beliefs):
     def _settled_errors(self) -> tuple[Floats, Floats]:
         return self._errors(self.found)
 
+    @cached_property
+    def _sums(self) -> Sums:
+        return Sums(self.found.loadings)
+
+    @cached_property
+    def _visits(self) -> Any:
+        return held_sparsely(self.found.visits)
+
     def _errors(self, found: NumericMeans) -> tuple[Floats, Floats]:
-        return found.errors(found.loadings)
+        return self._sums.errors(found.sources)
 
     def _in_units(self, values: Floats) -> Floats:
         """Rounded first, so that arms which tie do so in any units."""
@@ -141,7 +149,7 @@ class Numeric(Beliefs):
         if targets in self.log:
             values, rewards = np.vstack([self.log[targets], values]), np.append(self.outcomes[targets], rewards)
         self.log[targets], self.outcomes[targets] = values, rewards
-        for name in ("sample", "found", "_settled_errors"):
+        for name in ("sample", "found", "_settled_errors", "_sums", "_visits"):
             vars(self).pop(name, None)
 
 

@@ -1,13 +1,16 @@
 """The contest for a numeric reward, with Student's t for the likelihood."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.special import ndtri, stdtr
 
 from causal_gym._common import Floats
 from causal_gym.inference.contests.base import OUT_OF_REACH, Contest, Question, urgency
-from causal_gym.inference.delta import DIGITS, NumericMeans
+from causal_gym.inference.delta import NumericMeans, Sums, held_sparsely
+from causal_gym.inference.joint import DIGITS
 from causal_gym.inference.spreads import ENOUGH_ROWS, LEAST_ROWS
 
 _TIE = 1e-7
@@ -21,7 +24,7 @@ def least_rows(found: NumericMeans) -> Floats:
 class StudentContest(Contest):
     """`found` is for the question's arms, and epsilon is in its units. Nobody wins unless it `knows_spread`."""
 
-    def __init__(self, question: Question, found: NumericMeans, all_visits: Floats, knows_spread: bool) -> None:
+    def __init__(self, question: Question, found: NumericMeans, all_visits: Any, knows_spread: bool) -> None:
         self._question, self._found, self._all_visits, self._knows_spread = question, found, all_visits, knows_spread
         self._is_open = np.isnan(found.means)
         self._rows = np.where(self._is_open, 0, found.support)
@@ -42,13 +45,27 @@ class StudentContest(Contest):
             return np.where(is_owed, 1 / rows, 0.0)  # an arm with no estimate keeps an even share of a batch
         found = self._found.after(awaited @ self._all_visits)
         evidence, rows = self._evidence(found), found.sources.rows
-        stakes = (urgency(evidence) * (1 + evidence)) @ (found.loadings[self.leader] - found.loadings) ** 2
-        gains = (1 / rows - 1 / (rows + found.visits)) @ stakes
+        stakes = (urgency(evidence) * (1 + evidence)) @ self._leads.squares
+        if sparse.issparse(self._visits):
+            arms, sources, visits = sparse.find(self._visits)
+            gains = np.bincount(
+                arms, (1 / rows[sources] - 1 / (rows[sources] + visits)) * stakes[sources], len(evidence)
+            )
+        else:
+            gains = (1 / rows - 1 / (rows + self._visits)) @ stakes
         return np.asarray(np.round(gains / (gains.max() or 1), DIGITS))
+
+    @cached_property
+    def _leads(self) -> Sums:
+        return Sums(self._found.loadings[self.leader] - self._found.loadings)
+
+    @cached_property
+    def _visits(self) -> Any:
+        return held_sparsely(self._found.visits)
 
     def _evidence(self, found: NumericMeans) -> Floats:
         """Half the square of the normal score that is as rare as each challenger's t."""
-        errors, freedom = found.errors(found.loadings[self.leader] - found.loadings)
+        errors, freedom = self._leads.errors(found.sources)
         margins = np.maximum(found.means[self.leader] - found.means + self._question.epsilon + _TIE, 0)
         chances = stdtr(freedom, -margins / np.maximum(errors, 1e-50))
         evidence: Floats = ndtri(np.maximum(chances, 1e-300)) ** 2 / 2

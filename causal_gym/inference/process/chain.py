@@ -1,5 +1,6 @@
 """Plausible kernels for some rows, from a short Metropolis chain. A few dozen rows cannot fix one."""
 
+import copy
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,16 +12,15 @@ from causal_gym._common import Floats
 from causal_gym.inference.process.kernel import Factor, Kernel, Pairs
 
 DRAWS = 24
-_BURN_IN, _THINNING = 16, 2  # sweeps over the settings
+_STARTS, _BURN_IN = 3, 10  # chains, of which the best goes on, and their first sweeps over the settings
 _FLOOR = 1e-6  # of the noise, which keeps the matrices invertible
+_FIRST_NOISE = 0.02  # a chain that starts by calling everything noise is slow to find the effects
+_NOISE = 2.0  # the scale of the half-normal prior on its standard deviation. Rewards have a variance of 1
 
-# The normal priors of the settings' logarithms: the median, and the standard deviation. Rewards have a variance of 1.
-_SIGNAL, _NOISE, _NUGGET = (0.8, 1.0), (0.1, 2.0), (0.03, 1.5)
-_INTERACTION = (
-    1.5,
-    0.75,
-)  # the sum of the factors' weights. More of it moves the signal from main effects to interactions
-_WEIGHT = 1.0, 1.25  # each factor's
+# The normal priors of the other settings' logarithms: the median, and the standard deviation.
+_SIGNAL, _NUGGET = (0.8, 1.0), (0.03, 1.5)
+_INTERACTION = 1.5, 0.75  # the sum of the factors' weights. More moves the signal from main effects to interactions
+_WEIGHT = 1.0, 2.5  # each factor's
 _WIGGLES, _LENGTH = (0.5, 2.0), (0.5, 0.6)  # each number's, with its levels running from -1 to 1
 
 
@@ -43,14 +43,14 @@ class Evidence(NamedTuple):
 
 def plausible_kernels(factors: Sequence[Factor], evidence: Evidence, has_nugget: bool) -> list[Kernel]:
     """Always the same for the same evidence."""
-    chain, rng = _Chain(factors, evidence, has_nugget), np.random.default_rng(0)
+    first, rng = _Chain(factors, evidence, has_nugget), np.random.default_rng(0)
     if not len(evidence.means):
-        return [chain.kernel(chain.logs)]
-    kernels = []
-    for _ in range(_BURN_IN + _THINNING * DRAWS):
-        chain.sweep(rng)
-        kernels.append(chain.kernel(chain.logs))
-    return kernels[_BURN_IN::_THINNING]
+        return [first.kernel(first.logs)]
+    # In a fraction of a design, one chain can get stuck explaining an effect by its alias.
+    chains = [copy.copy(first) for _ in range(_STARTS)]
+    chain = max((each.swept(_BURN_IN, rng) for each in chains), key=lambda each: each.score)
+    sweeps = int(np.clip(200 / len(evidence.means), 2, 10))  # few rows leave more to explore, and sweep quickly
+    return [chain.kernel(chain.swept(sweeps, rng).logs) for _ in range(DRAWS)]
 
 
 class _Chain:
@@ -58,14 +58,8 @@ class _Chain:
 
     def __init__(self, factors: Sequence[Factor], evidence: Evidence, has_nugget: bool) -> None:
         self._factors, self._evidence, self._has_nugget = factors, evidence, has_nugget
-        priors = [
-            _SIGNAL,
-            _NOISE,
-            _NUGGET,
-            _INTERACTION,
-            *[_WEIGHT] * len(factors),
-            *[_WIGGLES, _LENGTH] * len(factors),
-        ]
+        shared = [_SIGNAL, (_FIRST_NOISE, 1.5), _NUGGET, _INTERACTION]
+        priors = [*shared, *[_WEIGHT] * len(factors), *[_WIGGLES, _LENGTH] * len(factors)]
         medians, self._spreads = np.array(priors).T
         self._centres, self._first_shape = np.log(medians), 4 + len(factors)
         has_shape = np.repeat([each.is_number for each in factors], 2)
@@ -77,23 +71,25 @@ class _Chain:
         self._likenesses = [
             each.between(shape) for each, shape in zip(self._pairs.likenesses, self.kernel(self.logs).shapes)
         ]
-        self._score = self._log_posterior(self.logs, self._likenesses) if len(evidence.means) else 0.0
+        self.score = self._log_posterior(self.logs, self._likenesses) if len(evidence.means) else 0.0
 
     def kernel(self, logs: Floats) -> Kernel:
         settings = np.exp(logs)
         signal, noise, nugget, interaction = settings[:4]
         weights = settings[4 : self._first_shape] * interaction / len(self._factors)
+        weights /= 1 + weights  # below 1, so that an interaction is expected to be smaller than its main effects
         scale, shapes = signal / np.expm1(np.log1p(weights).sum()), settings[self._first_shape :].reshape(-1, 2)
         return Kernel(scale, weights, shapes, nugget * self._has_nugget, noise + _FLOOR)
 
-    def sweep(self, rng: np.random.Generator) -> None:
-        for position in self._moving:
+    def swept(self, times: int, rng: np.random.Generator) -> "_Chain":
+        for position in np.tile(self._moving, times):
             logs, likenesses = self.logs.copy(), list(self._likenesses)
             logs[position] += self._spreads[position] * rng.normal() * (0.3 if rng.random() < 0.5 else 1.5)
             if (number := (position - self._first_shape) // 2) >= 0:
                 likenesses[number] = self._pairs.likenesses[number].between(self.kernel(logs).shapes[number])
-            if (score := self._log_posterior(logs, likenesses)) > self._score - rng.exponential():
-                self.logs, self._likenesses, self._score = logs, likenesses, score
+            if (score := self._log_posterior(logs, likenesses)) > self.score - rng.exponential():
+                self.logs, self._likenesses, self.score = logs, likenesses, score
+        return self
 
     def _log_posterior(self, logs: Floats, likenesses: Sequence[Floats]) -> float:
         kernel, evidence = self.kernel(logs), self._evidence
@@ -108,4 +104,6 @@ class _Chain:
         whitened = lapack.dtrtrs(root, evidence.means, lower=True)[0]
         between = whitened @ whitened + 2 * np.log(np.diag(root)).sum()
         within = evidence.scatter / kernel.noise + evidence.freedom * math.log(kernel.noise)
-        return float(-(between + within + (((logs - self._centres) / self._spreads) ** 2).sum()) / 2)
+        priors = ((logs - self._centres) / self._spreads) ** 2
+        priors[1] = kernel.noise / _NOISE**2 - logs[1]  # its centre and spread serve only to start and to step
+        return float(-(between + within + priors.sum()) / 2)

@@ -1,8 +1,8 @@
 """What rows say of every combination of some factors, averaged over the plausible kernels.
 
 Rows with the same point and covariates are merged. Up to 2,000 distinct points, the answer for a kernel is exact. Past
-that, the process is tied to some of them, the *anchors*, and the rest count as noisier rows (Snelson and Ghahramani's FITC), so the time
-grows with the rows. The kernels are chosen on at most 250 merged rows.
+that, the process is tied to some of them, the *anchors*, and the rest count as noisier rows (Snelson and Ghahramani's
+FITC), so the time grows with the rows. The kernels are chosen on at most 250 merged rows.
 """
 
 from collections.abc import Sequence
@@ -61,7 +61,7 @@ class Process:
     """
 
     def __init__(self, factors: Sequence[Factor], points: Floats, runs: Runs, has_nugget: bool = True) -> None:
-        self.factors, self.points, self.runs, self.has_nugget = factors, points, runs, has_nugget
+        self.factors, self.points, self.runs = factors, points, runs
         # The kernels' priors are for what the covariates leave.
         overall = WithinCells(runs, np.zeros(len(points), np.int64), 1)
         spread = np.sqrt(overall.scatters[0] / max(overall.freedom, 1))
@@ -71,7 +71,8 @@ class Process:
 
         weighed = _some_blocks(merged, runs.blocks.shape[1] > 0)
         nuisance = self._nuisance(merged.covariates[weighed])
-        evidence = Evidence(*(each[weighed] for each in merged[:3]), nuisance @ nuisance.T, *merged[4:])
+        some = merged.points[weighed], merged.means[weighed], merged.noises[weighed]
+        evidence = Evidence(*some, nuisance @ nuisance.T, merged.scatter, merged.freedom)
         kernels, self._anchors = plausible_kernels(factors, evidence, has_nugget), _anchors(merged)
         work = len(merged.means) * (len(self._anchors) + nuisance.shape[1]) ** 2
         step = int(np.clip(np.ceil(DRAWS * work / _WORK), 1, DRAWS))
@@ -103,13 +104,14 @@ class Process:
             covariance += among.covariance(fit.kernel) - told @ told.T + left @ left.T
         apart, none = means - means.mean(axis=0), np.zeros(len(points))
         kinds = point_kinds(np.vstack([points, self.points]))[1]
+        rows = np.bincount(kinds[len(points) :], self.runs.weights, kinds.max() + 1).astype(float)
         return Joint(
             means=self._level + self._unit * means.mean(axis=0),
             covariance=self._unit**2 * (covariance + apart.T @ apart) / len(means),
             noise=none + self._unit**2 * np.mean([fit.kernel.noise for fit in self._fits]),
             freedom=none + self._freedom,
             is_pooled=True,
-            rows=np.bincount(kinds[len(points) :], self.runs.weights, kinds.max() + 1)[kinds[: len(points)]],
+            rows=rows[kinds[: len(points)]],
             least_rows=none,
             luck=none,
             has_blocks=bool(self.runs.blocks.shape[1]),
@@ -117,7 +119,7 @@ class Process:
 
     def _nuisance(self, covariates: Any) -> Floats:
         """The features of the overall level and the covariates."""
-        return _FLAT * np.column_stack([np.ones(covariates.shape[0]), covariates.toarray() - self._centre])
+        return np.asarray(_FLAT * np.column_stack([np.ones(covariates.shape[0]), covariates.toarray() - self._centre]))
 
     def _fitted(self, kernels: Sequence[Kernel], merged: _Merged) -> list[_Fit]:
         count, among = len(self._anchors), Pairs(self.factors, self._anchors, self._anchors)

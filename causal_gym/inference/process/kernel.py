@@ -40,7 +40,7 @@ class Factor:
         """On a scale where a number's levels run from -1 to 1. What is no number gets NaN."""
         numbers, values = self.levels[np.isfinite(self.levels)], np.where(np.isfinite(values), values, np.nan)
         if not self.is_number:
-            return values * np.nan
+            return np.full(len(values), np.nan)
         if _is_geometric(numbers):
             numbers, values = np.log(numbers), np.log(values.clip(numbers[0] ** 2 / numbers[-1]))
         return np.asarray(2 * (values - numbers[0]) / (numbers[-1] - numbers[0]) - 1)

@@ -355,11 +355,13 @@ def encode_interventions(interventions: Sequence[Intervention], domains: Mapping
     """A row per intervention and a column per variable: the position of the value set, or `FREE`."""
     column = {name: position for position, name in enumerate(domains)}
     encoded = np.full((len(interventions), len(domains)), FREE, dtype=np.int64)
+    places = {name: {state: place for place, state in enumerate(states)} for name, states in domains.items()}
     for row, intervention in zip(encoded, interventions):
         for name, state in intervention.items():
             if name not in column:
                 raise ModelError(unknown("variable", name, domains))
-            row[column[name]] = state_position(name, state, domains[name])
+            is_plain = isinstance(state, int | float | str) and state in places[name]
+            row[column[name]] = places[name][state] if is_plain else state_position(name, state, domains[name])
     return encoded
 
 

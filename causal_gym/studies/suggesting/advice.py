@@ -108,7 +108,9 @@ def _table(analysis: Analysis, best: int | None, control: int | None, chosen: Se
     }
     order = np.lexsort([-estimates.means.round(9), ~estimates.identified, arms != best])
     if candidates.size:
-        order = order[~candidates.unused[order] | np.isin(order, [*chosen, *{best, control} - {None}])]
+        order = order[
+            ~candidates.unused[order] | np.isin(order, [arm for arm in (*chosen, best, control) if arm is not None])
+        ]
     return pd.DataFrame(columns).iloc[order].reset_index(drop=True)
 
 

@@ -11,7 +11,7 @@ from causal_gym._luck import LUCK
 from causal_gym.inference.beliefs.base import Estimates
 from causal_gym.inference.contests.base import Question, threshold
 from causal_gym.inference.contradictions import Contradiction
-from causal_gym.models.discrete.problem import Intervention, State
+from causal_gym.models.discrete.problem import FREE, Intervention, State, encode_interventions
 from causal_gym.studies.suggesting.candidates import Candidates
 from causal_gym.studies.suggesting.request import Request
 from causal_gym.studies.suggesting.surface import Surface
@@ -96,20 +96,18 @@ class Analysis(ABC):
         """The levels of each variable, if the arms on offer are all the combinations of some."""
         problem, offered = self.candidates.problem, self.candidates.offered
         arms, names = problem.arms[:offered], tuple(problem.arms[offered - 1])
-        levels = {name: [s for s in problem.domains[name] if any(a.get(name) == s for a in arms)] for name in names}
+        shown = {pair for arm in arms for pair in arm.items()}
+        levels = {name: [state for state in problem.domains[name] if (name, state) in shown] for name in names}
         is_whole = sum(tuple(arm) == names for arm in arms) == np.prod([len(each) for each in levels.values()])
         return levels if is_whole else {}
 
     def margin_contrasts(self, margins: Sequence[Intervention], weights: Floats) -> Estimates:
         """`contrasts` of *margins*: means over all levels of the factors that they do not name."""
-        names, arms = self.factors().keys(), self.candidates.problem.arms
-        is_in = np.array([arm.keys() == names for arm in arms]) & (np.arange(len(arms)) < self.candidates.offered)
-        has = {
-            (name, state): np.array([arm.get(name) == state for arm in arms])
-            for m in margins
-            for name, state in m.items()
-        }
-        members = np.array([np.logical_and.reduce([is_in, *map(has.__getitem__, each.items())]) for each in margins])
+        problem, names = self.candidates.problem, self.factors().keys()
+        is_in = [arm.keys() == names and number < self.candidates.offered for number, arm in enumerate(problem.arms)]
+        members = np.tile(is_in, (len(margins), 1))
+        for wanted, shown in zip(encode_interventions(margins, problem.domains).T, problem.arm_values.T):
+            members &= (wanted[:, None] == FREE) | (wanted[:, None] == shown)
         return self.contrasts(weights @ (members / members.sum(axis=1, keepdims=True)))
 
     def question(self, epsilon: float, arms: Ints) -> Question:

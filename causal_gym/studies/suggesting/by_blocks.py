@@ -1,11 +1,11 @@
 """A mean for each candidate, adjusted for the covariates by least squares."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtri
 
-from causal_gym._common import Bools
 from causal_gym.inference.joint import Joint
 from causal_gym.models.discrete.problem import arm_label
 from causal_gym.studies.suggesting.by_fit import ByFit
@@ -25,7 +25,7 @@ class ByBlocks(ByFit):
         super().__init__(trial, request, candidates.sets)
         self.candidates = candidates
         shared = self._by_cells(self._counted) if self._borrows_rows else self._own
-        by_graph = self._with_tables(self._with_own(shared.joint), ~shared.confounded)
+        by_graph = shared.joint if shared.confounded.any() else self._with_tables(self._with_own(shared.joint))
         self._adjusted = shared if self.trusts_graph else self._own
         self._settle(by_graph, by_graph if self.trusts_graph else self._own.joint)
 
@@ -40,18 +40,17 @@ class ByBlocks(ByFit):
                 "each, give --context"
             )
 
-    def _with_tables(self, joint: Joint, may_fill: Bools) -> Joint:
-        trial, is_open = self.trial, np.isnan(joint.means) & may_fill
+    def _with_tables(self, joint: Joint) -> Joint:
+        trial, units = self.trial, self.units
         is_sound = not any(each.is_hidden for each in trial.covariates)  # the tables could not adjust for those
-        if not (is_open.any() and is_sound and has_mediators(trial, self.candidates.sets)):
+        if not (np.isnan(joint.means).any() and is_sound and has_mediators(trial, self.candidates.sets)):
             return joint
         tables = ByGraph(trial, self.request, self.candidates)
-        means, low, high = (
-            (tables.units.in_own_units(each) - self.units.offset) / self.units.factor for each in tables.by_graph[:3]
-        )
-        is_told = is_open & tables.by_graph.identified
+        means, low, high = (tables.units.in_own_units(np.array(tables.by_graph[:3])) - units.offset) / units.factor
+        is_told = tables.by_graph.identified & np.isfinite(high)
         errors = np.subtract(high, low, out=np.zeros(len(low)), where=is_told) / 2 / ndtri((1 + self.request.level) / 2)
-        return joint.filled(np.where(is_told, means, np.nan), errors**2, np.full(len(means), max(trial.rows - 1, 1)))
+        told = {"means": np.where(is_told, means, np.nan), "covariance": np.diag(errors**2), "luck": errors}
+        return joint.filled(replace(joint, freedom=np.full(len(means), max(trial.rows - 1, 1)), **told))
 
 
 def confounding(labels: Sequence[str], covariates: str) -> str:

@@ -122,10 +122,8 @@ class ByFit(Analysis):
         self.joint, self.by_graph, self.estimates = trusted, self._estimates_of(by_graph), self._estimates_of(trusted)
 
     def _with_own(self, joint: Joint) -> Joint:
-        """A tried arm whose rows went to the arms on offer still has its own estimate."""
-        own = self._own.joint
-        means = np.where(np.arange(len(own.means)) < self.candidates.offered, np.nan, own.means)
-        return joint.filled(means, np.diag(own.covariance), own.freedom)
+        """A tried arm whose rows were counted for others still has its own estimate."""
+        return joint if self._own.confounded.any() else joint.filled(self._own.joint)
 
     def _estimates_of(self, joint: Joint) -> Estimates:
         widths = np.sqrt(np.diag(joint.covariance).clip(0)) * stdtrit(joint.freedom, (1 + self.request.level) / 2)
@@ -133,7 +131,8 @@ class ByFit(Analysis):
         if self.trial.pay is None:
             return found
         ends = (np.array(self.trial.pay.values) - self.units.offset) / self.units.factor
-        return Estimates(*(each.clip(ends.min(), ends.max()) for each in found[:3]), found.identified)
+        means, low, high = np.clip(found[:3], ends.min(), ends.max())
+        return Estimates(means, low, high, found.identified)
 
     def _intervals(self, means: Floats, widths: Floats) -> Estimates:
         """Rows that never varied say nothing of the spread."""

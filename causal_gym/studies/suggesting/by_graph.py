@@ -98,7 +98,7 @@ class ByGraph(Analysis):
         return found._replace(low=middles - widths, high=middles + widths)
 
     def luck(self) -> Floats:
-        errors = (self.estimates.means - self.estimates.low) / ndtri((1 + self.request.level) / 2)
+        errors: Floats = (self.estimates.means - self.estimates.low) / ndtri((1 + self.request.level) / 2)
         numeric = self._numeric()
         if numeric is None or not numeric.sample.scale:
             return errors

@@ -97,8 +97,7 @@ class ByRegression(ByFit):
 
     def _joint_of(self, process: Process) -> Joint:
         joint = process.joint(self._space.points(self.candidates.problem.arms))
-        # A tried arm off the menu may have given all its rows to those on it.
-        is_known = (np.arange(len(joint.means)) < self.candidates.offered) | (joint.rows > 0)
+        is_known = (self.candidates.trials == 0) | (joint.rows > 0)  # or else its rows were counted for other arms
         if not is_known.all():
             means, covariance = np.where(is_known, joint.means, np.nan), joint.covariance * np.outer(is_known, is_known)
             joint = self._with_own(replace(joint, means=means, covariance=covariance))

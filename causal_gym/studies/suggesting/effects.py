@@ -38,8 +38,8 @@ def effects_table(analysis: Analysis) -> tuple[pd.DataFrame, list[str]]:
     effects, left_out = _effects(levels, analysis.request.control or {}, analysis.trial.graph.variables)
     if not effects:
         return pd.DataFrame(columns=COLUMNS), []
-    places = {margin: 0 for effect in effects for margin, _ in effect.corners()}
-    places = {margin: place for place, margin in enumerate(places)}
+    margins = dict.fromkeys(margin for effect in effects for margin, _ in effect.corners())
+    places = {margin: place for place, margin in enumerate(margins)}
     weights = np.zeros((len(effects), len(places)))
     for row, effect in zip(weights, effects):
         for margin, sign in effect.corners():
@@ -48,7 +48,7 @@ def effects_table(analysis: Analysis) -> tuple[pd.DataFrame, list[str]]:
     low, high = np.sort(factor * np.array([found.low, found.high]), axis=0)
     columns = [[effect.words for effect in effects], *zip(*effects), factor * found.means, low, high]
     table = pd.DataFrame(dict(zip(COLUMNS, map(list, columns))))[found.identified].reset_index(drop=True)
-    note = f"the effects leave out the interactions of {left_out:,} pairs of factors, past the limit of {MAX_INTERACTIONS} rows"
+    note = f"left out: the interactions of {left_out:,} pairs of factors, past the limit of {MAX_INTERACTIONS} rows"
     return table, [note] if left_out else []
 
 

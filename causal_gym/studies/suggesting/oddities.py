@@ -25,7 +25,8 @@ def oddities(analysis: Analysis) -> Iterator[str]:
     fit, overall = WithinCells(runs, cells, len(first)), WithinCells(runs, np.zeros_like(cells), 1)
     # A row that is its candidate's only one can be held only against all the others.
     residuals = np.where(fit.rows[cells] > 1, fit.residuals, overall.residuals)
-    row = int(np.argmax(np.abs(residuals) + 1e-6 * np.abs(overall.residuals)))
+    # Of two rows in a cell or a block, the one to name is the further from the middle.
+    row = int(np.argmax(np.abs(residuals) + 1e-6 * np.abs(sample.values - np.median(sample.values))))
     is_mostly_one_value = not sample.unusual.all()
     judge = fit if fit.rows[cells[row]] > 1 else overall
     if _stands_out(judge, row) and not (is_mostly_one_value and _is_among_the_unusual(sample, row)):

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from causal_gym._common import Floats, Ints, distinct_rows
-from causal_gym.graphs.contexts import given_context
+from causal_gym.graphs.contexts import given_context, within_context
 from causal_gym.graphs.exchange import Exchange
 from causal_gym.inference.contradictions import Contradiction, contradictions
 from causal_gym.inference.least_squares import Runs
@@ -33,18 +33,18 @@ def runs_of(trial: Trial, rewards: Floats) -> Runs:
 
 
 def counted_as(trial: Trial, sets: Sequence[Targets]) -> list[Targets]:
-    """For each regime of the log: the largest of the sets that its rows count for, or else itself.
+    """For each regime of the log: itself if arms set just that, or else the largest of the sets that it counts for.
 
     Seeing must be as good as doing both with and without the measurements, since their effects need not be straight.
     """
     names = {each.name for each in trial.covariates}
-    graphs = [given_context(graph, names.intersection(graph.variables)) for graph in (trial.graph, trial.whole_graph)]
+    graphs = [within_context(graph, names.intersection(graph.variables)) for graph in (trial.graph, trial.whole_graph)]
     exchanges = [Exchange(graph, trial.reward, sets) for graph in graphs]
     counted = []
     for targets in trial.results.regimes.targets:
-        allowed = np.logical_and(*(each.stand_ins(targets) for each in exchanges))
+        allowed = np.logical_and.reduce([each.stand_ins(targets) for each in exchanges])
         others = [each for each, is_allowed in zip(sets, allowed) if is_allowed]
-        counted.append(targets if targets in sets else max(others, key=len, default=targets))
+        counted.append(targets if targets and targets in sets else max(others, key=len, default=targets))
     return counted
 
 

@@ -98,7 +98,7 @@ def for_all(segments: Sequence[Suggestion]) -> tuple[pd.DataFrame, Intervention 
     luck = (scores.means - scores.low) / ndtri((1 + first.level) / 2)
     best = best_estimate(scores, luck, np.asarray(eligible))
     base = arms.index(first.control) if first.control in arms else best
-    differences = _differences(Estimates(means, low, high, identified), base)
+    differences = _differences(Estimates(means, low, high, np.asarray(identified)), base)
     columns = (
         arms,
         trials.astype(int),

@@ -95,7 +95,7 @@ class Space:
             kinds = point_kinds(np.vstack([self._listed, points]))[1]
             return np.isin(kinds[len(self._listed) :], kinds[: len(self._listed)])
         is_set = points != LEFT_ALONE
-        is_held: Bools = np.array([(is_set == row).all(axis=1) for row in self._is_set]).any(axis=0)
+        is_held: Bools = np.logical_or.reduce([(is_set == row).all(axis=1) for row in self._is_set])
         for name, (low, high) in self._trial.ranges.items():
             values = points[:, self.names.index(name)]
             is_held &= (values == LEFT_ALONE) | ((low <= values) & (values <= high))
@@ -123,7 +123,7 @@ class Space:
             is_left = np.append(is_left, np.zeros(len(points) - known, bool))
         # Those near the top are much alike, so some others let a batch spread.
         spread = np.argsort(-(means + errors)[: max(_SAMPLED, 2 * count)].round(7), kind="stable")[: count // 2]
-        return points[np.unique([*_leading(means, errors, count // 2), *spread])]
+        return np.asarray(points[np.unique([*_leading(means, errors, count // 2), *spread])])
 
     def _is_number(self, name: str, levels: Floats) -> bool:
         return name in self._trial.ranges or (len(levels) > 2 and _are_numbers(self._trial.domains[name]))

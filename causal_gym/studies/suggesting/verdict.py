@@ -96,7 +96,7 @@ def _tolerance(analysis: Analysis) -> float:
 
 def _untried(analysis: Analysis) -> float:
     candidates = analysis.candidates
-    tried = np.count_nonzero(candidates.trials[: candidates.offered])
+    tried = int(np.count_nonzero(candidates.trials[: candidates.offered]))
     return candidates.size - tried - candidates.left_out if candidates.size else candidates.offered - tried
 
 
