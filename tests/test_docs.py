@@ -1,6 +1,7 @@
 """The manual's code runs. A fenced block with `title="NAME"` is a file, which later blocks may use."""
 
 import re
+import shutil
 import sys
 from collections import Counter
 
@@ -48,6 +49,21 @@ def test_experiment_tutorial(tmp_path):
     assert re.search(r"^Stop, and use do\(spray=C\).*", last, re.MULTILINE)[0] in page.read_text(encoding="utf-8")
     sprays = pd.read_csv(tmp_path / "all.csv")["spray"]
     assert len(sprays) < 72 and sprays.isin(list("CDE")).sum() > sprays.isin(list("ABF")).sum()
+
+
+def test_factorial_tutorial(tmp_path):
+    page = ROOT / "docs" / "tutorial-factorial.md"
+    shutil.copy(ROOT / "tests" / "data" / "trials" / "yates.oats.txt", tmp_path)
+    first, whole, ranged = re.split(r"^\d+ rows\. ", run_page(page, tmp_path), flags=re.MULTILINE)[1:]
+
+    def doses(output):
+        advised = re.findall(r"Next: .*nitro=([\d.]+)\)(?:, (\d+) times)?", output)
+        return [float(dose) for dose, times in advised for _ in range(int(times or 1))]
+
+    assert "by a regression" in first and sum(dose >= 0.4 for dose in doses(first)) > 6
+    quoted = re.search(r"```text\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)[1].splitlines()
+    assert all(" ".join(line.split()) in " ".join(whole.split()) for line in quoted) and len(quoted) == 2
+    assert max(doses(ranged)) > 0.6 and (tmp_path / "oats.png").exists() and (tmp_path / "doses.png").exists()
 
 
 def test_nhefs_example_finds_the_textbook_effect(tmp_path):

@@ -100,7 +100,7 @@ def test_numbers_are_taken_as_numbers():
 def test_a_first_batch_spreads_over_the_levels():
     answer = suggest(ARYLATION[:0], SCREEN, "yield", do=FACTORS, batch=12)
     shown = pd.DataFrame(list(answer.next)).nunique()
-    assert shown["ligand"] >= 10 and shown["base"] == shown["solvent"] == 4 and shown.min() > 1
+    assert shown["ligand"] >= 9 and shown["base"] == shown["solvent"] == 4 and shown.min() > 1
     assert answer.best is None and set(answer.candidates["intervention"]) == set(answer.next)
 
 

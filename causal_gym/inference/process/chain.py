@@ -15,11 +15,11 @@ DRAWS = 24
 _STARTS, _BURN_IN = 3, 10  # chains, of which the best goes on, and their first sweeps over the settings
 _FLOOR = 1e-6  # of the noise, which keeps the matrices invertible
 _FIRST_NOISE = 0.02  # a chain that starts by calling everything noise is slow to find the effects
-_NOISE = 2.0  # the scale of the half-normal prior on its standard deviation. Rewards have a variance of 1
+_NOISE = 0.7  # the scale of the half-normal prior on its standard deviation. Rewards have a variance of 1
 
 # The normal priors of the other settings' logarithms: the median, and the standard deviation.
 _SIGNAL, _NUGGET = (0.8, 1.0), (0.03, 1.5)
-_INTERACTION = 1.5, 0.75  # the sum of the factors' weights. More moves the signal from main effects to interactions
+_INTERACTION = 3.0, 0.75  # the sum of the factors' weights. More moves the signal from main effects to interactions
 _WEIGHT = 1.0, 2.5  # each factor's
 _WIGGLES, _LENGTH = (0.5, 2.0), (0.5, 0.6)  # each number's, with its levels running from -1 to 1
 
