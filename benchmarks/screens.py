@@ -152,11 +152,15 @@ def tuning():
         "factors matter alike": [(chain, "_WEIGHT", (1, 0.3))],
     }
 
+    def of_all(changes):
+        return np.array(joblib.Parallel(-1)(joblib.delayed(played)(instance, changes) for instance in range(60))).T
+
     def rows():
+        by_control = of_all(None)
         for name, changes in variants.items():
-            top, means, ranks = np.array(joblib.Parallel(-1)(joblib.delayed(played)(i, changes) for i in range(60))).T
-            base = means if changes is None else base  # noqa: F821
-            yield [name, f"{top.mean():.0%}", f"{np.exp(np.log(ranks).mean()):.1f}", f"{np.mean(means / base):.2f}"]
+            top, means, ranks = by_control if changes is None else of_all(changes)
+            rank, share = np.exp(np.log(ranks).mean()), np.mean(means / by_control[1])
+            yield [name, f"{top.mean():.0%}", f"{rank:.1f}", f"{share:.2f}"]
 
     table(["60 screens", "reaches the top 1%", "rank of the best found", "mean result"], rows())
 
