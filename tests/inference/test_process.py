@@ -16,12 +16,12 @@ from causal_gym.models import make_model
 
 FACTORS = [Factor(np.arange(3.0), False), Factor(np.array([1.0, 2, 3, 5]), True), Factor(np.arange(2.0), False)]
 GRID = np.array(list(itertools.product(*(factor.levels for factor in FACTORS))))
-KERNEL = Kernel(0.7, np.array([0.5, 1.2, 0.2]), np.array([[1, 1], [0.4, 0.6], [1, 1]]), 0.05, 0.3)
+KERNEL = Kernel(0.7, np.array([0.5, 1.2, 0.2]), np.array([[1, 1, 1], [0.4, 0.6, 2], [1, 1, 1]]), 0.05, 0.3)
 
 
 def test_the_kernel_of_categories_is_a_sum_of_effects_that_average_zero():
     factors, points = [FACTORS[0], FACTORS[2]], np.array(list(itertools.product(range(3), range(2))), float)
-    kernel = Kernel(2.0, np.array([0.5, 3.0]), np.ones((2, 2)), 0.1, 1.0)
+    kernel = Kernel(2.0, np.array([0.5, 3.0]), np.ones((2, 3)), 0.1, 1.0)
     first, second = np.kron((np.eye(3) - 1 / 3) * 1.5, np.ones((2, 2))), np.kron(np.ones((3, 3)), 2 * np.eye(2) - 1)
     expected = 2 * (0.5 * first + 3 * second + 1.5 * first * second) + 0.1 * np.eye(6)
     np.testing.assert_allclose(Pairs(factors, points, points).covariance(kernel), expected, atol=1e-12)
@@ -54,7 +54,7 @@ def test_the_chain_finds_which_factor_matters_and_the_noise():
     rng = np.random.default_rng(0)
     means = np.array([-1.2, 0, 1.2])[GRID[:, 0].astype(int)] + rng.normal(0, 0.2 / 2, len(GRID))
     evidence = chain.Evidence(GRID, means, np.full(len(GRID), 1 / 4), np.ones((len(GRID),) * 2), 72 * 0.04, 72)
-    kernels = chain.plausible_kernels(FACTORS, evidence, has_nugget=True)
+    kernels = chain.plausible_kernels(FACTORS, evidence, has_ranges=False)
     weights = np.median([kernel.weights for kernel in kernels], axis=0)
     assert weights[0] > 10 * weights[1:].max() and np.mean([k.noise for k in kernels]) == pytest.approx(0.04, rel=0.3)
 

@@ -214,3 +214,26 @@ def test_on_the_command_line(tmp_path):
     shown = cli(*words).stdout
     assert "Adjusted for: block." in shown and "Differences from do(time=85, heat=175)" in shown
     assert "time: 100 vs 85" in shown and max(map(len, shown.splitlines())) <= 100
+
+
+@pytest.mark.parametrize(
+    ("doses", "curve"),
+    [
+        ([0, 0.1, 1, 10, 100], lambda dose: 100 * dose / (dose + 0.4)),
+        ([0.1, 1, 10, 100], lambda dose: 100 * dose / (dose + 0.4)),
+        ([0, 25, 48, 52, 75, 100], lambda dose: 50.0 * (dose > 50)),
+    ],
+)
+def test_a_range_follows_repeats_that_no_plain_curve_fits(doses, curve):
+    log = pd.DataFrame({"dose": np.repeat(doses, 4)})
+    log["y"] = curve(log["dose"]) + np.random.default_rng(0).normal(0, 3, len(log))
+    table = suggest(log, "dose -> y", "y", do="dose", ranges={"dose": (doses[0], 100)}).candidates.query("trials > 0")
+    np.testing.assert_allclose(table["estimate"], table["observed"], atol=2)
+
+
+def test_doses_are_searched_by_their_logarithms_where_the_rows_ask_for_it(tmp_path):
+    log = pd.DataFrame({"dose": np.repeat([0, 0.01, 0.1, 1, 10, 100], 4)})
+    log["y"] = 100 * np.exp(-(np.log10(log["dose"] / 0.3 + 1e-9) ** 2) / 1.5) + np.random.default_rng(0).normal(0, 3, 24)
+    answer = suggest(log, "dose -> y", "y", do="dose", ranges={"dose": (0, 100)})
+    assert answer.next[0]["dose"] in (0.2, 0.5)
+    assert answer.plot(tmp_path / "doses.png").axes[1].get_xscale() == "symlog"

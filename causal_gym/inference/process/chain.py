@@ -1,6 +1,7 @@
 """Plausible kernels for some rows, from a short Metropolis chain. A few dozen rows cannot fix one."""
 
 import copy
+import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -19,9 +20,11 @@ _NOISE = 0.7  # the scale of the half-normal prior on its standard deviation. Re
 
 # The normal priors of the other settings' logarithms: the median, and the standard deviation.
 _SIGNAL, _NUGGET = (0.8, 1.0), (0.03, 1.5)
+_NUGGET_IN_RANGE = 1e-6, 4.0  # as good as none, unless repeats show what no smooth curve can
 _INTERACTION = 3.0, 0.75  # the sum of the factors' weights. More moves the signal from main effects to interactions
 _WEIGHT = 1.0, 2.5  # each factor's
 _WIGGLES, _LENGTH = (0.5, 2.0), (0.5, 0.6)  # each number's, with its levels running from -1 to 1
+_STRETCH = 0.3, 4.0  # a dose's
 
 
 class Evidence(NamedTuple):
@@ -41,9 +44,9 @@ class Evidence(NamedTuple):
     freedom: float
 
 
-def plausible_kernels(factors: Sequence[Factor], evidence: Evidence, has_nugget: bool) -> list[Kernel]:
+def plausible_kernels(factors: Sequence[Factor], evidence: Evidence, has_ranges: bool) -> list[Kernel]:
     """Always the same for the same evidence."""
-    first, rng = _Chain(factors, evidence, has_nugget), np.random.default_rng(0)
+    first, rng = _Chain(factors, evidence, has_ranges), np.random.default_rng(0)
     if not len(evidence.means):
         return [first.kernel(first.logs)]
     # In a fraction of a design, one chain can get stuck explaining an effect by its alias.
@@ -56,14 +59,15 @@ def plausible_kernels(factors: Sequence[Factor], evidence: Evidence, has_nugget:
 class _Chain:
     """`logs` are those of the signal, the noise, the nugget and the interaction, then the weights, then the shapes."""
 
-    def __init__(self, factors: Sequence[Factor], evidence: Evidence, has_nugget: bool) -> None:
-        self._factors, self._evidence, self._has_nugget = factors, evidence, has_nugget
-        shared = [_SIGNAL, (_FIRST_NOISE, 1.5), _NUGGET, _INTERACTION]
-        priors = [*shared, *[_WEIGHT] * len(factors), *[_WIGGLES, _LENGTH] * len(factors)]
+    def __init__(self, factors: Sequence[Factor], evidence: Evidence, has_ranges: bool) -> None:
+        self._factors, self._evidence = factors, evidence
+        shared = [_SIGNAL, (_FIRST_NOISE, 1.5), _NUGGET_IN_RANGE if has_ranges else _NUGGET, _INTERACTION]
+        shapes = [(_WIGGLES, _LENGTH, _STRETCH if each.is_dose else (each.stretch, 1.0)) for each in factors]
+        priors = [*shared, *[_WEIGHT] * len(factors), *itertools.chain(*shapes)]
         medians, self._spreads = np.array(priors).T
         self._centres, self._first_shape = np.log(medians), 4 + len(factors)
-        has_shape = np.repeat([each.is_number for each in factors], 2)
-        self._moving = np.flatnonzero([1, 1, has_nugget, 1, *[1] * len(factors), *has_shape])
+        is_open = [(each.is_number, each.is_number, each.is_dose) for each in factors]
+        self._moving = np.flatnonzero([*[True] * self._first_shape, *itertools.chain(*is_open)])
         self._pairs = Pairs(factors, evidence.points, evidence.points)
         self.logs = self._centres.copy()
         if evidence.freedom:  # many repeats fix the noise too closely for a short chain to find it
@@ -78,14 +82,14 @@ class _Chain:
         signal, noise, nugget, interaction = settings[:4]
         weights = settings[4 : self._first_shape] * interaction / len(self._factors)
         weights /= 1 + weights  # below 1, so that an interaction is expected to be smaller than its main effects
-        scale, shapes = signal / np.expm1(np.log1p(weights).sum()), settings[self._first_shape :].reshape(-1, 2)
-        return Kernel(scale, weights, shapes, nugget * self._has_nugget, noise + _FLOOR)
+        scale, shapes = signal / np.expm1(np.log1p(weights).sum()), settings[self._first_shape :].reshape(-1, 3)
+        return Kernel(scale, weights, shapes, nugget, noise + _FLOOR)
 
     def swept(self, times: int, rng: np.random.Generator) -> "_Chain":
         for position in np.tile(self._moving, times):
             logs, likenesses = self.logs.copy(), list(self._likenesses)
             logs[position] += self._spreads[position] * rng.normal() * (0.3 if rng.random() < 0.5 else 1.5)
-            if (number := (position - self._first_shape) // 2) >= 0:
+            if (number := (position - self._first_shape) // 3) >= 0:
                 likenesses[number] = self._pairs.likenesses[number].between(self.kernel(logs).shapes[number])
             if (score := self._log_posterior(logs, likenesses)) > self.score - rng.exponential():
                 self.logs, self._likenesses, self.score = logs, likenesses, score

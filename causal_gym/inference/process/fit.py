@@ -57,10 +57,10 @@ class Process:
 
     Args:
         points: by row of `runs`.
-        has_nugget: whether a combination may differ from all that its factors suggest. A value in a range may not.
+        has_ranges: whether points can lie as near as one likes, so that none is expected to differ from its neighbours.
     """
 
-    def __init__(self, factors: Sequence[Factor], points: Floats, runs: Runs, has_nugget: bool = True) -> None:
+    def __init__(self, factors: Sequence[Factor], points: Floats, runs: Runs, has_ranges: bool = False) -> None:
         self.factors, self.points, self.runs = factors, points, runs
         # The kernels' priors are for what the covariates leave.
         overall = WithinCells(runs, np.zeros(len(points), np.int64), 1)
@@ -73,7 +73,7 @@ class Process:
         nuisance = self._nuisance(merged.covariates[weighed])
         some = merged.points[weighed], merged.means[weighed], merged.noises[weighed]
         evidence = Evidence(*some, nuisance @ nuisance.T, merged.scatter, merged.freedom)
-        kernels, self._anchors = plausible_kernels(factors, evidence, has_nugget), _anchors(merged)
+        kernels, self._anchors = plausible_kernels(factors, evidence, has_ranges), _anchors(merged)
         work = len(merged.means) * (len(self._anchors) + nuisance.shape[1]) ** 2
         step = int(np.clip(np.ceil(DRAWS * work / _WORK), 1, DRAWS))
         self._fits = self._fitted(kernels[::-step], merged)
@@ -82,6 +82,11 @@ class Process:
     def relevance(self) -> Floats:
         """By factor, how much it seems to matter, in no units."""
         return np.asarray(np.mean([fit.kernel.weights for fit in self._fits], axis=0))
+
+    @property
+    def stretches(self) -> Floats:
+        """By factor, the likeliest."""
+        return np.asarray(np.median([fit.kernel.shapes[:, -1] for fit in self._fits], axis=0))
 
     def marginals(self, points: Floats, kernels: int = DRAWS) -> tuple[Floats, Floats]:
         """Each point's mean and its standard error, by at most so many of the kernels."""

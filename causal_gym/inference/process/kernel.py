@@ -4,7 +4,8 @@ The covariance is  scale * (Π over factors (1 + weight * likeness) - 1),  plus 
 factor's *likeness* averages 0 over its levels. So the terms of the product are the main effects, the interactions of
 pairs, and so on, and each is shrunk by how much its factors matter.
 
-A number's likeness is that of a parabola, plus a share of wiggles of some length. Those two settings are its *shape*.
+A number's likeness is that of a parabola, plus a share of wiggles of some length, on a scale with some *stretch*. The
+scale is straight up to the largest level over the stretch, and logarithmic past that. The three are the number's *shape*.
 
 A *point* is a row with a number for each factor: its value, or the position of its category.
 """
@@ -20,14 +21,19 @@ from causal_gym._common import Floats
 
 LEFT_ALONE, AVERAGED = -np.inf, np.inf  # in a point: the factor is not set; the mean over its levels
 _MOST_LEVELS = 21  # of a number, to average over
+_STRAIGHT = 1e-6  # a stretch
 
 
 @dataclass(frozen=True, eq=False)
 class Factor:
-    """`levels` are those on offer, in order. Near levels of one that `is_number` pay alike."""
+    """`levels` are those on offer, in order. Near levels of one that `is_number` pay alike.
+
+    The rows choose the stretch of one that `is_dose`. Any other's follows from how its levels are spaced.
+    """
 
     levels: Floats
     is_number: bool
+    is_dose: bool = False
 
     @cached_property
     def averaged(self) -> Floats:
@@ -36,14 +42,20 @@ class Factor:
             return self.levels
         return self.levels[np.linspace(0, len(self.levels) - 1, _MOST_LEVELS).round().astype(int)]
 
-    def places(self, values: Floats) -> Floats:
+    @property
+    def stretch(self) -> float:
+        """That which spaces its levels evenly."""
+        numbers = self.levels[np.isfinite(self.levels)]
+        above = numbers[numbers > 0]
+        return 2 * above[-1] / above[0] if self.is_number and numbers[0] >= 0 and _is_geometric(above) else _STRAIGHT
+
+    def places(self, values: Floats, stretch: float) -> Floats:
         """On a scale where a number's levels run from -1 to 1. What is no number gets NaN."""
-        numbers, values = self.levels[np.isfinite(self.levels)], np.where(np.isfinite(values), values, np.nan)
         if not self.is_number:
             return np.full(len(values), np.nan)
-        if _is_geometric(numbers):
-            numbers, values = np.log(numbers), np.log(values.clip(numbers[0] ** 2 / numbers[-1]))
-        return np.asarray(2 * (values - numbers[0]) / (numbers[-1] - numbers[0]) - 1)
+        ends = self.levels[np.isfinite(self.levels)][[0, -1]]
+        (low, high), scaled = (np.arcsinh(stretch * each / np.abs(ends).max()) for each in (ends, values))
+        return np.where(np.isfinite(values), 2 * (scaled - low) / (high - low) - 1, np.nan)
 
 
 class Kernel(NamedTuple):
@@ -65,11 +77,7 @@ class Likeness:
         self._is_averaged = (ours == AVERAGED)[:, None] | (theirs == AVERAGED)
         ours, theirs = (np.append(factor.averaged, each) for each in (ours, theirs))
         self._is_same = ours[:, None] == theirs
-        here, there = factor.places(ours), factor.places(theirs)
-        self._has_place = ~np.isnan(here)
-        self._squares = np.nan_to_num((here[:, None] - there) ** 2, nan=np.inf)
-        self._steady = np.where(np.isinf(self._squares), self._is_same, _parabola(here[:, None], there))
-        self._own_steady = np.where(self._has_place, _parabola(here, here), 1)
+        self._factor, self._values, self._stretch = factor, (ours, theirs), np.nan
 
     def between(self, shape: Floats, weight: float = 1.0, offset: float = 0.0) -> Floats:
         """`offset + weight *` the likeness of each pair. That is 1 on average between a level and itself."""
@@ -88,12 +96,21 @@ class Likeness:
 
     def _centred(self, shape: Floats) -> tuple[Floats, Floats, Floats, float]:
         """The nearness, what centring takes from it for each list's values, and what then remains for a level."""
-        count, (share, length) = self._count, shape
+        count, (share, length, stretch) = self._count, shape
+        if stretch != self._stretch:
+            self._place(stretch)
         table = self._steady + share * np.exp(self._squares / (-2 * length**2))
         ours, theirs = table[:, :count].sum(axis=1) / count, table[:count].sum(axis=0) / count
         middle = ours[:count].sum() / count
         size = table[:count, :count].trace() / count - middle
         return table, ours[count:] - middle / 2, theirs[count:] - middle / 2, size if size > 1e-9 else 1.0
+
+    def _place(self, stretch: float) -> None:
+        here, there = (self._factor.places(each, stretch) for each in self._values)
+        self._stretch, self._has_place = stretch, ~np.isnan(here)
+        self._squares = np.nan_to_num((here[:, None] - there) ** 2, nan=np.inf)
+        self._steady = np.where(np.isinf(self._squares), self._is_same, _parabola(here[:, None], there))
+        self._own_steady = np.where(self._has_place, _parabola(here, here), 1)
 
     def _spread(self, table: Floats) -> Floats:
         return table.take(self._columns, axis=1).take(self._rows, axis=0)
@@ -136,7 +153,7 @@ def _parabola(first: Floats, second: Floats) -> Floats:
 
 def _is_geometric(numbers: Floats) -> bool:
     """Whether they are much more evenly spaced in their logarithms, as doses of 1, 10 and 100 are."""
-    if numbers[0] <= 0:
+    if len(numbers) < 3:
         return False
     plain, logged = np.diff(numbers), np.diff(np.log(numbers))
     return bool(2 * logged.std() / logged.mean() < plain.std() / plain.mean() - 1e-9)

@@ -27,6 +27,7 @@ from causal_gym.tables.rows import Trial
 _SHORTLIST = 200
 _SEARCH_KERNELS = 6
 _DRAWN = 41  # values of each range, in a figure
+_LOGGED = 30  # the stretch past which a figure's axis is logarithmic
 
 
 class ByRegression(ByFit):
@@ -78,14 +79,16 @@ class ByRegression(ByFit):
         chosen = [name for name in self.factors() if name in self.trial.ranges and name in arm][:2]
         if not chosen:
             return None
-        grids = {name: np.linspace(*self.trial.ranges[name], _DRAWN) for name in self.trial.graph.ordered(chosen)}
+        stretches = dict(zip(self._space.names, self._process.stretches))
+        knees = {name: self.trial.ranges[name][1] / stretches[name] for name in chosen if stretches[name] > _LOGGED}
+        grids = {name: _grid(*self.trial.ranges[name], knees.get(name)) for name in self.trial.graph.ordered(chosen)}
         points = np.repeat(self._space.points([arm]), _DRAWN ** len(grids), axis=0)
         points[:, list(map(self._space.names.index, grids))] = list(itertools.product(*grids.values()))
         means, errors = (each.reshape([_DRAWN] * len(grids)) for each in self._process.marginals(points))
         widths = errors * stdtrit(self.joint.freedom.min(), (1 + self.request.level) / 2)
         low, high = np.sort(self.units.in_own_units(np.array([means - widths, means + widths])), axis=0)
         held = FrozenDict({name: state for name, state in arm.items() if name not in grids})
-        return Surface(grids, self.units.in_own_units(means), low, high, held)
+        return Surface(grids, self.units.in_own_units(means), low, high, held, knees)
 
     @property
     def _size(self) -> float:
@@ -93,7 +96,7 @@ class ByRegression(ByFit):
 
     def _fitted(self, counted: Sequence[tuple[str, ...]]) -> Process:
         points = self._space.from_settings(settings_of(self.trial, self.trial.results, counted))
-        return Process(self._space.factors, points, self._runs, has_nugget=not self.trial.ranges)
+        return Process(self._space.factors, points, self._runs, has_ranges=bool(self.trial.ranges))
 
     def _joint_of(self, process: Process) -> Joint:
         joint = process.joint(self._space.points(self.candidates.problem.arms))
@@ -134,3 +137,9 @@ class ByRegression(ByFit):
         return from_list(
             trial, request, space.arms(points[is_held]), space.arms(points[~is_held]), left_out, space.size
         )
+
+
+def _grid(low: float, high: float, knee: float | None) -> Floats:
+    if knee is None:
+        return np.linspace(low, high, _DRAWN)
+    return knee * np.sinh(np.linspace(np.arcsinh(low / knee), np.arcsinh(high / knee), _DRAWN))

@@ -54,6 +54,10 @@ def draw_surface(
         axes.figure.colorbar(filled, ax=axes).set_label(label.partition(", with")[0], parse_math=False)
         axes.set_ylabel(names[1], parse_math=False)
     axes.set_xlabel(names[0], parse_math=False)
+    for name, axis, set_scale in zip(names, (axes.xaxis, axes.yaxis), (axes.set_xscale, axes.set_yscale)):
+        if name in surface.knees:
+            set_scale("symlog", linthresh=10 ** np.floor(np.log10(surface.knees[name])), linscale=0.5)
+            axis.set_major_formatter("{x:g}")
 
     def mark(is_in: Sequence[bool], height: str, words: str, colour: str, marker: str, size: int) -> None:
         if len(chosen := rows[np.array(is_in, bool)]):
@@ -65,6 +69,8 @@ def draw_surface(
     mark([arm == best for arm in rows["intervention"]], "estimate", "best so far", BEST, "*", 220)
     mark([arm in upcoming for arm in rows["intervention"]], "estimate", "next", _NEXT, "D", 40)
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, fontsize=9)
+    if names[0] in surface.knees:
+        axes.set_xlim(grids[0][0], grids[0][-1])
     if surface.held:
         held = ", ".join(f"{name}={state}" for name, state in surface.held.items())
         axes.set_title(textwrap.shorten(f"with {held}", 90, placeholder=" ..."), fontsize=10, pad=26, parse_math=False)

@@ -39,6 +39,7 @@ class Space:
             Factor(
                 np.append([LEFT_ALONE] * (not is_set.all()), levels[: len(levels) * is_set.any()]),
                 self._is_number(name, levels) and bool(is_set.any()),
+                self._least_dose(name) is not None,
             )
             for name, levels, is_set in zip(self.names, self._levels, self._is_set.T)
         ]
@@ -86,7 +87,8 @@ class Space:
             if self._is_set[:, column].any():
                 points = np.full((len(levels), len(self.names)), LEFT_ALONE)
                 points[:, column] = levels
-                arms = self.arms(points[[0, len(levels) // 2, -1]] if name in self._trial.ranges else points)
+                middle = np.abs(levels - (levels[0] + levels[-1]) / 2).argmin()
+                arms = self.arms(points[[0, middle, -1]] if name in self._trial.ranges else points)
                 shown[name] = [arm[name] for arm in arms]
         return shown
 
@@ -128,9 +130,17 @@ class Space:
     def _is_number(self, name: str, levels: Floats) -> bool:
         return name in self._trial.ranges or (len(levels) > 2 and _are_numbers(self._trial.domains[name]))
 
+    def _least_dose(self, name: str) -> float | None:
+        """The least value above 0 of a range whose ends and tried values span more than a power of ten."""
+        values = self._values[name]
+        if name not in self._trial.ranges or values.min() < 0:
+            return None
+        least = float(values[values > 0].min())
+        return least if values.max() > 10 * least else None
+
     def _offered(self, name: str, column: int) -> Floats:
         if name in self._trial.ranges:
-            return _round_values(*self._trial.ranges[name])
+            return _round_values(*self._trial.ranges[name], self._least_dose(name))
         values = self._values[name] if self._listed is None else self._listed[:, column]
         return np.unique(values[values != LEFT_ALONE])
 
@@ -177,8 +187,10 @@ def _values_of(states: Sequence[State], has_range: bool) -> Floats:
     return np.array(list(map(number_of, states)) if _are_numbers(states) else range(len(states)), float)
 
 
-def _round_values(low: float, high: float) -> Floats:
-    """The ends, and between them from 50 to 500 numbers with as few digits as can be."""
+def _round_values(low: float, high: float, least_dose: float | None) -> Floats:
+    """The ends, and between them from 50 to 500 numbers with as few digits as can be. Doses go lower, as 0.5, 0.2, 0.1."""
     digits = -math.floor(math.log10((high - low) / 50))
     steps = range(math.ceil(low * 10.0**digits), math.floor(high * 10.0**digits) + 1)
-    return np.unique(np.clip([low, high, *(round(step / 10.0**digits, digits) for step in steps)], low, high))
+    powers = range(math.floor(math.log10(least_dose)), -digits) if least_dose else ()
+    small = (float(f"{digit}e{power}") for power in powers for digit in (1, 2, 5))
+    return np.unique(np.clip([low, high, *small, *(round(step / 10.0**digits, digits) for step in steps)], low, high))

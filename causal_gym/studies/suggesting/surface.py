@@ -12,6 +12,7 @@ class Surface(NamedTuple):
     Attributes:
         grids: the values of each of the variables that are drawn.
         means, low, high: with an axis for each of those.
+        knees: of those that act as doses do, the value past which the scale is logarithmic.
     """
 
     grids: dict[str, Floats]
@@ -19,3 +20,4 @@ class Surface(NamedTuple):
     low: Floats
     high: Floats
     held: Intervention
+    knees: dict[str, float]
