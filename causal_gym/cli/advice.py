@@ -52,7 +52,10 @@ def _show_advice(suggestion: Suggestion) -> None:
     for note in suggestion.notes:
         show_wrapped(f"Note: {note}.")
     if suggestion.fit == "regression" and suggestion.rows:
-        show_wrapped("The estimates are by a regression, which shares between the combinations.")
+        show_wrapped(
+            "The estimates are by a regression, which shares between the combinations and shrinks doubtful effects "
+            "towards 0. --fit cells gives least squares for the combinations that have rows."
+        )
     show()
     _show_candidates(suggestion)
     _show_differences(suggestion)
@@ -81,7 +84,7 @@ def _show_candidates(suggestion: Suggestion) -> None:
         return "" if math.isnan(value) else format(value, f"z{style}")
 
     def estimate(row: Any) -> str:
-        is_silent = math.isnan(row.estimate) and math.isnan(row.model)
+        is_silent = not row.trials and math.isnan(row.estimate) and math.isnan(row.model)
         return number(row.estimate) if row.identified else "no data" if is_silent else "not identified"
 
     is_cut = suggestion.fit == "regression"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from causal_gym._common import Floats, Ints
+from causal_gym._common import Bools, Floats, Ints
 
 DIGITS = 7  # of a standard deviation. Means that agree so far tie, whatever the rounding in other units
 UNBOUNDED = 1e6  # standard deviations
@@ -43,6 +43,11 @@ class Joint:
     def of(self, arms: Ints) -> "Joint":
         by_arm = {name: getattr(self, name)[arms] for name in _BY_ARM}
         return replace(self, covariance=self.covariance[np.ix_(arms, arms)], **by_arm)
+
+    def only(self, is_known: Bools) -> "Joint":
+        """With the other arms left open."""
+        means, covariance = np.where(is_known, self.means, np.nan), self.covariance * np.outer(is_known, is_known)
+        return replace(self, means=means, covariance=covariance)
 
     def filled(self, other: "Joint") -> "Joint":
         """With the other's estimates where its own are open. Their errors are taken to be independent."""

@@ -103,12 +103,23 @@ class Adjusted(NamedTuple):
 
     Attributes:
         confounded: the cells that have rows, but no comparison with the others that the covariates leave standing.
-        is_strained: whether the blocks clearly do not just add, though the table by block has holes.
+        interacts: whether the blocks clearly do not just add.
+        is_by_block: whether each mean is then the average of those in the blocks. Holes in that table prevent it.
+        whole: `joint` with the confounded cells too. Only contrasts that cancel their `unknown` parts mean anything.
     """
 
     joint: Joint
     confounded: Bools
-    is_strained: bool
+    interacts: bool
+    is_by_block: bool
+    whole: Joint
+    unknown: Floats
+
+    def contrasts(self, weights: Floats, level: float) -> tuple[Floats, Floats]:
+        """As `Joint`'s. A main effect can be known though its cells are not, as when blocks hide an interaction."""
+        is_open = (np.abs(weights @ self.unknown) > 1e-6).any(axis=1)
+        means, widths = self.whole.contrasts(weights, level)
+        return np.where(is_open, np.nan, means), np.where(is_open, np.inf, widths)
 
 
 def adjusted_means(runs: Runs, cells: Ints, count: int, step: float = 0.0) -> Adjusted:
@@ -118,20 +129,20 @@ def adjusted_means(runs: Runs, cells: Ints, count: int, step: float = 0.0) -> Ad
     the average of its means in the blocks. `step` is the gap between the reward's values, if it has only two.
     """
     fit = WithinCells(runs, cells, count)
-    mixes, is_strained = sparse.eye_array(count, format="csr"), False
+    mixes, interacts, is_by_block = sparse.eye_array(count, format="csr"), False, False
     if runs.blocks.shape[1] and len(cells):
         strata = distinct_rows(runs.blocks)[1]
         first, entries = distinct_rows(np.column_stack([cells, strata]))
         table = WithinCells(runs._replace(blocks=runs.blocks[:, :0]), entries, len(first))
-        is_strained = _fits_better(table, fit)
-        if is_strained and len(first) == np.count_nonzero(fit.rows) * (strata.max() + 1):
+        interacts = _fits_better(table, fit)
+        if is_by_block := bool(interacts and len(first) == np.count_nonzero(fit.rows) * (strata.max() + 1)):
             shares = np.bincount(strata, runs.weights) / runs.weights.sum()
-            fit, mixes, is_strained = table, _scaled(shares[strata[first]], indicators(cells[first], count)).T, False
+            fit, mixes = table, _scaled(shares[strata[first]], indicators(cells[first], count)).T
 
     rows = np.bincount(cells, runs.weights, count).astype(float)
     centres = (mixes @ fit.centres).toarray()
     is_known = _largest_comparable(centres @ fit.unknown, rows)
-    offsets = (centres - np.average(centres, axis=0, weights=rows * is_known + 1e-300)) * is_known[:, None]
+    offsets = (centres - np.average(centres, axis=0, weights=rows * is_known + 1e-300)) * (rows > 0)[:, None]
     variances, freedoms, is_pooled = _variances(fit, step)
     parts = _scaled(1 / np.maximum(fit.rows, 1), mixes.power(2).T).T  # by cell and entry, over the entry's variance
     by_entry = np.bincount(fit.cells, runs.weights * variances, len(fit.rows)) / np.maximum(fit.rows, 1)
@@ -139,9 +150,9 @@ def adjusted_means(runs: Runs, cells: Ints, count: int, step: float = 0.0) -> Ad
     usual = np.average(variances, weights=runs.weights) if len(cells) else 1.0
     alike = fit.covariance(mixes, offsets, np.full(len(cells), usual))
     is_flat = (rows > 1) & (np.bincount(cells, np.abs(runs.rewards - fit.means[fit.cells]), count) < _ROUNDING)
-    joint = Joint(
-        means=np.where(is_known, mixes @ fit.means - offsets @ fit.slopes, np.nan),
-        covariance=(alike if is_pooled else fit.covariance(mixes, offsets, variances)) * np.outer(is_known, is_known),
+    whole = Joint(
+        means=np.where(rows > 0, mixes @ fit.means - offsets @ fit.slopes, np.nan),
+        covariance=alike if is_pooled else fit.covariance(mixes, offsets, variances),
         noise=np.where(is_known, mixes @ by_entry, usual),
         freedom=np.full(count, freedoms.max(initial=1)) if is_pooled else np.maximum(freedom, 1),
         is_pooled=is_pooled,
@@ -150,7 +161,7 @@ def adjusted_means(runs: Runs, cells: Ints, count: int, step: float = 0.0) -> Ad
         luck=np.sqrt(np.diag(alike).clip(0)),
         has_blocks=bool(runs.blocks.shape[1]),
     )
-    return Adjusted(joint, (rows > 0) & ~is_known, is_strained)
+    return Adjusted(whole.only(is_known), (rows > 0) & ~is_known, interacts, is_by_block, whole, offsets @ fit.unknown)
 
 
 def _fits_better(full: WithinCells, plain: WithinCells) -> bool:

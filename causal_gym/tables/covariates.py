@@ -16,6 +16,7 @@ from causal_gym.tables.words import fold
 MAX_BLOCKS = 2000  # of all covariates together
 _FEW_NUMBERS, _ROWS_PER_STATE = 5, 3  # more numbers than the first are states only with the second's rows for each
 _REPEATED = 0.8  # of the rows, that share their number with another
+_TAILS = 3  # numbers that occur once, from which whole numbers are ages or the like, unless they count from 0 or 1
 
 
 class Covariate(NamedTuple):
@@ -35,6 +36,10 @@ def is_measurement(column: Column) -> bool:
     return bool(count > MAX_SEEN_STATES or is_sparse)
 
 
+def is_whole(column: Column) -> bool:
+    return not (column.distinct_numbers % 1).any()
+
+
 def earlier_causes(graph: CausalGraph, reward: str, settable: Collection[str]) -> tuple[str, ...]:
     """The causes of the reward that descend from nothing that can be set."""
     return graph.ordered(graph.ancestors([reward]) - graph.descendants(settable) - {reward})
@@ -50,7 +55,7 @@ def as_covariate(column: Column, *, is_declared: bool, was_hidden: bool) -> Cova
 
 
 def covariate_values(column: Column, covariate: Covariate) -> Floats:
-    """For a hidden one: its numbers, or the positions of its categories. A blank is NaN, or one more category."""
+    """For a hidden one: its numbers, or the positions of its categories. A pending row may have a blank."""
     if not covariate.is_block:
         return column.numbers()
     numbers = column.cell_numbers.tolist()
@@ -74,5 +79,8 @@ def _are_labels(column: Column) -> bool:
     rows = np.bincount(column.codes[~column.missing()])
     if not np.isfinite(column.cell_numbers[np.flatnonzero(rows)]).all():
         return not is_measurement(column)  # among measurements, a word is a mistake
-    is_whole = not (column.distinct_numbers % 1).any() and len(column.distinct_numbers) <= MAX_BLOCKS
-    return bool(rows[rows > 1].sum() >= _REPEATED * rows.sum() and (is_whole or not is_measurement(column)))
+    if rows[rows > 1].sum() < _REPEATED * rows.sum():
+        return False
+    if not is_whole(column) or len(column.distinct_numbers) > MAX_BLOCKS:
+        return not is_measurement(column)
+    return bool((rows == 1).sum() < _TAILS or column.distinct_numbers.min() in (0, 1))

@@ -20,9 +20,11 @@ from causal_gym.tables.covariates import (
     covariate_values,
     earlier_causes,
     is_measurement,
+    is_whole,
 )
 from causal_gym.tables.experiments import OneOrMore, as_names, name_reward, read_domains, variable_named
 from causal_gym.tables.logs import Domains
+from causal_gym.tables.marks import NO_DOSE
 from causal_gym.tables.reader import TableSource, read_table
 from causal_gym.tables.regimes import DO, NO_DO, Regimes, check_no_variable_is, read_regimes
 from causal_gym.tables.rewards import Pay, Reward, RewardValues, reward_pay
@@ -107,6 +109,7 @@ def read_trial(
     }
     assumed = tuple(name for name, domain in found.items() if not domain.declared)
     gaps = {name: table.column_so_far(name).missing(states) for name, states in domains.items()}
+    gaps |= {each.name: table.column_so_far(each.name).missing(NO_DOSE) for each in covariates if each.is_hidden}
     complete, is_pending = ~np.logical_or.reduce(list(gaps.values())), _pending_rows(gaps, regimes, reward)
     is_planned = any(name not in assumed for targets in regimes.targets for name in targets)
     warnings = _note_blanks(table, gaps, may_all_lack=is_planned and bool(is_pending.all()))
@@ -164,6 +167,9 @@ def _hidden_and_covariates(
     blocks = [each.name for each in covariates if each.is_block and each.name not in drawn.states]
     if numbered := [name for name in blocks if column(name).kind == "numbers" and not column(name).categorical]:
         table.notes.append(f"read as categories, since their numbers repeat: {_listed(numbered)}")
+    if whole := [each.name for each in covariates if not each.is_block and is_whole(column(each.name))]:
+        cure = "If the numbers are labels, declare them as states"
+        table.notes.append(f"read as measurements, whose effects are straight lines: {_listed(whole)}. {cure}")
     return hidden, covariates
 
 
@@ -305,7 +311,7 @@ def _note_blanks(table: Table, gaps: Mapping[str, Bools], *, may_all_lack: bool)
     if not incomplete.any():
         return []
     counts = _listed([f"{gap.sum():,} in {name}" for name, gap in gaps.items() if gap.any()])
-    advice = table.advice_on_marks(gaps)
+    advice = table.advice_on_marks(gaps) or _advice_on_dittos(gaps)
     if incomplete.all() and not may_all_lack:
         raise DataError(
             f"{table.name}: every row has a blank ({counts}). Fill them in, or mark a variable [latent]. If the first "
@@ -319,6 +325,15 @@ def _note_blanks(table: Table, gaps: Mapping[str, Bools], *, may_all_lack: bool)
         f"the blank variable [latent] in the graph{advice}"
     )
     return [warning] if incomplete.mean() > _MANY_BLANKS else []
+
+
+def _advice_on_dittos(gaps: Mapping[str, Bools]) -> str:
+    for name, gap in gaps.items():
+        if not gap[0] and gap[-1] and (~gap).sum() > 1 and (gap[:-1] | gap[1:]).all():
+            return (
+                f". If {name} is written only on the first row of each group, as merged cells are saved, fill it down"
+            )
+    return ""
 
 
 def _rows(mask: Bools) -> str:

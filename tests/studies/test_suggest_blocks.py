@@ -69,12 +69,31 @@ def test_a_baseline_measurement_gives_the_analysis_of_covariance(fixed, minimise
     assert answer.adjusted_for == ("before",) and (answer.best == {"trt": "B"}) != minimise
 
 
-def test_a_blank_baseline_keeps_its_row():
-    log = daily().assign(before=np.linspace(0, 1, 24) ** 2)
-    log.loc[[3, 7], "before"] = np.nan
-    answer = by_days(log, "{trt, day, before} -> y", control={"trt": "A"})
-    fit = smf.ols("y ~ trt + day + before + blank", log.assign(blank=log["before"].isna()).fillna(0)).fit()
-    assert answer.rows == 24 and row_of(answer, trt="C")["difference"] == pytest.approx(fit.params["trt[T.C]"])
+def test_a_blank_baseline_makes_no_effect_of_an_imbalance():
+    rng = np.random.default_rng(0)
+    log = pd.DataFrame({"trt": np.tile(["A", "B"], 50), "before": rng.normal(np.tile([0, 3], 50))})
+    log["y"] = 2 * log["before"] + rng.normal(size=100)
+    log.loc[:29, "before"] = np.nan
+    answer = suggest(log, "{trt, before} -> y", "y", do="trt", control={"trt": "A"})
+    fit = smf.ols("y ~ trt + before", log).fit()
+    assert answer.rows == 70 and row_of(answer, trt="B")["difference"] == pytest.approx(fit.params["trt[T.B]"])
+    assert "30 in before" in answer.notes[0] and answer.warnings[0].startswith("30% of the rows have blanks")
+
+
+@pytest.mark.parametrize("label", [int, "day {}".format])
+def test_a_block_that_is_written_once_for_each_group_is_asked_about(label):
+    log = daily(label=label)
+    log["day"] = log["day"].mask(log["day"].duplicated())
+    assert any("If day is written only on the first row" in warning for warning in by_days(log).warnings)
+
+
+def test_ages_are_a_measurement_though_they_repeat():
+    rng = np.random.default_rng(0)
+    log = pd.DataFrame({"trt": np.tile(["A", "B"], 60), "age": rng.normal(50, 8, 120).round()})
+    log["y"] = log["age"] + rng.normal(size=120)
+    answer = by_days(log, "{trt, age} -> y", non_manipulable="age", control={"trt": "A"})
+    assert row_of(answer, trt="B")["difference"] == pytest.approx(smf.ols("y ~ trt + age", log).fit().params.iloc[1])
+    assert answer.notes[0].startswith("read as measurements")
 
 
 @pytest.mark.parametrize("is_measured", [False, True])
@@ -126,7 +145,7 @@ def test_where_effects_differ_by_block_a_mean_averages_over_the_blocks():
     answer = by_days(log)
     assert row_of(answer, trt="A")["difference"] == pytest.approx((table["A"] - table["B"]).mean())
     holed = by_days(pd.concat([log, pd.DataFrame({"trt": "A", "day": 2, "y": [0, 1]})]))
-    assert "change with day" in holed.warnings[0] and not answer.warnings
+    assert "not every candidate has rows" in holed.warnings[0] and "may not hold for another day" in answer.warnings[0]
 
 
 def test_observations_count_once_the_covariate_is_known():
@@ -161,6 +180,23 @@ def test_a_treatment_that_is_confounded_with_its_block_is_named():
     assert answer.warnings[0].startswith("do(trt=C) is wholly confounded with day") and not answer.stop
     assert answer.best == {"trt": "B"} and not row_of(answer, trt="C")["identified"]
     assert {arm["trt"] for arm in answer.next} >= {"B", "C"}
+
+
+def test_none_is_best_if_each_had_a_day_of_its_own():
+    log = daily().assign(day=lambda rows: "day " + rows["trt"])
+    answer = by_days(log, goal="find", batch=3)
+    assert answer.best is None and {arm["trt"] for arm in answer.next} == set("ABC")
+
+
+def test_main_effects_stand_where_blocks_hide_an_interaction():
+    log = pd.DataFrame(list(np.ndindex(3, 2, 2, 2)), columns=["repeat", *"NPK"])
+    log["day"] = 2 * log.pop("repeat") + (log["N"] + log["P"] + log["K"]) % 2
+    log["y"] = 5 * log["N"] + 3 * log["day"] + np.random.default_rng(0).normal(size=24)
+    effects = by_days(log, "{N, P, K, day} -> y", do="N+P+K", fit="cells").effects.set_index("effect")
+    fit = smf.ols("y ~ C(day) + (n + p + k) ** 2", log.assign(**{x.lower(): log[x] - 0.5 for x in "NPK"})).fit()
+    for ours, theirs in {"N: 1 vs 0": "n", "K: 1 vs 0": "k", "N: 1 vs 0 x P: 1 vs 0": "n:p"}.items():
+        expected = [fit.params[theirs], *fit.conf_int().loc[theirs]]
+        np.testing.assert_allclose(effects.loc[ours, ["estimate", "low", "high"]].to_numpy(float), expected)
 
 
 def test_an_unmarked_block_is_asked_about():

@@ -162,6 +162,22 @@ def test_a_level_that_is_confounded_with_its_block_is_named():
     log = half_fraction().assign(day=lambda rows: rows["B"].map({-1: "Mon", 1: "Tue"}))
     answer = suggest(log, "{A, B, C, D, E, day} -> y", "y", do="A+B+C+D+E", non_manipulable="day", goal="find")
     assert answer.warnings[0].startswith("B=1 is wholly confounded with day") and not answer.stop
+    assert {"D: 1 vs -1", "B: 1 vs -1 x D: 1 vs -1"} < set(answer.effects["effect"]) - {"B: 1 vs -1"}
+    assert "B: 1 vs -1" not in set(answer.effects["effect"])
+
+
+@pytest.mark.parametrize("ovens", [["low", "high"], [150, 175, 200]])
+@pytest.mark.parametrize("has_range", [False, True])
+def test_a_factor_that_changes_only_with_the_day_gets_no_estimate_and_no_stop(ovens, has_range):
+    log = pd.DataFrame(itertools.product(ovens, [1, 2, 3] * 3), columns=["oven", "mix"])
+    log["day"] = "day " + log["oven"].astype(str)
+    log["y"] = 30 * (log["oven"] == ovens[1]) + 5 * log["mix"] + np.random.default_rng(0).normal(size=len(log))
+    ranges = {"oven": (150, 200)} if 150 in ovens else {"mix": (1, 3)}
+    settings = {"non_manipulable": "day", "goal": "find", "epsilon": 8, "batch": 4, "fit": "regression"}
+    answer = suggest(log, "{oven, mix, day} -> y", "y", do="oven+mix", ranges=ranges if has_range else {}, **settings)
+    assert not answer.stop and "wholly confounded with day" in answer.warnings[0]
+    assert len({arm["oven"] for arm in answer.candidates.query("identified")["intervention"]}) == 1
+    assert ("oven",) not in set(answer.effects["factors"]) and len({arm["oven"] for arm in answer.next}) > 1
 
 
 @pytest.mark.parametrize(
@@ -233,7 +249,9 @@ def test_a_range_follows_repeats_that_no_plain_curve_fits(doses, curve):
 
 def test_doses_are_searched_by_their_logarithms_where_the_rows_ask_for_it(tmp_path):
     log = pd.DataFrame({"dose": np.repeat([0, 0.01, 0.1, 1, 10, 100], 4)})
-    log["y"] = 100 * np.exp(-(np.log10(log["dose"] / 0.3 + 1e-9) ** 2) / 1.5) + np.random.default_rng(0).normal(0, 3, 24)
+    noise = np.random.default_rng(0).normal(0, 3, 24)
+    log["y"] = 100 * np.exp(-(np.log10(log["dose"] / 0.3 + 1e-9) ** 2) / 1.5) + noise
     answer = suggest(log, "dose -> y", "y", do="dose", ranges={"dose": (0, 100)})
     assert answer.next[0]["dose"] in (0.2, 0.5)
-    assert answer.plot(tmp_path / "doses.png").axes[1].get_xscale() == "symlog"
+    answer.plot(tmp_path / "doses.svg")
+    assert "0.01 -->" in (tmp_path / "doses.svg").read_text()  # a tick

@@ -5,7 +5,7 @@ factor's *likeness* averages 0 over its levels. So the terms of the product are 
 pairs, and so on, and each is shrunk by how much its factors matter.
 
 A number's likeness is that of a parabola, plus a share of wiggles of some length, on a scale with some *stretch*. The
-scale is straight up to the largest level over the stretch, and logarithmic past that. The three are the number's *shape*.
+scale is straight up to the largest level over the stretch, and logarithmic past that. The three are its *shape*.
 
 A *point* is a row with a number for each factor: its value, or the position of its category.
 """

@@ -29,7 +29,9 @@ def advise(trial: Trial, request: Request) -> Suggestion:
     problem, control = analysis.candidates.problem, _control(analysis)
     best = best_estimate(analysis.estimates, analysis.luck(), analysis.candidates.eligible)
     verdict = Verdict(analysis.earn(), best, {}, [], []) if request.goal == "earn" else judge(analysis, best)
-    chosen, best = _with_comparison(analysis, verdict.next, verdict.best), verdict.best
+    chosen = _with_comparison(analysis, verdict.next, verdict.best)
+    is_alone = analysis.estimates.identified.sum() == 1 and np.count_nonzero(analysis.candidates.trials) > 1
+    best = None if is_alone and trial.covariates else verdict.best  # the others are confounded, so it has beaten none
     effects, cut = effects_table(analysis)
     never_better, never_set = ruled_out(problem, trial.log) if analysis.trusts_graph else ((), ())
     unlisted = [*trial.ranges, *([] if trial.pay else [trial.reward])]
@@ -73,9 +75,12 @@ def _control(analysis: Analysis) -> int | None:
 
 def _with_comparison(analysis: Analysis, chosen: list[int], best: int | None) -> list[int]:
     """A batch may be a new block. It tells nothing unless it holds two candidates, one of them known from before."""
-    if len(chosen) < 2 or not analysis.request.repeats or not any(each.is_block for each in analysis.trial.covariates):
+    if len(chosen) < 2 or not any(each.is_block for each in analysis.trial.covariates):
         return chosen
     estimates, arms = analysis.estimates, analysis.candidates.experiments(analysis.trusts_graph)
+    if not analysis.request.repeats:
+        links = arms[estimates.identified[arms] & analysis.candidates.unused[arms]]
+        best = int(links[estimates.high[links].argmax()]) if len(links) else None
     if best is not None and not estimates.identified[chosen].any():
         return [*chosen[:-1], best]
     rivals = arms[arms != chosen[0]]

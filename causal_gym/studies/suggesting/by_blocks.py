@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri
 
+from causal_gym._common import Floats
+from causal_gym.inference.beliefs.base import Estimates
 from causal_gym.inference.joint import Joint
 from causal_gym.models.discrete.problem import arm_label
 from causal_gym.studies.suggesting.by_fit import ByFit
@@ -29,11 +31,21 @@ class ByBlocks(ByFit):
         self._adjusted = shared if self.trusts_graph else self._own
         self._settle(by_graph, by_graph if self.trusts_graph else self._own.joint)
 
+    def contrasts(self, weights: Floats) -> Estimates:
+        if not self._adjusted.confounded.any():
+            return super().contrasts(weights)
+        return self._intervals(*self._adjusted.contrasts(weights, self.request.level))
+
     def warnings(self) -> Iterator[str]:
         arms, names = self.candidates.problem.arms, " and ".join(self.adjusted_for())
         if apart := [arm_label(arms[arm]) for arm in np.flatnonzero(self._adjusted.confounded)]:
             yield confounding(apart, names)
-        if self._adjusted.is_strained:
+        if self._adjusted.is_by_block:
+            yield (
+                f"the differences between the candidates change with {names}. The estimates, their intervals and any "
+                f"verdict are for the mix that the log has, and may not hold for another {names}"
+            )
+        elif self._adjusted.interacts:
             yield (
                 f"the differences between the candidates change with {names}, and not every candidate has rows for "
                 "each. The estimates lean on those in which the candidates were compared most. To get advice for "

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import stdtrit
@@ -10,8 +11,9 @@ from scipy.special import stdtrit
 from causal_gym._common import Floats
 from causal_gym.inference.beliefs.base import Estimates
 from causal_gym.inference.joint import Joint
-from causal_gym.inference.least_squares import adjusted_means
+from causal_gym.inference.least_squares import Runs, WithinCells, adjusted_means
 from causal_gym.inference.process.fit import Process, point_kinds
+from causal_gym.inference.process.kernel import LEFT_ALONE
 from causal_gym.models.discrete.problem import Intervention, State
 from causal_gym.models.frozen import FrozenDict
 from causal_gym.studies.suggesting.analysis import Basis
@@ -56,13 +58,10 @@ class ByRegression(ByFit):
         return own._replace(rests_on=rests_on)
 
     def warnings(self) -> Iterator[str]:
-        points, labels = self._process.points, []
-        for name, factor, values in zip(self._space.names, self._space.factors, points.T):
-            if self.trial.covariates and not factor.is_number and len(points):
-                _, first, cells = np.unique(values, return_index=True, return_inverse=True)
-                apart = self._space.arms(points[first[adjusted_means(self._runs, cells, len(first)).confounded]])
-                labels += [f"{name}={arm[name]}" for arm in apart if name in arm]
-        if labels:
+        points = np.full((len(self._confounded), len(self._space.names)), LEFT_ALONE)
+        for point, (column, value) in zip(points, self._confounded):
+            point[column] = value
+        if labels := [f"{name}={state}" for arm in self._space.arms(points) for name, state in arm.items()]:
             yield confounding(labels, " and ".join(self.adjusted_for()))
 
     def factors(self) -> Mapping[str, Sequence[State]]:
@@ -71,13 +70,15 @@ class ByRegression(ByFit):
         return {name: levels[name] for name in sorted(levels, key=lambda name: -relevance[name])}
 
     def margin_contrasts(self, margins: Sequence[Intervention], weights: Floats) -> Estimates:
-        joint = self._process.joint(self._space.margins(margins))
-        return self._intervals(*joint.contrasts(weights, self.request.level))
+        points = self._space.margins(margins)
+        means, widths = self._process.joint(points).contrasts(weights, self.request.level)
+        is_open = (np.abs(weights @ self._unknown(points)) > 1e-6).any(axis=1)
+        return self._intervals(np.where(is_open, np.nan, means), widths)
 
     def surface(self, best: int) -> Surface | None:
         arm = self.candidates.problem.arms[best]
         chosen = [name for name in self.factors() if name in self.trial.ranges and name in arm][:2]
-        if not chosen:
+        if not chosen or any(self._space.names[column] in chosen for column, _ in self._confounded):
             return None
         stretches = dict(zip(self._space.names, self._process.stretches))
         knees = {name: self.trial.ranges[name][1] / stretches[name] for name in chosen if stretches[name] > _LOGGED}
@@ -99,12 +100,31 @@ class ByRegression(ByFit):
         return Process(self._space.factors, points, self._runs, has_ranges=bool(self.trial.ranges))
 
     def _joint_of(self, process: Process) -> Joint:
-        joint = process.joint(self._space.points(self.candidates.problem.arms))
+        points = self._space.points(self.candidates.problem.arms)
+        joint = process.joint(points)
         is_known = (self.candidates.trials == 0) | (joint.rows > 0)  # or else its rows were counted for other arms
-        if not is_known.all():
-            means, covariance = np.where(is_known, joint.means, np.nan), joint.covariance * np.outer(is_known, is_known)
-            joint = self._with_own(replace(joint, means=means, covariance=covariance))
-        return joint
+        joint = joint if is_known.all() else self._with_own(joint.only(is_known))
+        return joint.only(~self._unknown(points).any(axis=1))
+
+    @cached_property
+    def _confounded(self) -> list[tuple[int, float]]:
+        """The columns and values of the levels that no row compares with the factor's others."""
+        found = []
+        for column, values in enumerate(self._process.points.T if self.trial.covariates and self.trial.rows else ()):
+            levels, cells = np.unique(values, return_inverse=True)
+            is_number = self._space.factors[column].is_number and np.isfinite(levels).all()
+            if not is_number or (len(levels) > 1 and _is_explained(values, self._runs)):  # or else a slope links them
+                found += [
+                    (column, level) for level in levels[adjusted_means(self._runs, cells, len(levels)).confounded]
+                ]
+        return found
+
+    def _unknown(self, points: Floats) -> Floats:
+        """By point, a 1 for each unknown that its mean holds. The prior would only hide that the rows are silent."""
+        marks = [points[:, column] == value for column, value in self._confounded]
+        for column in {column for column, _ in self._confounded if self._space.factors[column].is_number}:
+            marks.append(np.isfinite(points[:, column]) & ~np.isin(points[:, column], self._process.points[:, column]))
+        return np.array(marks, float).reshape(len(marks), len(points)).T
 
     def _estimates_of(self, joint: Joint) -> Estimates:
         """With no rows, the means are only the prior's."""
@@ -137,6 +157,12 @@ class ByRegression(ByFit):
         return from_list(
             trial, request, space.arms(points[is_held]), space.arms(points[~is_held]), left_out, space.size
         )
+
+
+def _is_explained(values: Floats, runs: Runs) -> bool:
+    """Whether the covariates leave nothing of their spread."""
+    scaled = runs._replace(rewards=(values - values.mean()) / values.std())
+    return bool(WithinCells(scaled, np.zeros(len(values), np.int64), 1).scatters[0] < 1e-9)
 
 
 def _grid(low: float, high: float, knee: float | None) -> Floats:

@@ -73,6 +73,8 @@ def _lines(part: Part, minimise: bool) -> pd.DataFrame:
     labels = [f"{part.heading}{mark}{arm_label(arm)}  [{n:,}]" for mark, arm, n in zip(marks, arms, table["trials"])]
     is_above, is_below = table["low"] > known["high"].min(), table["high"] < known["low"].max()
     is_worse = is_above if minimise else is_below
+    if len(known) and table["difference"].iloc[0] == 0:  # they are from the best, and tell more than two intervals do
+        is_worse |= table["difference_low"] > 0 if minimise else table["difference_high"] < 0
     colours = [BEST if arm == part.best else OUT if worse else OPEN for arm, worse in zip(arms, is_worse)]
     return table.assign(label=labels, colour=colours, is_next=list(map(bool, marks)))
 

@@ -19,15 +19,12 @@ Targets: TypeAlias = tuple[str, ...]
 
 
 def runs_of(trial: Trial, rewards: Floats) -> Runs:
-    """A blank measurement gets the mean and a column that marks it, which is sound where treatments are randomised."""
     rows, blocks, measures = trial.results, [], []
     for covariate, values in zip(trial.covariates, rows.covariates.T):
-        is_blank = np.isnan(values)
         if covariate.is_block:
             blocks.append(np.unique(values, return_inverse=True)[1])
-        elif not is_blank.all():
-            centred = np.nan_to_num(values - np.nanmean(values))
-            measures += [centred / (centred.std() or 1), *([is_blank * 1.0] if is_blank.any() else [])]
+        elif len(values):
+            measures.append((values - values.mean()) / (values.std() or 1))
     columns = (np.array(each).reshape(len(each), len(rewards)).T for each in (blocks, measures))
     return Runs(rewards, rows.weights, next(columns).astype(np.int64), next(columns))
 

@@ -188,7 +188,7 @@ def _values_of(states: Sequence[State], has_range: bool) -> Floats:
 
 
 def _round_values(low: float, high: float, least_dose: float | None) -> Floats:
-    """The ends, and between them from 50 to 500 numbers with as few digits as can be. Doses go lower, as 0.5, 0.2, 0.1."""
+    """The ends, and between them from 50 to 500 numbers with as few digits as can be. A dose has smaller ones too."""
     digits = -math.floor(math.log10((high - low) / 50))
     steps = range(math.ceil(low * 10.0**digits), math.floor(high * 10.0**digits) + 1)
     powers = range(math.floor(math.log10(least_dose)), -digits) if least_dose else ()
