@@ -77,6 +77,17 @@ def composite(rng):
     return pd.DataFrame({"x": x, "z": z, "y": mean({"x": x, "z": z}) + rng.normal(size=len(x))}), settings, mean
 
 
+def doses(rng):
+    """Three rows at each of five doses, on a curve that is half way up somewhere from 0.1 to 30."""
+    dose, half, top = np.repeat([0, 0.1, 1, 10, 100], 3), 10 ** rng.uniform(-1, 1.5), rng.uniform(2, 20)
+
+    def mean(arm):
+        return top * arm["dose"] / (arm["dose"] + half)
+
+    settings = {"graph": "dose -> y", "do": "dose", "ranges": {"dose": (0, 100)}, "batch": 4}
+    return pd.DataFrame({"dose": dose, "y": mean({"dose": dose}) + rng.normal(size=len(dose))}), settings, mean
+
+
 DESIGNS = {
     "4 complete blocks": (blocked, {}),
     "8 blocks of 2": (blocked, {"blocks": 8, "size": 2}),
@@ -92,11 +103,12 @@ DESIGNS = {
     "3 x 3 x 3, once, strong interactions": (factorial, {"sizes": (3, 3, 3), "interactions": 1}),
     "3 x 4, twice, unrelated means": (factorial, {"sizes": (3, 4), "repeats": 2, "own": 3}),
     "central composite": (composite, {}),
+    "doses from 0 to 100": (doses, {}),
 }
 
 
 def held(design, seed):
-    """The share of the intervals that hold: for differences from the first row's candidate, and from the best."""
+    """The share of the intervals for differences from the first row's candidate that hold, the fit, and any warning."""
     make, options = DESIGNS[design]
     log, settings, mean = make(np.random.default_rng([3, seed]), **options)
     names = settings["do"] if isinstance(settings["do"], list) else settings["do"].split("+")
@@ -148,7 +160,7 @@ def days():
 
 
 def factorial_study(world, fit, seed):
-    """3 x 3 x 4 combinations, in batches of twelve. A needle is 1 above the best of the rest, or a pit 3 below it."""
+    """3 x 3 x 4 combinations. A needle is 1 above the best of the rest. A pit lowers the best by 3."""
     rng, epsilon, cells = np.random.default_rng([5, seed]), 0.5, []
     means = effects(rng, (3, 3, 4)) / 2
     if world == "a needle":

@@ -254,4 +254,4 @@ def test_doses_are_searched_by_their_logarithms_where_the_rows_ask_for_it(tmp_pa
     answer = suggest(log, "dose -> y", "y", do="dose", ranges={"dose": (0, 100)})
     assert answer.next[0]["dose"] in (0.2, 0.5)
     answer.plot(tmp_path / "doses.svg")
-    assert "0.01 -->" in (tmp_path / "doses.svg").read_text()  # a tick
+    assert "<!-- 0.01 -->" in (tmp_path / "doses.svg").read_text()  # a tick

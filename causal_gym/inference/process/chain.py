@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from causal_gym._common import Floats
-from causal_gym.inference.process.kernel import Factor, Kernel, Pairs
+from causal_gym.inference.process.kernel import Factor, Kernel, Pairs, even_stretch
 
 DRAWS = 24
 _STARTS, _BURN_IN = 3, 10  # chains, of which the best goes on, and their first sweeps over the settings
@@ -56,13 +56,19 @@ def plausible_kernels(factors: Sequence[Factor], evidence: Evidence, has_ranges:
     return [chain.kernel(chain.swept(sweeps, rng).logs) for _ in range(DRAWS)]
 
 
+def _stretch_prior(factor: Factor, tried: Floats) -> tuple[float, float]:
+    """Who spaces doses by their logarithms expects them to act so."""
+    median, spread = _STRETCH
+    return max(median, even_stretch(np.unique(tried))) if factor.is_dose else even_stretch(factor.levels), spread
+
+
 class _Chain:
     """`logs` are those of the signal, the noise, the nugget and the interaction, then the weights, then the shapes."""
 
     def __init__(self, factors: Sequence[Factor], evidence: Evidence, has_ranges: bool) -> None:
         self._factors, self._evidence = factors, evidence
         shared = [_SIGNAL, (_FIRST_NOISE, 1.5), _NUGGET_IN_RANGE if has_ranges else _NUGGET, _INTERACTION]
-        shapes = [(_WIGGLES, _LENGTH, _STRETCH if each.is_dose else (each.stretch, 1.0)) for each in factors]
+        shapes = [(_WIGGLES, _LENGTH, _stretch_prior(*each)) for each in zip(factors, evidence.points.T)]
         priors = [*shared, *[_WEIGHT] * len(factors), *itertools.chain(*shapes)]
         medians, self._spreads = np.array(priors).T
         self._centres, self._first_shape = np.log(medians), 4 + len(factors)

@@ -42,13 +42,6 @@ class Factor:
             return self.levels
         return self.levels[np.linspace(0, len(self.levels) - 1, _MOST_LEVELS).round().astype(int)]
 
-    @property
-    def stretch(self) -> float:
-        """That which spaces its levels evenly."""
-        numbers = self.levels[np.isfinite(self.levels)]
-        above = numbers[numbers > 0]
-        return 2 * above[-1] / above[0] if self.is_number and numbers[0] >= 0 and _is_geometric(above) else _STRAIGHT
-
     def places(self, values: Floats, stretch: float) -> Floats:
         """On a scale where a number's levels run from -1 to 1. What is no number gets NaN."""
         if not self.is_number:
@@ -151,9 +144,12 @@ def _parabola(first: Floats, second: Floats) -> Floats:
     return 3 * first * second + 5 / 12 * (3 * first**2 - 1) * (3 * second**2 - 1)
 
 
-def _is_geometric(numbers: Floats) -> bool:
-    """Whether they are much more evenly spaced in their logarithms, as doses of 1, 10 and 100 are."""
-    if len(numbers) < 3:
-        return False
-    plain, logged = np.diff(numbers), np.diff(np.log(numbers))
-    return bool(2 * logged.std() / logged.mean() < plain.std() / plain.mean() - 1e-9)
+def even_stretch(levels: Floats) -> float:
+    """Logarithms, if the levels are much more evenly spaced in those, as doses of 0, 1, 10 and 100 are."""
+    numbers = levels[np.isfinite(levels)]
+    above = numbers[numbers > 0]
+    if len(above) < 3 or numbers[0] < 0:
+        return _STRAIGHT
+    plain, logged = np.diff(above), np.diff(np.log(above))
+    is_geometric = 2 * logged.std() / logged.mean() < plain.std() / plain.mean() - 1e-9
+    return float(2 * above[-1] / above[0]) if is_geometric else _STRAIGHT
