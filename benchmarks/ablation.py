@@ -69,7 +69,9 @@ def compare(variants, cases, score):
         for name, changes in variants.items():
             found = of_all(changes)
             logs = [(found["log"] - usual["log"])[case] for case in cases]
-            cells = [f"{math.exp(each.mean()):.2f} ± {each.sem():.2f}" for each in logs]
+            cells = [
+                f"{math.exp(each.mean()):.2f} ± {each.sem():.2f}, at worst {math.exp(each.max()):.2f}" for each in logs
+            ]
             yield [name, *cells, f"{found['seconds'].sum() / usual['seconds'].sum():.2f}"]
 
     table(["", *(f"{case} ({len(envs)})" for case, (envs, *_) in cases.items()), "time"], rows())
@@ -85,6 +87,7 @@ def hedge():
     cases = {"true graphs": ([("Random", each) for each in models], 800, 3), "wrong graphs": (wrong[::4], 2500, 2)}
     variants = {
         "the band is no wider below than above": [(HEDGE, "_WIDEST", 1)],
+        "doubt narrows nothing until it convinces": [(CHECK, "_NOISE", 2.999)],
     }
     compare(variants, cases, regret)
 

@@ -28,8 +28,8 @@ class SCMHedge(CheckingAgent):
     far above the best mean an arm could lie. So an arm is checked early if that costs little and a wrong graph could
     hide much. Since r grows like ln t for a neglected arm, every arm is tried in the end, whatever the graph says.
 
-    While the data contradict the graph the band is just f(r), and the agent is `BlindUCB`. It says so once, with a
-    `GraphWarning`. It cannot find an intervention that is not among its arms.
+    The band narrows as the doubt of the graph grows. While the data contradict the graph it is just f(r), and the agent
+    is `BlindUCB`. It says so once, with a `GraphWarning`. It cannot find an intervention that is not among its arms.
 
     Args:
         margin: of radius, while nothing contradicts the graph. More gains more from a true graph, and finds a best
@@ -90,7 +90,7 @@ class SCMHedge(CheckingAgent):
         self._indices.forget()
 
     def behaviour_version(self) -> int:
-        """Earlier versions drew the band otherwise, and lost their trust in the graph by degrees."""
+        """Earlier versions drew the band otherwise."""
         return 3
 
     def _favourite(self) -> int:
@@ -98,11 +98,12 @@ class SCMHedge(CheckingAgent):
 
     def _band(self) -> tuple[Floats, Floats]:
         own, indices, radius, in_play = self.knowledge.own, self._indices.values, radii(self), self._contexts.in_play
-        high = own.bounds(radius + self.margin, self.pending)
+        credit = self.knowledge.check.credit
+        high = own.bounds(radius + credit * self.margin, self.pending)
         forgone = np.minimum(indices, high)[in_play].max() - np.where(self.pulls, self._means, indices)
         stakes = forgone / own.room_above(self._means[in_play].max())
         below = np.log(np.minimum(np.maximum(stakes * math.exp(self.margin), 1), math.exp(_WIDEST * self.margin)))
-        return own.bounds(radius - below, self.pending), high
+        return own.bounds(radius - credit * below, self.pending), high
 
     def _or_observation(self, arm: int, natural: Floats, band: tuple[Floats, Floats]) -> int:
         """An observation informs many contenders at once. Take it if it forgoes less for each than the arm does."""

@@ -21,6 +21,7 @@ from causal_gym.inference.sample import RowSample
 from causal_gym.models.discrete.problem import arm_label
 
 CONVINCING = 3.0  # doubt: a Bayes factor of 20
+_NOISE = 1.0  # doubt that a true graph often meets
 _WRONG_ARMS = 6.0  # expected in a wrong graph, up to half of them, so that noise does not add up over many arms
 _RETEST = 1.25  # the tests are slow, so they are run again only once the rows have grown by this factor
 
@@ -56,6 +57,11 @@ class GraphCheck(Stateful):
         if self._final_trust is not None:
             return self._final_trust
         return self.doubt.evidence < CONVINCING and not self._contradiction
+
+    @property
+    def credit(self) -> float:
+        """From 1 while the doubt could be noise, to 0 once it convinces."""
+        return min(max((CONVINCING - self.doubt.evidence) / (CONVINCING - _NOISE), 0.0), 1.0)
 
     @property
     def reason(self) -> str | None:
