@@ -255,3 +255,9 @@ def test_doses_are_searched_by_their_logarithms_where_the_rows_ask_for_it(tmp_pa
     assert answer.next[0]["dose"] in (0.2, 0.5)
     answer.plot(tmp_path / "doses.svg")
     assert "<!-- 0.01 -->" in (tmp_path / "doses.svg").read_text()  # a tick
+
+
+def test_repeats_in_a_screen_come_with_a_note():
+    log = pd.concat([ARYLATION.sample(20, random_state=0), ARYLATION.nlargest(20, "yield")])
+    again, fresh = (suggest(log, SCREEN, "yield", do=FACTORS, batch=10, repeats=each) for each in (True, False))
+    assert "--no-repeats" in " ".join(again.notes) and "--no-repeats" not in " ".join(fresh.notes)

@@ -48,7 +48,7 @@ def advise(trial: Trial, request: Request) -> Suggestion:
         warnings=(*_doubts(analysis), *trial.warnings, *verdict.warnings, *_warnings(analysis, chosen)),
         rows=trial.rows,
         level=request.level,
-        notes=(*trial.notes, *_notes(analysis), *cut, *verdict.notes),
+        notes=(*trial.notes, *_notes(analysis, chosen), *cut, *verdict.notes),
         contradictions=tuple(found.words for found in analysis.contradictions),
         trusts_graph=analysis.trusts_graph,
         minimise=request.minimise,
@@ -147,12 +147,16 @@ def _warnings(analysis: Analysis, chosen: Sequence[int]) -> Iterator[str]:
     yield from oddities(analysis)
 
 
-def _notes(analysis: Analysis) -> Iterator[str]:
-    trial = analysis.trial
+def _notes(analysis: Analysis, chosen: Sequence[int]) -> Iterator[str]:
+    trial, candidates = analysis.trial, analysis.candidates
     if not analysis.trusts_graph:
         yield "the graph is left out of the estimates and the advice, which rest on each candidate's own trials"
     yield from analysis.notes()
-    if left_out := analysis.candidates.left_out:
+    is_wide = not trial.ranges and (candidates.size or candidates.offered) > 2 * trial.rows
+    is_repeating = analysis.request.goal == "earn" and candidates.trials[list(chosen)].any()
+    if analysis.fit == "regression" and is_wide and is_repeating:
+        yield "the advice repeats what paid well, though most is untried. To search more widely, give --no-repeats"
+    if left_out := candidates.left_out:
         yield f"left out: {left_out:,} tried interventions, past the limit of {MAX_CANDIDATES:,}"
     for covariate, values in zip(trial.covariates, trial.results.covariates.T):
         rows = np.bincount(values.astype(int), trial.results.weights) if covariate.is_block else np.zeros(0)
