@@ -77,10 +77,10 @@ def check_blocks(covariates: Sequence[Covariate], values: Floats) -> None:
 def _are_labels(column: Column) -> bool:
     """Whether its numbers repeat as those of blocks do."""
     rows = np.bincount(column.codes[~column.missing()])
-    if not np.isfinite(column.cell_numbers[np.flatnonzero(rows)]).all():
-        return not is_measurement(column)  # among measurements, a word is a mistake
     if rows[rows > 1].sum() < _REPEATED * rows.sum():
         return False
+    if not np.isfinite(column.cell_numbers[np.flatnonzero(rows)]).all():
+        return not is_measurement(column)  # among measurements, a word is a mistake
     if not is_whole(column) or len(column.distinct_numbers) > MAX_BLOCKS:
         return not is_measurement(column)
     return bool((rows == 1).sum() < _TAILS or column.distinct_numbers.min() in (0, 1))

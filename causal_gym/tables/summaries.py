@@ -88,7 +88,8 @@ def find_summaries(table: Table, used: Sequence[int], spared: Collection[str]) -
 
 def lone_at_edges(column: Column) -> Bools:
     """The first and last rows that have a word to themselves, if most rows share theirs."""
-    lone = _words_among(column, np.bincount(column.codes, minlength=len(column.cells)) == 1, ())
+    spellings = np.unique([fold(text) for text in column.cells.texts], return_inverse=True)[1]
+    lone = _words_among(column, np.bincount(spellings[column.codes], minlength=len(spellings))[spellings] == 1, ())
     edges: Bools = np.logical_and.accumulate(lone) | np.logical_and.accumulate(lone[::-1])[::-1]
     return edges if 2 * lone.sum() < len(lone) else np.zeros_like(lone)
 

@@ -87,6 +87,18 @@ def test_a_block_that_is_written_once_for_each_group_is_asked_about(label):
     assert any("If day is written only on the first row" in warning for warning in by_days(log).warnings)
 
 
+def test_a_word_among_baselines_is_named():
+    log = daily().assign(before=["about 3", *np.linspace(0, 1, 23)])
+    with pytest.raises(CausalGymError, match="column before: 'about 3' is not a number"):
+        by_days(log, "{trt, day, before} -> y", non_manipulable=["day", "before"])
+
+
+def test_a_first_row_in_capitals_is_not_taken_for_a_total():
+    log = daily().replace({"trt": {"A": "old", "B": "new", "C": "newer"}})
+    log.loc[0, "trt"] = "OLD"
+    assert not by_days(log).warnings
+
+
 def test_ages_are_a_measurement_though_they_repeat():
     rng = np.random.default_rng(0)
     log = pd.DataFrame({"trt": np.tile(["A", "B"], 60), "age": rng.normal(50, 8, 120).round()})
