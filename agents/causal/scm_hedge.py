@@ -8,12 +8,13 @@ from causal_gym._common import Floats, Log, Outcomes, real_number, whole_number
 from causal_gym.agents.causal.checking import CheckingAgent
 from causal_gym.agents.causal.indices import Indices, radii
 from causal_gym.inference import Beliefs
+from causal_gym.inference.beliefs.by_likelihood import ByLikelihood
 from causal_gym.inference.beliefs.forms import graph_beliefs
 from causal_gym.inference.likelihood.factorisation import DEFAULT_TYPES, MAX_TYPES
 from causal_gym.models import Problem
 
 _WIDEST = 2.5  # times the margin: the most that the graph may lower an arm's radius
-_HOPE = 0.6  # of the way from an arm's mean by the graph to its index, since the mean may rest on the prior alone
+_HOPE = 0.6  # of the way from an arm's mean by the likelihood to its index, since the mean may be just the prior's
 _COMMON = 0.1  # observing can stand in for an arm whose settings come up by themselves this often
 
 
@@ -25,10 +26,10 @@ class SCMHedge(CheckingAgent):
 
         c = margin + ln(forgone / room), kept between 0 and 2.5 margins.
 
-    *Forgone* is the top index less what may be hoped of the arm: a point between its mean by the graph and its index,
-    or its index while it is untried. *Room* is how far above the best mean an arm could lie. So an arm is checked early
-    if that costs little and a wrong graph could hide much. Since r grows like ln t for a neglected arm, every arm is
-    tried in the end, whatever the graph says.
+    *Forgone* is the top index less the arm's mean by the graph, or less its index while it is untried. A mean by the
+    likelihood is first moved part of the way to its index. *Room* is how far above the best mean an arm could lie. So
+    an arm is checked early if that costs little and a wrong graph could hide much. Since r grows like ln t for a
+    neglected arm, every arm is tried in the end, whatever the graph says.
 
     The band narrows as the doubt of the graph grows. While the data contradict the graph it is just f(r), and the agent
     is `BlindUCB`. It says so once, with a `GraphWarning`. It cannot find an intervention that is not among its arms.
@@ -102,7 +103,8 @@ class SCMHedge(CheckingAgent):
         own, indices, radius, in_play = self.knowledge.own, self._indices.values, radii(self), self._contexts.in_play
         credit = self.knowledge.check.credit
         high = own.bounds(radius + credit * self.margin, self.pending)
-        hoped = np.where(self.pulls, _HOPE * indices + (1 - _HOPE) * self._means, indices)
+        hope = _HOPE if isinstance(self.knowledge.by_graph, ByLikelihood) else 0
+        hoped = np.where(self.pulls, self._means + hope * (indices - self._means), indices)
         forgone = np.minimum(indices, high)[in_play].max() - hoped
         stakes = forgone / own.room_above(self._means[in_play].max())
         below = np.log(np.minimum(np.maximum(stakes * math.exp(self.margin), 1), math.exp(_WIDEST * self.margin)))
