@@ -2,10 +2,15 @@ import numpy as np
 import pytest
 from helpers import SMALL_GRAPHS, model_on, random_graph, small_model, task
 
+from causal_gym.bench.request.tasks import resolve_tasks
+from causal_gym.envs_registry.suites import SUITES
 from causal_gym.graphs import CausalGraph
+from causal_gym.inference import Inference
 from causal_gym.inference.likelihood.cellwise import arm_outcomes
+from causal_gym.inference.likelihood.fit import fit_all, make_candidate
 from causal_gym.inference.likelihood.fitter import Fitter
 from causal_gym.inference.likelihood.ipopt import IpoptPrograms
+from causal_gym.inference.likelihood.mixture import make_scratch
 from causal_gym.inference.likelihood.terms import likelihood_of
 
 
@@ -61,3 +66,17 @@ def test_each_of_many_response_types_is_distinct():
     likelihood = likelihood_of(model_on(graph, "Y", 0, {"X": 5, "Y": 5}).problem("all"), 2**16, True)
     matrix = likelihood.layout.type_terms.reshape(5 * 5**5, -1)
     assert len(np.unique(matrix, axis=0)) == 5 * 5**5 and len(np.unique(matrix)) == likelihood.term_count
+
+
+def test_a_support_of_dependent_types_does_not_break_the_fit():
+    """On these weights, to the last digit, a damped step leaves 37 types whose Cholesky factor overflows."""
+    (env,) = (each for each in SUITES["wrong-graph-suite"] if "=5:variables=10" in each and "V8 <-> V9" not in each)
+    likelihood = Inference(resolve_tasks(env)[0].make().unwrapped.problem).likelihood
+    first = "0 0 0 4 0 0 1 0 0 8 24 1084 0 0 1 2 0 5 1 1 1 0 0 0 11 561 15 413 0 1 1 0"
+    last = "1 0 0 0 0 0 0 0 1 0 0 0 0 0 0 0 0 0 0 3 0 0 0 0 0 1 0 13 0 0 2 0"
+    weights = np.zeros(likelihood.term_count)
+    weights[84:148] = np.array(f"{first} {last}".split(), float) + 0.25
+    weights[117:124:2] = 9.814812687864167, 10.298004809235584, 2.562731990806019, 1.475241650672162
+    weights[125:132:2] = 10.12110296770912, 41.18577738118238, 1.5104189963900125, 5.633829930578172
+    layout = likelihood.layout
+    assert fit_all(layout, weights, make_candidate(likelihood), 0.0655, make_scratch(layout)) <= 0.0655

@@ -21,6 +21,7 @@ from causal_gym.inference.likelihood.terms import Block, Layout
 _MAX_NEWTON_STEPS = 100
 _NEGLIGIBLE = 1e-11  # weights below this share of the total count as 0
 _RIDGE = 1e-13  # relative to the diagonal, because weights span many orders of magnitude
+_RESCUE = 1e-8  # a further ridge, once a support of many dependent types has broken the factorisation
 
 TypeTerms = NDArray[np.uint32]
 
@@ -68,7 +69,7 @@ def fit_mixture(
     while end_term < block.end_term and layout.term_stratum[end_term] < strata:
         end_term += 1
 
-    gap = 0.0
+    gap, ridge = 0.0, 0.0
     for step in range(_MAX_NEWTON_STEPS + 1 if total > 0 else 0):
         size = _gather_support(mass, scratch)
         mass_sum = _mix(matrix, block, strata, mass, size, chances, scratch)
@@ -80,7 +81,10 @@ def fit_mixture(
         # While the support looks right, the next Newton step's search for a better type is soon enough.
         searching = mass[steepest] == 0
         enough = max(0.25 * tolerance, 0.02 * min(gap, total))
-        _solve_quadratic(matrix, block, strata, total, size, searching, enough, scratch)
+        _solve_quadratic(matrix, block, strata, total, size, searching, enough, ridge, scratch)
+        if not math.isfinite(scratch.change[block.first_term : end_term].sum()):
+            ridge = _RESCUE
+            continue
         length = _step_length(weights, total, chances, block.first_term, end_term, layout, scratch)
         for k in range(block.types):
             mass[k] += length * (scratch.proposal[k] - mass[k])
@@ -173,12 +177,13 @@ def _solve_quadratic(
     size: int,
     searching: bool,
     enough: float,
+    ridge: float,
     scratch: Scratch,
 ) -> None:
     """Lawson and Hanson's active set on Newton's quadratic. Leaves `proposal` and `change`."""
     support, direction, proposal = scratch.support, scratch.direction, scratch.proposal
     for place in range(size):
-        _extend_cholesky(matrix, block, strata, place, scratch)
+        _extend_cholesky(matrix, block, strata, place, ridge, scratch)
     for _ in range(10 + 4 * len(support)):
         for place in range(size):
             direction[place] = _type_slope(matrix, block, strata, support[place], scratch) - total
@@ -204,12 +209,12 @@ def _solve_quadratic(
         if slope - total <= enough or proposal[entering] > 0:
             return
         support[size] = entering
-        _extend_cholesky(matrix, block, strata, size, scratch)
+        _extend_cholesky(matrix, block, strata, size, ridge, scratch)
         size += 1
 
 
 @part
-def _extend_cholesky(matrix: TypeTerms, block: Block, strata: int, place: int, scratch: Scratch) -> None:
+def _extend_cholesky(matrix: TypeTerms, block: Block, strata: int, place: int, ridge: float, scratch: Scratch) -> None:
     """Add the factor's term for `support[place]`. Two types interact through the terms that they share."""
     factor = scratch.cholesky
     own = np.uint64(scratch.support[place] * block.strata)
@@ -225,7 +230,7 @@ def _extend_cholesky(matrix: TypeTerms, block: Block, strata: int, place: int, s
         if earlier < place:
             factor[place, earlier] = rest / factor[earlier, earlier]
         else:
-            factor[place, place] = math.sqrt(max(rest, _RIDGE * hessian, 1e-100))
+            factor[place, place] = math.sqrt(max(rest, _RIDGE * hessian, 1e-100) + ridge * hessian)
 
 
 @part
