@@ -26,10 +26,10 @@ class SCMHedge(CheckingAgent):
 
         c = margin + ln(forgone / room), kept between 0 and 2.5 margins.
 
-    *Forgone* is the top index less the arm's mean by the graph, or less its index while it is untried. A mean by the
-    likelihood is first moved part of the way to its index. *Room* is how far above the best mean an arm could lie. So
-    an arm is checked early if that costs little and a wrong graph could hide much. Since r grows like ln t for a
-    neglected arm, every arm is tried in the end, whatever the graph says.
+    *Forgone* is the top index less the arm's mean by the graph. A mean by the likelihood is first moved part of the way
+    to its index, or all the way while the arm is untried. *Room* is how far above the best mean an arm could lie. So an
+    arm is checked early if that costs little and a wrong graph could hide much. Since r grows like ln t for a neglected
+    arm, every arm is tried in the end, whatever the graph says.
 
     The band narrows as the doubt of the graph grows. While the data contradict the graph it is just f(r), and the agent
     is `BlindUCB`. It says so once, with a `GraphWarning`. It cannot find an intervention that is not among its arms.
@@ -103,8 +103,9 @@ class SCMHedge(CheckingAgent):
         own, indices, radius, in_play = self.knowledge.own, self._indices.values, radii(self), self._contexts.in_play
         credit = self.knowledge.check.credit
         high = own.bounds(radius + credit * self.margin, self.pending)
-        hope = _HOPE if isinstance(self.knowledge.by_graph, ByLikelihood) else 0
-        hoped = np.where(self.pulls, self._means + hope * (indices - self._means), indices)
+        hoped = self._means
+        if isinstance(self.knowledge.by_graph, ByLikelihood):
+            hoped = hoped + np.where(self.pulls, _HOPE, 1) * (indices - hoped)
         forgone = np.minimum(indices, high)[in_play].max() - hoped
         stakes = forgone / own.room_above(self._means[in_play].max())
         below = np.log(np.minimum(np.maximum(stakes * math.exp(self.margin), 1), math.exp(_WIDEST * self.margin)))
