@@ -172,7 +172,7 @@ def factorial_study(world, fit, seed):
         batch = max(12, len(log) // 8)
         answer = suggest(log, reward="y", goal="find", epsilon=epsilon, batch=batch, seed=seed, fit=fit, **settings)
         if answer.stop:
-            return len(log), means.max() - mean(answer.best) > epsilon, "regression" in answer.rests_on
+            return len(log), means.max() - mean(answer.best) > epsilon, bool(answer.warnings)
         new = factorial_log(means, [[int(level[1:]) for level in arm.values()] for arm in answer.next], rng)[0]
         log = pd.concat([log, new], ignore_index=True) if len(log) else new
 
@@ -181,10 +181,10 @@ def verdicts():
     def rows():
         for world, fit in itertools.product(("simple effects", "a pit at the top", "a needle"), ("auto", "cells")):
             runs = joblib.Parallel(-1)(joblib.delayed(factorial_study)(world, fit, seed) for seed in range(100))
-            used, wrong, by_regression = np.array(runs).T
-            yield [world, fit, int(wrong.sum()), f"{used.mean():.0f} ± {stats.sem(used):.0f}", int(by_regression.sum())]
+            used, wrong, warned = np.array(runs).T
+            yield [world, fit, wrong.sum(), wrong @ warned, f"{used.mean():.0f} ± {stats.sem(used):.0f}"]
 
-    table(["100 studies", "fit", "wrong stops", "rows", "rest on the regression"], rows())
+    table(["100 studies", "fit", "wrong stops", "of those, with a warning", "rows"], rows())
 
 
 if __name__ == "__main__":

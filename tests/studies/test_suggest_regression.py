@@ -135,6 +135,16 @@ def test_a_verdict_by_regression_says_so_and_waits_for_the_leader():
     assert "own trials alone it would be to go on" in answer.warnings[0] and "16 of them have no" in answer.warnings[0]
 
 
+@pytest.mark.parametrize("shown", [[], [12.0]])
+def test_a_verdict_waits_for_a_combination_that_is_untried_or_paid_most(shown):
+    cells = [cell for cell in itertools.product("abcd", "efgh") if cell != ("a", "e")] * 2 + [("d", "h")] * 6
+    log = pd.DataFrame(cells, columns=["P", "Q"])
+    log["y"] = 5 * (log["P"] == "d") + 5 * (log["Q"] == "h") + np.random.default_rng(0).normal(size=len(log))
+    log = pd.concat([log, pd.DataFrame({"P": "a", "Q": "e", "y": shown})])
+    answer = suggest(log, "{P, Q} -> y", "y", do="P+Q", goal="find", epsilon=8)
+    assert not answer.stop and answer.next == ({"P": "a", "Q": "e"},)
+
+
 def test_a_verdict_that_the_cells_share_rests_on_nothing():
     log = pd.DataFrame(list(itertools.product((0, 1), repeat=2)) * 4, columns=["P", "Q"])
     log["y"] = 9 * log["P"] + 9 * log["Q"] + np.random.default_rng(0).normal(size=16)

@@ -14,6 +14,7 @@ from causal_gym.inference.joint import Joint
 from causal_gym.inference.least_squares import Runs, WithinCells, adjusted_means
 from causal_gym.inference.process.fit import Process, point_kinds
 from causal_gym.inference.process.kernel import LEFT_ALONE
+from causal_gym.inference.spreads import LEAST_ROWS
 from causal_gym.models.discrete.problem import Intervention, State
 from causal_gym.models.frozen import FrozenDict
 from causal_gym.studies.suggesting.analysis import Basis
@@ -102,9 +103,16 @@ class ByRegression(ByFit):
     def _joint_of(self, process: Process) -> Joint:
         points = self._space.points(self.candidates.problem.arms)
         joint = process.joint(points)
+        if self.request.goal == "find" and self.request.repeats and not self.trial.ranges:
+            joint.least_rows = self._least_rows(joint.means)
         is_known = (self.candidates.trials == 0) | (joint.rows > 0)  # or else its rows were counted for other arms
         joint = joint if is_known.all() else self._with_own(joint.only(is_known))
         return joint.only(~self._unknown(points).any(axis=1))
+
+    def _least_rows(self, means: Floats) -> Floats:
+        """A verdict must not shrink away a *needle*: a combination that is far better than its factors suggest."""
+        could_try_all = self.trial.rows >= self._size  # so that doing so at most doubles the rows
+        return np.where(self._own.joint.means > means.max(), LEAST_ROWS, float(could_try_all))
 
     @cached_property
     def _confounded(self) -> list[tuple[int, float]]:

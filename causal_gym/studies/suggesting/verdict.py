@@ -44,7 +44,7 @@ def judge(analysis: Analysis, best: int | None) -> Verdict:
         basis = analysis.basis(tolerance)
         fields |= {"stop": True, "rows_to_go": 0, "cost_to_go": 0.0, "rests_on": basis.rests_on}
         grounds = [_grounds(analysis, basis)] if basis.rests_on else []
-        is_bold = "regression" in basis.rests_on and _untried(analysis) > 0
+        is_bold = _may_miss_a_needle(analysis, basis)
         return Verdict(chosen, winner, fields, grounds if is_bold else [], notes if is_bold else notes + grounds)
     if best is not None and analysis.units.spread and (plan := analysis.rows_to_go(best, tolerance)) is not None:
         amounts = plan.sum(), plan @ analysis.candidates.problem.arm_costs
@@ -100,14 +100,19 @@ def _untried(analysis: Analysis) -> float:
     return candidates.size - tried - candidates.left_out if candidates.size else candidates.offered - tried
 
 
+def _may_miss_a_needle(analysis: Analysis, basis: Basis) -> bool:
+    is_thin = (analysis.candidates.trials[: analysis.candidates.offered] < LEAST_ROWS).any()
+    return "regression" in basis.rests_on and bool(is_thin or _untried(analysis) > 0)
+
+
 def _grounds(analysis: Analysis, basis: Basis) -> str:
     arms, untried = analysis.candidates.problem.arms, _untried(analysis)
     said = "none has any" if basis.own_leader is None else f"{arm_label(arms[basis.own_leader])} leads"
     if untried > 0 and basis.own_leader is not None:
         count = "most values in the ranges" if analysis.trial.ranges else f"{untried:,.0f} of them"
         said += f", but {count} {'has' if untried == 1 else 'have'} no trials"
-    risk = ". A combination that is far better than its factors suggest would be missed"
+    risk = ". A combination that is far better than its factors suggest could be missed"
     return (
         f"the verdict rests on the {' and the '.join(basis.rests_on)}. By the candidates' own trials alone it would be "
-        f"to go on: {said}{risk if 'regression' in basis.rests_on and untried > 0 else ''}"
+        f"to go on: {said}{risk if _may_miss_a_needle(analysis, basis) else ''}"
     )
