@@ -40,7 +40,7 @@ class Factor:
         """The levels that a mean is taken over."""
         if not self.is_number or len(self.levels) <= _MOST_LEVELS:
             return self.levels
-        return self.levels[np.linspace(0, len(self.levels) - 1, _MOST_LEVELS).round().astype(int)]
+        return self.levels.take(np.linspace(0, len(self.levels) - 1, _MOST_LEVELS).round().astype(np.int64))
 
     def places(self, values: Floats, stretch: float) -> Floats:
         """On a scale where a number's levels run from -1 to 1. What is no number gets NaN."""

@@ -107,7 +107,7 @@ class ByRegression(ByFit):
             joint.least_rows = self._least_rows(joint.means)
         is_known = (self.candidates.trials == 0) | (joint.rows > 0)  # or else its rows were counted for other arms
         joint = joint if is_known.all() else self._with_own(joint.only(is_known))
-        return joint.only(~self._unknown(points).any(axis=1))
+        return joint.only(self._unknown(points).sum(axis=1) == 0)
 
     def _least_rows(self, means: Floats) -> Floats:
         """A verdict must not shrink away a *needle*: a combination that is far better than its factors suggest."""
