@@ -51,6 +51,7 @@ def test_experiment_tutorial(tmp_path):
     assert len(sprays) < 72 and sprays.isin(list("CDE")).sum() > sprays.isin(list("ABF")).sum()
 
 
+@pytest.mark.slow
 def test_factorial_tutorial(tmp_path):
     page = ROOT / "docs" / "tutorial-factorial.md"
     shutil.copy(ROOT / "tests" / "data" / "trials" / "yates.oats.txt", tmp_path)

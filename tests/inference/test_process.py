@@ -60,14 +60,14 @@ def test_the_chain_finds_which_factor_matters_and_the_noise():
 
 
 def test_past_the_exact_size_the_effects_are_still_found(monkeypatch):
-    for name, value in (("_MOST_EXACT", 100), ("_ANCHORS", 100), ("_MOST_WEIGHED", 60), ("_CHUNK", 700)):
+    for name, value in (("_MOST_EXACT", 100), ("_ANCHORS", 100), ("_CHUNK", 700)):
         monkeypatch.setattr(fit, name, value)
     rng, factors = np.random.default_rng(0), [Factor(np.arange(6.0), False)] * 5
     points, effects = rng.integers(6, size=(2200, 5)), rng.normal(0, 0.4, (5, 6))
     truth = effects[np.arange(5), points].sum(axis=1)
     process = fit.Process(factors, points[200:] * 1.0, Runs.plain(truth[200:] + rng.normal(0, 0.5, 2000)))
     means, errors = process.marginals(points[:200] * 1.0)
-    assert np.std(means - truth[:200]) < 0.15 and np.mean(np.abs(means - truth[:200]) < 2 * errors) > 0.93
+    assert np.std(means - truth[:200]) < 0.1 and np.mean(np.abs(means - truth[:200]) < 2 * errors) > 0.93
 
 
 class RegressedHedge(SCMHedge):

@@ -271,6 +271,7 @@ def test_doubtful_reward_values_are_refused(log, declaration, reward, values, ca
         suggest(log, "X -> Y" + declaration, reward, reward_values=values)
 
 
+@pytest.mark.slow
 def test_reward_values_on_the_command_line(tmp_path):
     (tmp_path / "graph.txt").write_text("X -> Y")
     command = ["suggest", saved(tmp_path, GRADED, "csv"), "--graph", tmp_path / "graph.txt", "--reward", "Y", "--json"]

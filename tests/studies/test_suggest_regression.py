@@ -117,6 +117,7 @@ def test_a_screen_is_steered_by_its_goal_and_by_what_is_pending():
     assert not pd.concat([log.astype(str), high, later])[FACTORS].duplicated().any()
 
 
+@pytest.mark.slow
 def test_a_space_of_a_billion_is_searched_one_factor_at_a_time():
     rng, names = np.random.default_rng(0), [f"F{number}" for number in range(30)]
     log = pd.DataFrame(rng.integers(2, size=(60, 30)), columns=names)
@@ -228,6 +229,7 @@ def test_the_figure_shows_the_effects_or_the_surface_and_the_next_runs(ask, word
     assert words in text and "next: do(" in text
 
 
+@pytest.mark.slow
 def test_on_the_command_line(tmp_path):
     composite().to_csv(tmp_path / "log.csv", index=False)
     (tmp_path / "graph.txt").write_text("{time, heat, block} -> y")
