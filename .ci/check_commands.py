@@ -43,3 +43,10 @@ pd.DataFrame({"X": x, "C": z > 0, "Y": x + rng.normal(size=2000)}).to_csv("trial
 Path("trial.dot").write_text("digraph { X -> Y; Y -> C [dir=back] }")
 shown = command("suggest trial.csv.gz --graph trial.dot --reward Y --do X --context C --goal find --plot n.png")
 assert shown.count("Stop, and use do(X=1)") == 2
+
+plots = pd.DataFrame({"X": x[:60], "dose": rng.choice([0, 1, 10, 100], 60), "day": np.arange(60) % 5})
+plots.assign(Y=5 * plots["X"] + plots["day"] + rng.normal(size=60)).to_csv("plots.csv", index=False)
+Path("plots.txt").write_text("{X, dose, day} -> Y")
+for fit in ("--fit cells", "--range dose=0:100"):
+    asked = f"suggest plots.csv --graph plots.txt --reward Y --do X+dose --non-manipulable day {fit}"
+    assert "Best so far: do(X=1" in command(f"{asked} --goal find --batch 4 --plot d.png")

@@ -103,7 +103,7 @@ def arylation():
 
 def baybe():
     """Needs `pip install baybe`."""
-    table(["", "replays", "reaches the top 1%", "mean yield"], replays({"BayBE": (with_baybe, {})}, 40))
+    table(["", "replays", "reaches the top 1%", "mean yield"], replays({"BayBE": (with_baybe, {})}, 30))
 
 
 def simulated_screen(instance, sizes=None):

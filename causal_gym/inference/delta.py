@@ -6,6 +6,7 @@ weights. Each stratum's mean and each chance is a *source* of error, independent
 """
 
 import functools
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -115,7 +116,7 @@ class NumericRows:
         problem = self._problem
         exchange = _exchange_of(problem)
         tallied = self._tallied(exchange.essential, {targets: _stand_ins(exchange, targets) for targets in self._log})
-        likelihood = likelihood_in_reach(problem, max_types=1, by_arm=True)
+        likelihood = None if _arms_are_strata(problem) else likelihood_in_reach(problem, max_types=1, by_arm=True)
         if likelihood is None:
             return tallied
         try:
@@ -190,6 +191,13 @@ class NumericRows:
                     terms = likelihood.first_term[factor] + 1 + given @ likelihood.strides(factor.scope, factor.given)
                     moments += self._sample.moments(self._rows[targets], terms, likelihood.term_count)
         return moments
+
+
+def _arms_are_strata(problem: Problem) -> bool:
+    """Whether they are just the combinations of the reward's parents, so that its table adds nothing to tallies."""
+    parents = problem.graph.parents(problem.reward)
+    is_whole = len(problem.arms) == math.prod(len(problem.domains[name]) for name in parents)
+    return is_whole and all(set(targets) == set(parents) for targets in problem.arms_by_targets)
 
 
 @functools.lru_cache(maxsize=4)

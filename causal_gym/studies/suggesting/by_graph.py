@@ -19,6 +19,7 @@ from causal_gym.inference.beliefs.own import PRIOR
 from causal_gym.inference.check import CONVINCING, told_apart
 from causal_gym.inference.contests.by_student import least_rows
 from causal_gym.inference.contradictions import Contradiction
+from causal_gym.inference.delta import held_sparsely
 from causal_gym.inference.kl import interval_radius
 from causal_gym.inference.knowledge import Knowledge
 from causal_gym.inference.likelihood.factorisation import DEFAULT_TYPES
@@ -92,7 +93,7 @@ class ByGraph(Analysis):
         found, numeric = independent_contrasts(self._less_margin(), weights), self._numeric()
         if numeric is None or not numeric.sample.scale:
             return found
-        errors, freedom = numeric.found.errors(weights @ numeric.found.loadings)
+        errors, freedom = numeric.found.errors(held_sparsely(weights) @ numeric.found.loadings)
         widths = numeric.sample.unit * errors * stdtrit(freedom, (1 + self.request.level) / 2)
         widths, middles = np.where(found.identified, widths, np.inf), np.nan_to_num(found.means)
         return found._replace(low=middles - widths, high=middles + widths)
