@@ -87,7 +87,7 @@ def hedge():
     cases = {"true graphs": ([("Random", each) for each in models], 800, 3), "wrong graphs": (wrong[::4], 2500, 2)}
     variants = {
         "the band is no wider below than above": [(HEDGE, "_WIDEST", 1)],
-        "no hope beyond an arm's mean": [(HEDGE, "_HOPE", 0)],
+        "no hope beyond a tried arm's mean": [(HEDGE, "_HOPE", 0)],
         "doubt narrows nothing until it convinces": [(CHECK, "_NOISE", 2.999)],
     }
     compare(variants, cases, regret)
