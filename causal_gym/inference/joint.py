@@ -56,10 +56,16 @@ class Joint:
         covariance = self.covariance + other.covariance * np.outer(is_new, is_new)
         return replace(self, covariance=covariance, is_pooled=self.is_pooled and not is_new.any(), **by_arm)
 
-    def contrasts(self, weights: Floats, level: float) -> tuple[Floats, Floats]:
-        """For each row of weights on the arms: the weighted sum, and half the width of its interval."""
+    def contrasts(self, weights: Floats, level: float, unknown: Floats | None = None) -> tuple[Floats, Floats]:
+        """For each row of weights on the arms: the weighted sum, and half the width of its interval.
+
+        `unknown` says how much each mean holds of some things that the rows cannot tell. A sum is open unless they
+        cancel in it, as they do in a main effect when blocks hide only an interaction.
+        """
         is_open = np.isnan(self.means)
         needs_open = np.abs(weights) @ is_open > 0
+        if unknown is not None:
+            needs_open |= (np.abs(weights @ unknown) > 1e-6).any(axis=1)
         errors = np.sqrt(((weights @ self.covariance) * weights).sum(axis=1).clip(0))
         widths = errors * stdtrit(self.freedom_of(weights), (1 + level) / 2)
         return np.where(needs_open, np.nan, weights @ np.nan_to_num(self.means)), np.where(needs_open, np.inf, widths)

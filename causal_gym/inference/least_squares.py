@@ -69,6 +69,11 @@ class WithinCells:
         self.residuals: Floats = within - self._covariates @ self.slopes + (self.centres @ self.slopes)[cells]
         self.freedom = float(self.rows.sum() - np.count_nonzero(self.rows) - is_known.sum())
 
+    @classmethod
+    def overall(cls, runs: Runs) -> "WithinCells":
+        """With all rows in one cell, so by the covariates alone."""
+        return cls(runs, np.zeros(len(runs.rewards), np.int64), 1)
+
     @cached_property
     def scatters(self) -> Floats:
         """By cell, the sum of the squared residuals."""
@@ -114,12 +119,6 @@ class Adjusted(NamedTuple):
     is_by_block: bool
     whole: Joint
     unknown: Floats
-
-    def contrasts(self, weights: Floats, level: float) -> tuple[Floats, Floats]:
-        """As `Joint`'s. A main effect can be known though its cells are not, as when blocks hide an interaction."""
-        is_open = (np.abs(weights @ self.unknown) > 1e-6).any(axis=1)
-        means, widths = self.whole.contrasts(weights, level)
-        return np.where(is_open, np.nan, means), np.where(is_open, np.inf, widths)
 
 
 def adjusted_means(runs: Runs, cells: Ints, count: int, step: float = 0.0) -> Adjusted:

@@ -63,7 +63,7 @@ class Process:
     def __init__(self, factors: Sequence[Factor], points: Floats, runs: Runs, has_ranges: bool = False) -> None:
         self.factors, self.points, self.runs = factors, points, runs
         # The kernels' priors are for what the covariates leave.
-        overall = WithinCells(runs, np.zeros(len(points), np.int64), 1)
+        overall = WithinCells.overall(runs)
         spread = np.sqrt(overall.scatters[0] / max(overall.freedom, 1))
         self._level, self._unit = overall.means[0], spread if spread > 1e-6 else 1.0
         self._freedom, self._centre = max(overall.freedom, 1), overall.centres.toarray()[0]

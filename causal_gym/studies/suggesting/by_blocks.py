@@ -34,7 +34,7 @@ class ByBlocks(ByFit):
     def contrasts(self, weights: Floats) -> Estimates:
         if not self._adjusted.confounded.any():
             return super().contrasts(weights)
-        return self._intervals(*self._adjusted.contrasts(weights, self.request.level))
+        return self._intervals(*self._adjusted.whole.contrasts(weights, self.request.level, self._adjusted.unknown))
 
     def warnings(self) -> Iterator[str]:
         arms, names = self.candidates.problem.arms, " and ".join(self.adjusted_for())

@@ -72,9 +72,8 @@ class ByRegression(ByFit):
 
     def margin_contrasts(self, margins: Sequence[Intervention], weights: Floats) -> Estimates:
         points = self._space.margins(margins)
-        means, widths = self._process.joint(points).contrasts(weights, self.request.level)
-        is_open = (np.abs(weights @ self._unknown(points)) > 1e-6).any(axis=1)
-        return self._intervals(np.where(is_open, np.nan, means), widths)
+        joint = self._process.joint(points)
+        return self._intervals(*joint.contrasts(weights, self.request.level, self._unknown(points)))
 
     def surface(self, best: int) -> Surface | None:
         arm = self.candidates.problem.arms[best]
@@ -170,7 +169,7 @@ class ByRegression(ByFit):
 def _is_explained(values: Floats, runs: Runs) -> bool:
     """Whether the covariates leave nothing of their spread."""
     scaled = runs._replace(rewards=(values - values.mean()) / values.std())
-    return bool(WithinCells(scaled, np.zeros(len(values), np.int64), 1).scatters[0] < 1e-9)
+    return bool(WithinCells.overall(scaled).scatters[0] < 1e-9)
 
 
 def _grid(low: float, high: float, knee: float | None) -> Floats:

@@ -22,7 +22,7 @@ def oddities(analysis: Analysis) -> Iterator[str]:
         return
     runs = runs_of(trial, sample.values)
     first, cells = distinct_rows(settings_of(trial, trial.results) + 1)
-    fit, overall = WithinCells(runs, cells, len(first)), WithinCells(runs, np.zeros_like(cells), 1)
+    fit, overall = WithinCells(runs, cells, len(first)), WithinCells.overall(runs)
     # A row that is its candidate's only one can be held only against all the others.
     residuals = np.where(fit.rows[cells] > 1, fit.residuals, overall.residuals)
     # Of two rows in a cell or a block, the one to name is the further from the middle.

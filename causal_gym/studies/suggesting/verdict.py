@@ -61,7 +61,7 @@ def default_epsilon(trial: Trial) -> tuple[float, str]:
     epsilon, words = _SHARE_OF_SPREAD * sample.scale, "a twentieth of the reward's standard deviation"
     if trial.covariates and trial.pay is None and sample.scale:
         runs = runs_of(trial, (trial.results.paid - sample.centre) / sample.scale)
-        fit = WithinCells(runs, np.zeros(len(runs.rewards), np.int64), 1)
+        fit = WithinCells.overall(runs)
         if 0 < fit.scatters[0] < fit.freedom:
             epsilon, words = epsilon * math.sqrt(fit.scatters[0] / fit.freedom), f"{words}, less the covariates' part"
     # The spread of a rare outcome is many times its rate, so a twentieth of it would hide differences that matter.
