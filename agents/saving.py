@@ -50,7 +50,7 @@ def save_agent(agent: Agent, path: FilePath) -> None:
         "format": FORMAT,
         "agent": type(agent).__name__ if is_ours else path_of(type(agent)),
         "seed": agent._entropy,
-        "graph": [graph.variables, graph.directed, graph.bidirected],
+        "graph": graph and [graph.variables, graph.directed, graph.bidirected],
         "problem_class": type(agent.problem).__name__,
         "problem": agent.problem.as_data(),
         "settings": _encoded(agent, "setting", agent.saved_settings(), arrays),
@@ -90,7 +90,7 @@ def load_agent(path: FilePath, agent_class: type[Agent] | None = None) -> Any:
 
 def _restored(agent_class: type[Agent], header: dict[str, Any], arrays: Mapping[str, Any]) -> Agent:
     problem_class = getattr(models, header.get("problem_class", "Problem"))
-    problem = problem_class.from_data(CausalGraph(*header["graph"]), header["problem"])
+    problem = problem_class.from_data(header["graph"] and CausalGraph(*header["graph"]), header["problem"])
     agent = agent_class(problem, seed=header.get("seed"), **decode(header["settings"], arrays))
     state = {**decode({name: header[name] for name in header.keys() - _RESERVED}, arrays), **arrays}
     agent.restore_state(from_format_1(agent, state) if header["format"] == 1 else state)

@@ -63,6 +63,9 @@ ENVIRONMENTS = {
         "vector:ParallelVectorEnv",
         HORIZON,
     ),
+    "CausalBandit-FewParents-v0": Listing(
+        "sources:FewParentsEnv", "Shahverdikondori et al.: the graph is unknown", "vector:FewParentsVectorEnv", 2000
+    ),
     "CausalBandit-Benign-v0": Listing(
         "sources:BenignEnv", "Bilodeau et al.: 20 arms act through one signal", "vector:BenignVectorEnv", BENIGN_HORIZON
     ),

@@ -38,8 +38,9 @@ class Lattimore(BanditAgent):
         self._plain = problem.arms_by_targets[()][0]
         self._columns, self._settings = problem.arm_values.argmax(axis=1), problem.arm_values.max(axis=1)
         self._matches, self._matched_sums = np.zeros((2, len(problem.arms)))
-        caused = {effect for _, effect in problem.graph.directed}.union(*problem.graph.bidirected)
-        if misread := problem.graph.ordered(caused.intersection(set().union(*problem.arms))):
+        graph = problem.known_graph
+        caused = {effect for _, effect in graph.directed}.union(*graph.bidirected)
+        if misread := problem.ordered(caused.intersection(set().union(*problem.arms))):
             warnings.warn(
                 f"lattimore takes seeing a value for setting it, but {misread[0]} has a cause or a confounder, so it "
                 "may name a wrong arm however long it runs: use scm-top-two",

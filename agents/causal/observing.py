@@ -68,7 +68,7 @@ class ObservingAgent(BanditAgent):
     def _with_context(self, targets: tuple[str, ...]) -> tuple[str, ...]:
         if not self._has_contexts:
             return targets
-        graph = self.problem.graph
-        if earlier := graph.ordered(graph.ancestors(self.problem.context).intersection(targets)):
+        problem = self.problem
+        if earlier := problem.ordered(problem.before_context.intersection(targets)):
             raise DataError(f"the log has rows that set {earlier[0]}, which no arm may, since it affects the context")
-        return graph.ordered([*targets, *self.problem.context])
+        return problem.ordered([*targets, *problem.context])

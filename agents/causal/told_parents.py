@@ -31,7 +31,7 @@ class ToldParentsAgent(BanditAgent):
     def __init__(self, problem: Problem, *, seed: int | None, parent_distributions: ArrayLike | None) -> None:
         super().__init__(problem, seed=seed)
         self._check_problem()
-        parents = problem.graph.parents(problem.reward)
+        parents = problem.known_graph.parents(problem.reward)
         self._columns = [problem.variables.index(name) for name in parents]
         self._sizes = [problem.sizes[name] for name in parents]
         shape = (len(problem.contexts), len(problem.arms), math.prod(self._sizes))

@@ -33,6 +33,8 @@ def problem_and_gaps(env: Any) -> tuple[Problem, Floats]:
         raise UsageError(f"regret bounds are for rewards in [0, 1], and {bandit.problem.reward} can be any number")
     if bandit.problem.context:
         raise UsageError("regret bounds are for causal bandits with no context: make the environment with context=[]")
+    if bandit.arm_gaps.min() > 0:
+        raise ModelError("the best intervention is no arm, so every agent's regret grows in step with the rounds")
     return bandit.problem, bandit.arm_gaps
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from causal_gym._common import Floats, Ints, action_index
 from causal_gym._output import rendering
 from causal_gym.errors import UsageError, unknown
+from causal_gym.graphs import CausalGraph
 from causal_gym.models.discrete.mechanisms import TIE
 from causal_gym.models.protocols import BanditModel, BanditProblem, Sampler
 
@@ -112,16 +113,17 @@ class BanditEnv(gym.Env[Row, Any]):
         return next(self._draws[entry])
 
 
-def gaps_of(means: Floats, tie: float) -> Floats:
-    """Along the last axis, the best mean less each one. It is exactly 0 for every best one, and where there is none."""
-    gaps = means.max(axis=-1, keepdims=True) - means
+def gaps_of(means: Floats, tie: float, rivals: Floats | None = None) -> Floats:
+    """Along the last axis, the best of the means, or of `rivals`, less each. It is exactly 0 for a tie, and for NaN."""
+    gaps = (means if rivals is None else rivals).max(axis=-1, keepdims=True) - means
     return np.where(gaps >= tie, gaps, 0.0)
 
 
 def graph_picture(problem: Any, title: str, marked: Any, values: Mapping[str, object], cuts: bool = True) -> Any:
     from causal_gym.graphs.drawing import graph_figure  # matplotlib is slow to import
 
-    figure = graph_figure(problem.graph, problem.reward, title=title, marked=marked, values=values, cuts=cuts)
+    graph = problem.graph or CausalGraph(problem.variables)
+    figure = graph_figure(graph, problem.reward, title=title, marked=marked, values=values, cuts=cuts)
     canvas: Any = figure.canvas
     with rendering():
         canvas.draw()

@@ -1,8 +1,11 @@
 """The structural causal bandit as a Gymnasium environment."""
 
+import hashlib
+import json
 import math
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
@@ -12,10 +15,11 @@ from causal_gym._common import Floats, Ints, whole_number
 from causal_gym._terminal import printable
 from causal_gym.envs.bandit import BanditEnv, gaps_of, graph_picture
 from causal_gym.errors import LimitError, UsageError, unknown
-from causal_gym.graphs.sources import GraphSource
+from causal_gym.graphs.sources import GraphSource, is_unknown
 from causal_gym.models import CausalModel, Problem
 from causal_gym.models.discrete.contexts import ContextSampler
 from causal_gym.models.discrete.mechanisms import TIE
+from causal_gym.models.discrete.posing import TOLD, check_needs_no_graph, named_arms, search_space
 from causal_gym.models.discrete.problem import Arms, Costs, Intervention, arm_label
 from causal_gym.models.discrete.replay import ReplayModel
 from causal_gym.models.frozen import FrozenDict
@@ -44,6 +48,7 @@ class CausalBanditEnv(BanditEnv):
 
     ## Info
     `regret`, a float: the best arm's exact mean less the pulled arm's, in the round's context. It is 0.0 after a reset.
+    Under `arms="told"` the best of all interventions takes that arm's place.
 
     ## Starting state
     A draw with no intervention. A reset never changes the model.
@@ -52,9 +57,13 @@ class CausalBanditEnv(BanditEnv):
     An episode is a whole run. It never terminates, and `gym.make` truncates it at `max_episode_steps` (800).
 
     ## Arguments
-    - `arms`: `"pomis"`, `"mis"`, `"all"`, `"all-at-once"`, `"atomic"`, or a list of mappings, kept in its order.
+    - `arms`: `"pomis"` (the default), `"mis"`, `"all"`, `"all-at-once"`, `"atomic"`, `"up-to-2"` with any number, or a
+      list of mappings, kept in its order. `"told"` gives the POMISs of the graph that agents are told. Regret is then
+      from the best of all interventions, which they may lack.
     - `graph`: the graph that agents are told in place of the model's: text, a file or a `CausalGraph`, over the same
-      variables in any order. Arms, observations, means, regret and bounds stay the model's.
+      variables in any order. Observations, means and bounds stay the model's, and so do arms other than `"told"`.
+      With `"unknown"`, `problem.graph` is None, the variables come in a shuffled order that the model fixes, the
+      default arms are `"all"`, and those that need a graph are refused.
     - `costs`: as in `{"X": 20}`. A pull costs 1, plus this for each variable that it sets: `problem.arm_costs`. Costs
       change no reward and end no episode. The scores `simple-regret` and `best-arm` count them against a budget.
     - `context`: variables that are seen before acting, in place of the model's own. No arm may set them or their
@@ -79,7 +88,7 @@ class CausalBanditEnv(BanditEnv):
         self,
         model: CausalModel | ReplayModel,
         *,
-        arms: Arms = "pomis",
+        arms: Arms | None = None,
         graph: GraphSource | None = None,
         costs: Costs | None = None,
         context: Iterable[str] | None = None,
@@ -90,11 +99,12 @@ class CausalBanditEnv(BanditEnv):
         self.observations = whole_number("observations", observations, 0, MAX_OBSERVATIONS)
         if context_draws not in (None, *_CONTEXT_DRAWS):
             raise UsageError(unknown("context_draws", context_draws, _CONTEXT_DRAWS))
-        self._context = context
+        if is_unknown(graph):
+            check_needs_no_graph(arms := "all" if arms is None else arms)
+            model = model.reordered(_shuffled(model))
+        self._context, self._told = context, graph
         tie = TIE if model.span is None else model.span.tie
-        super().__init__(model, arms, render_mode, tie)
-        if graph is not None:
-            self.problem = self.problem.with_graph(graph)
+        super().__init__(model, "pomis" if arms is None else arms, render_mode, tie)
         if costs is not None:
             self.problem = self.problem.with_costs(costs)
         sizes, shown = self.problem.sizes, (*self.problem.observed, *self.problem.context)
@@ -120,9 +130,22 @@ class CausalBanditEnv(BanditEnv):
             self.arm_gaps = gaps_of(self.arm_means, tie)
             self.draw_by(sampler, gaps_of(sampler.means, tie))
         self.context_gaps = gaps_of(self.context_means, tie)
+        if _is_told(arms):
+            truth = CausalBanditEnv(model, context=self.problem.context, context_draws="rejection")
+            self.arm_gaps = gaps_of(self.arm_means, tie, truth.arm_means)
+            self.context_gaps = gaps_of(self.context_means, tie, truth.context_means)
+            self.draw_by(self.sampler, self.context_gaps)
 
     def pose(self, model: CausalModel | ReplayModel, arms: Arms) -> Problem:
-        return model.problem(arms) if self._context is None else model.problem(arms, self._context)
+        problem = model.problem([{}] if _is_told(arms) else arms, self._context)
+        if self._told is not None:
+            problem = problem.with_graph(self._told)
+        if not _is_told(arms):
+            return problem
+        # A context's true causes can never be set, whatever the told graph says.
+        fixed = model.problem([{}], self._context).before_context.union(problem.non_manipulable)
+        searched, fixed_there = search_space(problem.known_graph, problem.ordered(fixed), problem.context)
+        return replace(problem, arms=named_arms(TOLD, searched, fixed_there, problem.domains, problem.reward))
 
     def draw(self, entries: Ints, rng: np.random.Generator) -> tuple[Ints, Floats]:
         if not self.problem.is_numeric:
@@ -154,7 +177,7 @@ class CausalBanditEnv(BanditEnv):
         it is P(z | arm, context), by context, arm and z. It is uniform in a context that never comes up.
         """
         problem = self.problem
-        parents = problem.graph.parents(problem.reward)
+        parents = problem.known_graph.parents(problem.reward)
         context, sizes = problem.context if by_context else (), problem.sizes
         shape = [math.prod(sizes[name] for name in names) for names in (context, parents)]
         if len(problem.arms) * math.prod(shape) > _MAX_TOLD:
@@ -185,3 +208,13 @@ class CausalBanditEnv(BanditEnv):
             listed = " ".join(f"{name}={state}" for name, state in values.items())
             return printable(f"{arm_label(arm)}: {listed}  {ending}")
         return graph_picture(problem, f"{arm_label(arm)}    {ending}", arm, values)
+
+
+def _is_told(arms: Arms | None) -> bool:
+    return isinstance(arms, str) and arms == TOLD
+
+
+def _shuffled(model: CausalModel | ReplayModel) -> list[str]:
+    """Models list causes first, which would give the graph away. This order is frozen with the ids' versions."""
+    edges = sorted(model.graph.directed) if isinstance(model, CausalModel) else []
+    return sorted(model.variables, key=lambda name: hashlib.sha256(json.dumps([name, edges]).encode()).digest())

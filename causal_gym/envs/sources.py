@@ -5,9 +5,10 @@ from typing import Any, TypedDict, Unpack
 
 from causal_gym.envs.causal_bandit import CausalBanditEnv
 from causal_gym.envs_registry import BENIGN_HORIZON, FOLDER, TASKS
-from causal_gym.graphs.sources import GraphSource
+from causal_gym.graphs.sources import UNKNOWN, GraphSource
 from causal_gym.models import load_model, random_model
 from causal_gym.models.discrete.benign import BENIGN_GRAPH, benign_model, non_benign_model
+from causal_gym.models.discrete.few_parents import arms_of_size, few_parents_model
 from causal_gym.models.discrete.parallel import parallel_model
 from causal_gym.models.discrete.problem import Arms, Costs
 
@@ -24,7 +25,7 @@ class _BesideArms(TypedDict, total=False):
 class _Settings(_BesideArms, total=False):
     """The keywords of `CausalBanditEnv`, which holds their defaults."""
 
-    arms: Arms
+    arms: Arms | None
 
 
 class TaskEnv(CausalBanditEnv):
@@ -109,6 +110,39 @@ class ParallelEnv(CausalBanditEnv):
         **settings: Unpack[_BesideArms],
     ) -> None:
         super().__init__(parallel_model(instance, causes, rare, gap), arms=arms, **settings)
+
+
+class FewParentsEnv(CausalBanditEnv):
+    """`CausalBandit-FewParents-v0` (Shahverdikondori, Etesami and Kiyavash, 2026): find the reward's few parents.
+
+    X1, X2, ... stand in a random causal order, in which each forward edge has the chance 2 / `variables`. Each row of a
+    variable's table is 0.3 times a distribution of that variable's own plus 0.7 times a fresh one, both flat Dirichlet
+    draws. The reward Y is binary, with a uniform mean for each joint value of its parents. Nothing is hidden.
+
+    The graph is unknown, unless `graph` is given; None gives the true one. The default horizon is 2,000.
+
+    ## Arguments
+    - `variables`: how many there are besides the reward, from 1 to 100.
+    - `states`: how many each has, from 2 to 8.
+    - `parents`: how many of them are the reward's.
+    - `set_size`: how many each arm sets, unless `arms` is given.
+    - `instance`: the seed of the graph and the mechanisms.
+    """
+
+    def __init__(
+        self,
+        *,
+        variables: int = 8,
+        states: int = 3,
+        parents: int = 1,
+        set_size: int = 3,
+        instance: int = 0,
+        arms: Arms | None = None,
+        **settings: Unpack[_BesideArms],
+    ) -> None:
+        model = few_parents_model(instance, variables, states, parents)
+        settings.setdefault("graph", UNKNOWN)
+        super().__init__(model, arms=arms_of_size(model, set_size) if arms is None else arms, **settings)
 
 
 class BenignEnv(CausalBanditEnv):

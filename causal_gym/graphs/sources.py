@@ -14,12 +14,17 @@ from causal_gym.graphs.formats.sketch import GraphText
 from causal_gym.graphs.graph import CausalGraph
 
 GraphSource: TypeAlias = CausalGraph | FilePath  # or a networkx graph
+UNKNOWN = "unknown"
 
 
 class DrawnGraph(NamedTuple):
     graph: CausalGraph  # over the observed variables
     states: Mapping[str, tuple[str, ...]]
     adjusted: Sequence[str]
+
+
+def is_unknown(source: object) -> bool:
+    return isinstance(source, str) and source.casefold() == UNKNOWN
 
 
 def load_graph(source: GraphSource, named: Iterable[object] = ()) -> DrawnGraph:

@@ -52,14 +52,14 @@ def contradictions(
         problem, log = _binned(problem, log, outcomes)
     step = math.ceil(max(sum(map(len, log.values())), 1) / MAX_ROWS)
     log = {targets: values[::step] for targets, values in log.items()}
-    order = problem.graph.topological_order()
+    order = problem.known_graph.topological_order()
     uses: dict[Factor, list[tuple[str, ...]]] = {}
     for name, targets in itertools.product(order, log):
         if name not in targets:
-            uses.setdefault(tian_factor(problem.graph, order, name, targets), []).append(targets)
+            uses.setdefault(tian_factor(problem.known_graph, order, name, targets), []).append(targets)
     confounding = _confounding_tests(likelihood, log, uses) if likelihood else ()
     tests = sorted([*_independence_tests(problem, log, uses), *_backward_tests(problem, log, uses), *confounding])
-    causes = problem.graph.ancestors([problem.reward])
+    causes = problem.known_graph.ancestors([problem.reward])
 
     def distance(test: _Test) -> int:
         involved = (*test.tested, test.beside)  # an association does not say which of the two is the cause
@@ -76,12 +76,12 @@ def _binned(problem: Problem, log: Log, outcomes: Outcomes) -> tuple[Problem, Lo
     Its effects are therefore dropped, except that one which was set becomes a lone variable: its setting, or none.
     """
     names, reward, sizes = problem.variables, problem.reward, problem.sizes
-    effects = problem.graph.descendants([reward])
+    effects = problem.known_graph.descendants([reward])
     settings = [name for name in names if name in effects and any(name in targets for targets in log)]
     others = [name for name in names if name not in effects]
     domains = {name: range(sizes[name] + 1) for name in settings}
     domains |= {name: range(sizes[name]) for name in others} | {reward: range(_BINS)}
-    kept = problem.graph.subgraph([*others, reward])
+    kept = problem.known_graph.subgraph([*others, reward])
     graph = CausalGraph(domains, kept.directed, kept.bidirected)
     ordered, parts = np.sort(np.concatenate(list(outcomes.values()))), dict[tuple[str, ...], list[Ints]]()
     for targets, values in log.items():
@@ -100,7 +100,7 @@ def _cells(problem: Problem, values: Any, names: tuple[str, ...]) -> Ints:
 
 def _independence_tests(problem: Problem, log: Log, uses: dict[Factor, list[tuple[str, ...]]]) -> Iterator[_Test]:
     """Given its factor's inputs, a variable depends on no other earlier one, nor on what was set."""
-    variables, order = problem.variables, problem.graph.topological_order()
+    variables, order = problem.variables, problem.known_graph.topological_order()
     for factor, target_sets in uses.items():
         (name,), values = factor.free, np.concatenate([log[targets] for targets in target_sets])
         strata, own = _cells(problem, values, factor.given), values[:, variables.index(name)]
@@ -116,7 +116,7 @@ def _independence_tests(problem: Problem, log: Log, uses: dict[Factor, list[tupl
 
 
 def _backward_tests(problem: Problem, log: Log, uses: dict[Factor, list[tuple[str, ...]]]) -> Iterator[_Test]:
-    variables, order = problem.variables, problem.graph.topological_order()
+    variables, order = problem.variables, problem.known_graph.topological_order()
     for factor, target_sets in uses.items():
         (name,) = factor.free
         for later in set(order[order.index(name) :]).intersection(itertools.chain(*target_sets)):

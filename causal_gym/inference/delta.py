@@ -195,14 +195,14 @@ class NumericRows:
 
 def _arms_are_strata(problem: Problem) -> bool:
     """Whether they are just the combinations of the reward's parents, so that its table adds nothing to tallies."""
-    parents = problem.graph.parents(problem.reward)
+    parents = problem.known_graph.parents(problem.reward)
     is_whole = len(problem.arms) == math.prod(len(problem.domains[name]) for name in parents)
     return is_whole and all(set(targets) == set(parents) for targets in problem.arms_by_targets)
 
 
 @functools.lru_cache(maxsize=4)
 def _exchange_of(problem: Problem) -> Exchange:
-    return Exchange(problem.graph, problem.reward, list(problem.arms_by_targets))
+    return Exchange(problem.known_graph, problem.reward, list(problem.arms_by_targets))
 
 
 _stand_ins = functools.lru_cache(maxsize=1024)(Exchange.stand_ins)

@@ -94,7 +94,7 @@ class _Matcher:
         self._problem = problem
         encoded, groups = problem.arm_values, problem.arms_by_targets
         self.arms_by_set = list(groups.values())
-        self._exchange = Exchange(problem.graph, problem.reward, list(groups))
+        self._exchange = Exchange(problem.known_graph, problem.reward, list(groups))
         shape = len(encoded), max(map(len, self._exchange.essential))
         self.columns, self.needed = np.zeros(shape, np.int64), np.zeros(shape, bool)
         self._set_of = np.zeros(len(encoded), np.int64)

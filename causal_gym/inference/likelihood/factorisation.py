@@ -66,7 +66,7 @@ class Factorisation:
     """
 
     def __init__(self, problem: Problem, max_types: int, *, canonical: bool) -> None:
-        self._graph = graph = problem.graph
+        self._graph = graph = problem.known_graph
         self._reward = problem.reward
         self.sizes = problem.sizes
         self._rank = {name: position for position, name in enumerate(graph.topological_order())}

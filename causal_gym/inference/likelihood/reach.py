@@ -14,7 +14,7 @@ _MOST_IMAGINED = 64  # rows in the largest table
 
 def likelihood_in_reach(problem: Problem, max_types: int, *, by_arm: bool) -> Likelihood | None:
     """`by_arm` is for a caller that keeps a number for each arm and term."""
-    if len(problem.arms_by_targets) * len(problem.graph.ancestors([problem.reward])) > _MOST_WORK:
+    if len(problem.arms_by_targets) * len(problem.known_graph.ancestors([problem.reward])) > _MOST_WORK:
         return None
     try:
         likelihood = likelihood_of(problem, max_types, False)

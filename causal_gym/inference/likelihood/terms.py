@@ -217,7 +217,7 @@ class Likelihood:
 
     def _type_terms(self, group: Sequence[Factor]) -> NDArray[np.uint32]:
         """Run every response type in every stratum. A type's digits are its variables' answers to their parents."""
-        graph, sizes = self.problem.graph, self.factorisation.sizes
+        graph, sizes = self.problem.known_graph, self.factorisation.sizes
         members = [name for name in graph.topological_order() if any(name in factor.free for factor in group)]
         counts = [sizes[name] ** self.factorisation.entries(graph.parents(name)) for name in members]
         # Not unravel_index: given a column, NumPy 2.4's repeats itself after 8,192 entries.

@@ -109,6 +109,10 @@ class CausalModel:
             context=tuple(name for name in self.context if name not in newly_hidden),
         )
 
+    def reordered(self, variables: Sequence[str]) -> CausalModel:
+        """A copy whose observed variables come in this order."""
+        return replace(self, mechanisms={name: self.mechanisms[name] for name in (*self.hidden, *variables)})
+
     def problem(self, arms: Arms = "pomis", context: Iterable[str] | None = None) -> Problem:
         """What an agent may know of this model. `context` takes the place of the model's own."""
         return make_problem(

@@ -2,13 +2,15 @@
 
 import itertools
 import math
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from causal_gym.errors import LimitError, ModelError, blaming, unknown
+from causal_gym.errors import LimitError, ModelError, UsageError, blaming, unknown
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.contexts import within_context
+from causal_gym.graphs.graph import MAX_VARIABLES
 from causal_gym.graphs.interventions import iter_mis, iter_pomis
 from causal_gym.models.discrete.problem import (
     FREE,
@@ -27,7 +29,8 @@ from causal_gym.models.discrete.problem import (
 )
 from causal_gym.models.frozen import FrozenDict
 
-ARM_CHOICES = ("pomis", "mis", "all", "all-at-once", "atomic")
+ARM_CHOICES = ("pomis", "mis", "all", "all-at-once", "atomic", "up-to-2")
+TOLD = "told"  # the choice of an environment, for the POMISs of the graph that it tells
 
 
 def make_problem(
@@ -72,7 +75,7 @@ def make_problem(
     seen = context_names(graph, context)
     check_context(graph, states, reward, seen)
     if isinstance(arms, str):
-        menu = _named_arms(arms, *search_space(graph, fixed, seen), states, reward)
+        menu = named_arms(arms, *search_space(graph, fixed, seen), states, reward)
     else:
         menu = _listed_arms(arms, graph, states, reward, fixed)
     if seen and menu == ({},) and isinstance(arms, str):
@@ -106,20 +109,33 @@ def search_space(graph: CausalGraph, fixed: Sequence[str], context: Sequence[str
 
 def target_sets(choice: str, graph: CausalGraph, reward: str, fixed: Sequence[str]) -> Iterator[Iterable[str]]:
     free = [name for name in graph.variables if name != reward and name not in fixed]
-    if choice == "pomis":
+    if choice in ("pomis", TOLD):
         yield from iter_pomis(graph, reward, fixed)
     elif choice == "mis":
         yield from iter_mis(graph, reward, fixed)
     elif choice == "all-at-once":
         yield free
-    elif choice in ("all", "atomic"):
-        for size in range(len(free) + 1 if choice == "all" else 2):
-            yield from itertools.combinations(free, size)
     else:
-        raise ModelError(unknown("choice of arms", choice, ARM_CHOICES))
+        for size in range(min(_largest_set(choice), len(free)) + 1):
+            yield from itertools.combinations(free, size)
 
 
-def _named_arms(
+def check_needs_no_graph(arms: Arms) -> None:
+    if isinstance(arms, str) and arms in ("pomis", "mis", TOLD):
+        raise UsageError(f'arms="{arms}" needs the graph, which is unknown. Use "all", "up-to-2", "atomic" or a list')
+
+
+def _largest_set(choice: str) -> int:
+    if numbered := re.fullmatch(r"up-to-([1-9][0-9]{0,3})", choice):
+        return int(numbered[1])
+    if choice.startswith("up-to"):
+        raise ModelError(f'arms="{choice[:40]}" must end with a whole number of at least 1, as in "up-to-2"')
+    if choice not in ("all", "atomic"):
+        raise ModelError(unknown("choice of arms", choice, (*ARM_CHOICES, TOLD)))
+    return MAX_VARIABLES if choice == "all" else 1
+
+
+def named_arms(
     choice: Any, graph: CausalGraph, fixed: Sequence[str], domains: Mapping[str, Sequence[State]], reward: str
 ) -> tuple[Intervention, ...]:
     sets, count = [], 0
@@ -129,7 +145,7 @@ def _named_arms(
         if count > MAX_ARMS:
             raise LimitError(
                 f'arms="{choice}" gives more than the limit of {MAX_ARMS:,} arms. '
-                'Use arms="atomic", list the arms, or mark variables as non-manipulable'
+                'Use arms="up-to-2" or "atomic", list the arms, or mark variables as non-manipulable'
             )
     rank = {name: position for position, name in enumerate(graph.variables)}
     sets.sort(key=lambda targets: (len(targets), [rank[name] for name in targets]))

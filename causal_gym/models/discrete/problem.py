@@ -15,7 +15,7 @@ from causal_gym._common import Floats, Ints, real_number
 from causal_gym.errors import DataError, GraphError, LimitError, ModelError, UsageError, unknown
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.contexts import given_context
-from causal_gym.graphs.sources import GraphSource, load_graph
+from causal_gym.graphs.sources import GraphSource, is_unknown, load_graph
 from causal_gym.models.frozen import FrozenDict
 
 FREE = -1  # in an encoded intervention, a variable that is left alone
@@ -36,7 +36,7 @@ class Problem:
     """A structural causal bandit without its mechanisms. Build one with `make_problem`.
 
     Attributes:
-        graph: the causal graph over the observed variables, put in the order of `domains`.
+        graph: the causal graph over the observed variables, put in the order of `domains`. None if it is unknown.
         domains: each variable's states. Observations hold positions in these tuples, in this order of variables.
         reward: the variable that pays.
         reward_values: what each of its states pays, in [0, 1]. A numeric reward has no states, and so no values.
@@ -46,7 +46,7 @@ class Problem:
         context: variables that are seen before acting. An observation ends with their positions in the next round.
     """
 
-    graph: CausalGraph
+    graph: CausalGraph | None
     domains: Mapping[str, tuple[State, ...]]
     reward: str
     reward_values: tuple[float, ...]
@@ -56,13 +56,18 @@ class Problem:
     context: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.graph.variables != tuple(self.domains):
+        if self.graph is not None and self.graph.variables != self.variables:
             object.__setattr__(self, "graph", in_order(self.graph, tuple(self.domains)))
         if self.context:
             self._check_context()
 
     def with_graph(self, graph: GraphSource) -> "Problem":
-        """The same arms and observations under another graph, its text or its file. Variables may come in any order."""
+        """The same arms and observations under another graph, its text or its file. Variables may come in any order.
+
+        With `"unknown"` it has no graph. Its arms and its order of variables may still give the old one away.
+        """
+        if is_unknown(graph):
+            return replace(self, graph=None)
         drawn = load_graph(graph, self.domains)
         told = replace(self, graph=drawn.graph)
         for name, states in drawn.states.items():
@@ -79,11 +84,30 @@ class Problem:
             if name not in self.domains:
                 raise UsageError(f"costs: {unknown('variable', name, self.domains)}")
         checked = {name: real_number(f"the cost of {name}", costs[name], 0, MAX_COST) for name in costs}
-        return replace(self, costs=FrozenDict({name: checked[name] for name in self.graph.ordered(checked)}))
+        return replace(self, costs=FrozenDict({name: checked[name] for name in self.ordered(checked)}))
+
+    @cached_property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(self.domains)
+
+    def ordered(self, names: Iterable[str]) -> tuple[str, ...]:
+        """The distinct names, in the order of `variables`."""
+        return self._outline.ordered(names)
 
     @property
-    def variables(self) -> tuple[str, ...]:
-        return self.graph.variables
+    def known_graph(self) -> CausalGraph:
+        """`graph`, for whatever cannot do without one."""
+        if self.graph is None:
+            raise LimitError(
+                "it needs a graph, and the graph is unknown. Use scm-learn or scm-top-two, which learn one, or an "
+                "agent that ignores it, such as blind-ucb"
+            )
+        return self.graph
+
+    @cached_property
+    def before_context(self) -> set[str]:
+        """The context, and what is known to cause it."""
+        return self._outline.ancestors(self.context)
 
     @property
     def is_numeric(self) -> bool:
@@ -122,8 +146,8 @@ class Problem:
             return self
         shown = [{name: self.domains[name][i] for name, i in zip(self.context, each)} for each in self.contexts]
         merged = ({**context, **arm} for context in shown for arm in self.arms)
-        arms = tuple(FrozenDict({name: arm[name] for name in self.graph.ordered(arm)}) for arm in merged)
-        return replace(self, graph=given_context(self.graph, self.context), arms=arms, context=())
+        arms = tuple(FrozenDict({name: arm[name] for name in self.ordered(arm)}) for arm in merged)
+        return replace(self, graph=self.graph and given_context(self.graph, self.context), arms=arms, context=())
 
     @cached_property
     def context_columns(self) -> list[int]:
@@ -183,8 +207,9 @@ class Problem:
         return {field.name: getattr(self, field.name) for field in fields(self) if field.name != "graph"}
 
     @classmethod
-    def from_data(cls, graph: CausalGraph, data: Mapping[str, Any]) -> "Problem":
-        domains = FrozenDict({name: tuple(data["domains"][name]) for name in graph.variables})
+    def from_data(cls, graph: CausalGraph | None, data: Mapping[str, Any]) -> "Problem":
+        names = data["domains"] if graph is None else graph.variables
+        domains = FrozenDict({name: tuple(data["domains"][name]) for name in names})
         reward, values = resolve_reward(data["reward"], domains, data["reward_values"])
         arms = tuple(FrozenDict(arm) for arm in data["arms"])
         problem = cls(graph, domains, reward, values, arms, tuple(data["non_manipulable"]))
@@ -238,11 +263,10 @@ class Problem:
         return values
 
     def _check_context(self) -> None:
-        check_context(self.graph, self.domains, self.reward, self.context)
-        earlier = self.graph.ancestors(self.context)
+        check_context(self._outline, self.domains, self.reward, self.context)
         for arm in self.arms:
-            for name in earlier.intersection(arm):
-                reached = self.graph.ordered(self.graph.descendants([name]).intersection(self.context))
+            for name in self.before_context.intersection(arm):
+                reached = self.ordered(self._outline.descendants([name]).intersection(self.context))
                 raise ModelError(
                     f"{arm_label(arm)} can affect the context {reached[0]}, which is seen before acting. "
                     "Remove that arm, or choose a context that no arm causes"
@@ -252,6 +276,11 @@ class Problem:
                 f"{len(self.arms):,} arms in each of {len(self.contexts):,} contexts are past the limit of "
                 f"{MAX_ARMS:,}. Use fewer context variables, merge their states, or offer fewer arms"
             )
+
+    @cached_property
+    def _outline(self) -> CausalGraph:
+        """The graph, or with none, just the variables."""
+        return self.graph or CausalGraph(self.variables)
 
     @cached_property
     def _numbers(self) -> dict[tuple[int, ...], int]:

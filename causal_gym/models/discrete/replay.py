@@ -66,6 +66,13 @@ class ReplayModel:
             raise DataError("every row of the log set the context or one of its causes. Choose one that no arm affects")
         return kept
 
+    def reordered(self, variables: Sequence[str]) -> "ReplayModel":
+        """A copy whose variables come in this order."""
+        columns, twin = list(map(self.variables.index, variables)), copy.copy(self)
+        twin.domains, twin.variables = {name: self.domains[name] for name in variables}, tuple(variables)
+        twin.rows = {arm: rows[:, columns] for arm, rows in self.rows.items()}
+        return twin
+
     def as_stored(self, arm: Intervention) -> Intervention:
         """The arm with the `spellings` that identify stored benchmarks, in which the state 0.5 is text."""
         return {name: self._spellings[name][self.domains[name].index(state)] for name, state in arm.items()}
