@@ -18,8 +18,10 @@ if TYPE_CHECKING:  # only for editors and type checkers, to which an agent that 
     from causal_gym.agents.causal.kl_ucb import KLUCB as KLUCB
     from causal_gym.agents.causal.lattimore import Lattimore as Lattimore
     from causal_gym.agents.causal.random_agent import RandomAgent as RandomAgent
+    from causal_gym.agents.causal.raps import RAPS as RAPS
     from causal_gym.agents.causal.scm_aam import SCMAAM as SCMAAM
     from causal_gym.agents.causal.scm_hedge import SCMHedge as SCMHedge
+    from causal_gym.agents.causal.scm_learn import SCMLearn as SCMLearn
     from causal_gym.agents.causal.scm_top_two import SCMTopTwo as SCMTopTwo
     from causal_gym.agents.causal.scm_ts import SCMTS as SCMTS
     from causal_gym.agents.causal.scm_ucb import SCMUCB as SCMUCB
@@ -27,6 +29,7 @@ if TYPE_CHECKING:  # only for editors and type checkers, to which an agent that 
     from causal_gym.agents.causal.thompson import ThompsonSampling as ThompsonSampling
     from causal_gym.agents.causal.top_two import TopTwo as TopTwo
     from causal_gym.agents.causal.ucb import UCB as UCB
+    from causal_gym.agents.causal.ucb_plus import UCBPlus as UCBPlus
     from causal_gym.agents.linear.gaussian_ts import GaussianTS as GaussianTS
     from causal_gym.agents.linear.linsem_ts import LinSEMTS as LinSEMTS
     from causal_gym.agents.variance.base import VarianceAgent

@@ -10,6 +10,7 @@ from causal_gym._common import whole_number
 from causal_gym._signatures import settings_of
 from causal_gym._state import State as State
 from causal_gym._state import Stateful
+from causal_gym.graphs import CausalGraph
 
 _AGENT_STREAM = 0xA6E17
 
@@ -50,6 +51,10 @@ class Agent(Stateful, ABC):
     def run_diagnostics(self) -> dict[str, Any]:
         """Numbers, flags or words about the run so far. Each becomes a column of `runs.csv`."""
         return {name: getattr(self, name) for name in ("certified", "empty_share") if hasattr(self, name)}
+
+    def learned_graph(self) -> CausalGraph | None:
+        """For an agent that learns the graph: what it takes that to be now. Benchmarks score it."""
+        return None
 
     def answer_tolerance(self) -> float | None:
         """For an agent that names an answer: how far from the best it allows that to be."""

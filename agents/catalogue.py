@@ -13,6 +13,16 @@ class Listing(NamedTuple):
     def class_name(self) -> str:
         return self.path.rpartition(".")[2]
 
+    @property
+    def reads_graph(self) -> bool:
+        return self.class_name.startswith("SCM") or self.class_name in (
+            "Lattimore",
+            "CUCB",
+            "CTS",
+            "HACUCB",
+            "LinSEMTS",
+        )
+
     def load(self) -> type:
         """Import it now. Each agent needs only some of the slow imports."""
         module = importlib.import_module(f"causal_gym.agents.{self.path.rpartition('.')[0]}")
@@ -23,6 +33,9 @@ class Listing(NamedTuple):
 AGENTS = {
     "scm-hedge": Listing(
         "causal.scm_hedge.SCMHedge", "causal", "uses the graph, and checks it on the arms offered; the one to pick"
+    ),
+    "scm-learn": Listing(
+        "causal.scm_learn.SCMLearn", "causal", "learns the graph as it plays, from a doubtful one or from none"
     ),
     "scm-ucb": Listing(
         "causal.scm_ucb.SCMUCB", "causal", "optimism over the causal model, for a graph known to be true"
@@ -44,6 +57,8 @@ AGENTS = {
     "c-ucb": Listing("causal.c_ucb.CUCB", "causal", "causal UCB (Lu et al.); told part of the truth"),
     "c-ts": Listing("causal.c_ts.CTS", "causal", "causal Thompson sampling (Lu et al.); told the same"),
     "hac-ucb": Listing("causal.hac_ucb.HACUCB", "causal", "c-ucb until a test fails (Bilodeau et al.); told the same"),
+    "ucb-plus": Listing("causal.ucb_plus.UCBPlus", "causal", "UCB on random arms (Shahverdikondori et al.); no graph"),
+    "raps": Listing("causal.raps.RAPS", "causal", "finds the reward's parents first (Konobeev et al.); no graph"),
     "linsem-ts": Listing("linear.linsem_ts.LinSEMTS", "linear", "Thompson sampling of the weights (Varici et al.)"),
     "gaussian-ts": Listing(
         "linear.gaussian_ts.GaussianTS", "causal and linear", "Thompson sampling for any numbers; ignores the graph"

@@ -36,6 +36,7 @@ ENVS = {
     "costs": ("CausalBandit-Task2-v0", {"arms": "atomic", "costs": {"V3": 3, "V4": 3}}),
     "contexts": "CausalBandit-GreedyCasino-v0:observations=50",
     "numeric": ("CausalBandit-Custom-v0", {"model": NUMERIC, "arms": "atomic"}),
+    "no graph": "CausalBandit-Task2-v0:graph=unknown",
     "linear": "CausalBandit-LinearSEM-v0",
     "variance": ("VarianceBandit-Linear-v0", {"paths": 1, "batch_size": 250}),
 }
@@ -48,7 +49,10 @@ BY_KIND = {
 }
 BY_AGENT = {
     "scm-hedge": EVERYWHERE,
-    "scm-top-two": EVERYWHERE,
+    "scm-top-two": [*EVERYWHERE, "no graph"],
+    "scm-learn": ["tasks", "three values", "wrong graph", "contexts", "no graph"],
+    "ucb-plus": ["no graph"],
+    "raps": ["no graph"],
     "top-two": EVERYWHERE,
     "scm-aam": ["few arms", "tasks"],
     "lattimore": ["wide"],

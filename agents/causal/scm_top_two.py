@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,15 @@ from causal_gym._common import Floats, Log, Outcomes, real_number, whole_number
 from causal_gym.agents.bandit import DELTA, EPSILON
 from causal_gym.agents.causal.checking import CheckingAgent
 from causal_gym.agents.causal.top_two import TopTwoRule
-from causal_gym.errors import GraphWarning
+from causal_gym.errors import GraphWarning, UsageError
+from causal_gym.graphs import CausalGraph
 from causal_gym.inference import Beliefs
+from causal_gym.inference.beliefs.averaged import Averaged
 from causal_gym.inference.beliefs.base import OwnBeliefs
 from causal_gym.inference.beliefs.forms import graph_beliefs
 from causal_gym.inference.check import CONVINCING
 from causal_gym.inference.contests.base import Contest
+from causal_gym.inference.contests.by_draws import LEAST_DELTA
 from causal_gym.inference.likelihood.factorisation import DEFAULT_TYPES, MAX_TYPES
 from causal_gym.models import Problem
 
@@ -31,13 +35,18 @@ class SCMTopTwo(TopTwoRule, CheckingAgent):
     arm's own rewards. It says so once, with a `GraphWarning`. A fault that its own experiments never show can still
     give a wrong certificate.
 
+    With `doubt`, or with no graph, it goes by a posterior over graphs instead, as `SCMLearn` does. It then certifies an
+    arm that is within `epsilon` of the best in nearly all the models that it draws.
+
     Args:
         epsilon: how far from the best the arm that it names may be, in the reward's units.
         delta: the chance that it may certify an arm which is further.
         prior: imagined observations in each stratum of the likelihood, for planning. A certificate rests on none.
         max_types: components with more response types than this are modelled by tables.
+        doubt: the prior chance that a variable's causes are not as the graph tells.
     """
 
+    doubt = 0.0  # for old pickles
     _rebuilt = ("knowledge", "_contests")
     _on_distrust = "scm-top-two certifies nothing while it distrusts the graph, and top-two needs none"
 
@@ -51,20 +60,36 @@ class SCMTopTwo(TopTwoRule, CheckingAgent):
         prior: float = 0.5,
         max_types: int = DEFAULT_TYPES,
         use_context: bool = True,
+        doubt: float = 0.0,
     ) -> None:
         super().__init__(problem, seed=seed, use_context=use_context)
         self._begin_search(epsilon, delta)
         self.prior = real_number("prior", prior, 0, strict=True)
         self.max_types = whole_number("max_types", max_types, 1, MAX_TYPES)
+        self.doubt = real_number("doubt", doubt, 0, 1)
         self._begin()
-        causes = problem.graph.ancestors([problem.reward])
-        if len(problem.arms) > 1 and all(causes.isdisjoint(arm) for arm in problem.arms):
+        if self._averages:
+            self.knowledge.check.settle(trust=True)  # there is no one graph to test
+        elif len(problem.arms) > 1 and problem.known_graph.ancestors([problem.reward]).isdisjoint(chain(*problem.arms)):
             message = f"by this graph no arm affects {problem.reward}, so scm-top-two certifies any of them untested"
             warnings.warn(f"{message}. Check the graph, or use top-two", GraphWarning, stacklevel=2)
         self.review()
 
     def make_beliefs(self, problem: Problem) -> Beliefs:
-        return graph_beliefs(problem, self.prior, self.max_types, self._contexts.count)
+        if not self._averages:
+            return graph_beliefs(problem, self.prior, self.max_types, self._contexts.count)
+        if self.delta < LEAST_DELTA:
+            raise UsageError(f"a certificate over graphs rests on draws, so delta must be at least {LEAST_DELTA:g}")
+        return Averaged(problem, self.doubt, self._entropy, is_cautious=True)
+
+    def learned_graph(self) -> CausalGraph | None:
+        """As `SCMLearn`'s, or None if it takes its graph as told."""
+        beliefs = self.knowledge.fullest
+        return beliefs.links().graph() if isinstance(beliefs, Averaged) else None
+
+    @property
+    def _averages(self) -> bool:
+        return self.doubt > 0 or self.problem.graph is None
 
     @property
     def certified(self) -> bool:
@@ -95,7 +120,7 @@ class SCMTopTwo(TopTwoRule, CheckingAgent):
         """After new rows: bring the contest up to date, and check the graph."""
         knowledge = self.knowledge
         means = knowledge.by_graph.catch_up(self._question(knowledge.rows), knowledge.rows)
-        if means is None and self.trusts_graph and not self._has_warned:
+        if means is None and self.trusts_graph and not self._has_warned and not self._averages:
             # Nothing has changed, and own rewards have never been in use.
             return
         if means is not None:
