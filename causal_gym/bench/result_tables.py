@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+TRUE_GRAPH, OTHER_GRAPH, NO_GRAPH = "true graph", "other graph", "no graph"  # in the column given_graph
+
 
 @dataclass(frozen=True, eq=False)
 class ResultTables:

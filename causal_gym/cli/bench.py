@@ -112,9 +112,11 @@ def report(
 def _show_tables(results: "Results", baseline: str | None) -> None:
     from causal_gym.bench.reporting.cells import BEHIND_THE_BEST, aggregate_cells, cell, difference_cell
     from causal_gym.bench.reporting.marking import marked_results, marked_table
+    from causal_gym.bench.scoring import learning
 
     score = results.score
     columns = {"agent": ("agent", ""), "runs": ("runs", ""), **score.columns}
+    columns |= {name: column for name, column in learning.COLUMNS.items() if name in results.summary}
     header = [*(title for title, _ in columns.values()), BEHIND_THE_BEST, "seconds a run"]
     for env, table in marked_results(results).summary.groupby("env", sort=False):
         show(f"\n{env}{score.heading(results.settings)}")

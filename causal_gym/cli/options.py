@@ -7,13 +7,16 @@ import typer
 
 from causal_gym.errors import UsageError
 
-Arms = Annotated[str | None, typer.Option(help="pomis (default), mis, all, all-at-once, atomic, or a JSON list.")]
+Arms = Annotated[
+    str | None, typer.Option(help="pomis (default), mis, told, all, all-at-once, atomic, up-to-2, or a JSON list.")
+]
 Reward = Annotated[str | None, typer.Option(help="For a model file: Y, or Y=state to pay 1 for that state.")]
 Hidden = Annotated[list[str] | None, typer.Option(help="For a model file: variables to hide, with commas.")]
 NonManipulable = Annotated[list[str] | None, typer.Option(help="Variables that cannot be set, with commas.")]
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any other environment setting.")]
 Bounds = Annotated[bool, typer.Option(help="Estimate the regret bounds, which takes a few seconds.")]
-Graph = Annotated[Path, typer.Option(help="A graph file: lines such as X -> Y, or dagitty, DOT, GML or bnlearn.")]
+GRAPH_HELP = "A graph file: lines such as X -> Y, or dagitty, DOT, GML or bnlearn."
+Graph = Annotated[Path, typer.Option(help=GRAPH_HELP)]
 Level = Annotated[float, typer.Option(help="The intervals' confidence level.")]
 Plot = Annotated[Path | None, typer.Option(help="Draw to this .png, .svg or .pdf file.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON in place of tables.")]

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from causal_gym.bench.scoring.base import Env, Score
 from causal_gym.errors import UsageError, nearest
+from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.drawing import graph_figure
 
 
@@ -43,9 +44,14 @@ class Kind(ABC):
     def show(self, description: Mapping[str, Any]) -> None:
         """Print that for people."""
 
+    def graph(self, env: Env) -> CausalGraph:
+        """The one to show to people."""
+        graph: CausalGraph = attribute_of(env, "problem").graph
+        return graph
+
     def figure(self, env: Env) -> Figure:
         """What `describe --plot` draws."""
-        return graph_figure(attribute_of(env, "problem").graph, self.facts(env)["reward"])
+        return graph_figure(self.graph(env), self.facts(env)["reward"])
 
     def references(self, env: Env) -> dict[str, Any] | None:
         """What theory says of an environment, for a score's figures."""

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from causal_gym._terminal import print_table, show
 from causal_gym.bench.kinds.base import Kind, attribute_of, check_discrete_actions, fingerprint
+from causal_gym.bench.result_tables import NO_GRAPH, OTHER_GRAPH, TRUE_GRAPH
 from causal_gym.bench.scoring.base import Env, Score
 from causal_gym.bench.scoring.best_arm import BestArm
 from causal_gym.bench.scoring.regret import Regret
@@ -18,6 +19,7 @@ from causal_gym.errors import CausalGymError, UsageError
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.drawing import sets_figure
 from causal_gym.graphs.interventions import iter_pomis
+from causal_gym.graphs.sources import UNKNOWN
 from causal_gym.models import CausalModel, Problem
 from causal_gym.models.discrete.mechanisms import NormalMechanism
 from causal_gym.models.discrete.posing import search_space
@@ -29,6 +31,10 @@ _PLOT_ARMS = _SHOWN_CONTEXTS = 16
 _FOR_NUMERIC = {
     "regret": ("scm-hedge", "blind-ucb", "gaussian-ts", "ucb"),
     "simple-regret": ("scm-top-two", "top-two", "successive-rejects", "scm-hedge", "gaussian-ts"),
+}
+_FOR_UNKNOWN = {
+    "regret": ("scm-learn", "ucb-plus", "blind-ucb", "ts"),
+    "simple-regret": ("scm-top-two", "top-two", "scm-learn", "ts"),
 }
 _FORMS = {
     "types": "response types",
@@ -54,8 +60,13 @@ class CausalKind(Kind):
     takes_any_result = True
 
     def default_agents(self, score: Score, env: Env) -> tuple[str, ...]:
-        usual = self.scores[score]
-        return _FOR_NUMERIC.get(score.name, usual) if attribute_of(env, "problem").is_numeric else usual
+        problem, usual = attribute_of(env, "problem"), self.scores[score]
+        special = _FOR_NUMERIC if problem.is_numeric else _FOR_UNKNOWN if problem.graph is None else {}
+        return special.get(score.name, usual)
+
+    def graph(self, env: Env) -> CausalGraph:
+        problem = attribute_of(env, "problem")
+        return problem.graph or _true_graph(env) or CausalGraph(problem.variables)
 
     def facts(self, env: Env) -> dict[str, Any]:
         problem, model = attribute_of(env, "problem"), attribute_of(env, "model")
@@ -73,23 +84,26 @@ class CausalKind(Kind):
             tables = list(map(_every_bit, tables))
         if _true_graph(env) != problem.graph and isinstance(model, CausalModel | ReplayModel):
             names.append(str(problem.graph))
+        if _lacks_a_best_arm(env):
+            names.append("regret is from an intervention that is no arm")
         if problem.costs:
             names.append(problem.costs)
         if problem.context or attribute_of(env, "observations"):
             names.append([problem.context, attribute_of(env, "observations")])
-        labels = [arm_label(arm) for arm in problem.arms]
+        labels, is_true = [arm_label(arm) for arm in problem.arms], _true_graph(env) == problem.graph
         return {
             "fingerprint": fingerprint(names, tables),
             "reward": problem.reward,
             "arms": len(labels),
             "arm_labels": labels,
+            "given_graph": NO_GRAPH if problem.graph is None else TRUE_GRAPH if is_true else OTHER_GRAPH,
         }
 
     def references(self, env: Env) -> dict[str, Any] | None:
         """The lower bounds, where they are cheap enough to add to every benchmark."""
         from causal_gym.bounds import lai_robbins  # CasADi is slow to import
 
-        if attribute_of(env, "problem").context or attribute_of(env, "problem").is_numeric:
+        if attribute_of(env, "problem").context or attribute_of(env, "problem").is_numeric or _lacks_a_best_arm(env):
             return None
         if len(attribute_of(env, "problem").arms) > _PLOT_ARMS:
             note = f"plots estimate it for at most {_PLOT_ARMS} arms; try `describe`"
@@ -98,11 +112,11 @@ class CausalKind(Kind):
 
     def figure(self, env: Env) -> Figure:
         problem = attribute_of(env, "problem")
-        told, problem = problem.graph, problem.with_graph(_true_graph(env) or problem.graph)
+        told, problem = problem.graph, problem.with_graph(_true_graph(env) or self.graph(env))
         searched, fixed = search_space(problem.graph, problem.non_manipulable, problem.context)
         found = itertools.islice(iter_pomis(searched, problem.reward, fixed), MAX_ARMS)
         sets = sorted(map(problem.graph.ordered, found), key=lambda names: (len(names), names))
-        name = "the graph" if told == problem.graph else "the true graph"
+        name = "the graph" if told == problem.graph or not _true_graph(env) else "the true graph"
         name += f"; context: {', '.join(problem.context)}" if problem.context else ""
         return sets_figure(problem.graph, problem.reward, sets, "POMIS", name)
 
@@ -115,9 +129,11 @@ class CausalKind(Kind):
         problem = attribute_of(env, "problem")
         if attribute_of(env, "arm_gaps") is None:
             raise UsageError("only an environment with a known model can be described")
-        components = Factorisation(problem.by_context.as_discrete, DEFAULT_TYPES, canonical=False).components
+        learnt = problem.by_context.as_discrete
+        components = Factorisation(learnt, DEFAULT_TYPES, canonical=False).components if problem.graph else ()
+        bounds = bounds and not problem.is_numeric and not _lacks_a_best_arm(env)
         return {
-            "graph": str(problem.graph),
+            "graph": str(problem.graph or UNKNOWN),
             "true_graph": _true_graph(env) and str(_true_graph(env)),
             "domains": problem.domains,
             "reward": problem.reward,
@@ -126,12 +142,14 @@ class CausalKind(Kind):
             "costs": problem.arm_costs.tolist(),
             "means": attribute_of(env, "arm_means").tolist(),
             "best_arms": (attribute_of(env, "arm_gaps") == 0).nonzero()[0].tolist(),
+            "shortfall": float(attribute_of(env, "arm_gaps").min()),
             "components": [{"variables": part.variables, "form": part.form} for part in components],
-        } | (_by_context(env) if problem.context else _all_bounds(env) if bounds and not problem.is_numeric else {})
+        } | (_by_context(env) if problem.context else _all_bounds(env) if bounds else {})
 
     def show(self, description: Mapping[str, Any]) -> None:
         if description["true_graph"] not in (None, description["graph"]):
-            show(f"Agents are told that graph. The true one is: {description['true_graph']}")
+            told = "no" if description["graph"] == UNKNOWN else "that"
+            show(f"Agents are told {told} graph. The true one is: {description['true_graph']}")
         reward = description["reward"]
         pays = zip(description["domains"][reward], description["reward_values"])
         listed = ", ".join(f"{value:g} for {reward}={state}" for state, value in pays)
@@ -140,10 +158,13 @@ class CausalKind(Kind):
             _show_contexts(description)
         else:
             _show_arms(description)
+        if description["shortfall"]:
+            show(f"\nThe best intervention is no arm. It pays {description['shortfall']:.6g} more than any of these.")
         if not listed:
             show("\nThe regret bounds are for rewards in [0, 1], so they do not apply.")
             return
-        show("\nSCM-UCB and SCM-TS model, within their size limits,")
+        if description["components"]:
+            show("\nSCM-UCB and SCM-TS model, within their size limits,")
         for form, words in _FORMS.items():
             groups = [", ".join(part["variables"]) for part in description["components"] if part["form"] == form]
             if groups:
@@ -171,6 +192,11 @@ def _mean_format(description: Mapping[str, Any]) -> str:
 def _true_graph(env: Env) -> CausalGraph | None:
     model = attribute_of(env, "model")
     return model.graph if isinstance(model, CausalModel) else None
+
+
+def _lacks_a_best_arm(env: Env) -> bool:
+    gaps = attribute_of(env, "context_gaps")
+    return gaps is not None and bool(gaps.min(axis=1).any())
 
 
 def _show_arms(description: Mapping[str, Any]) -> None:

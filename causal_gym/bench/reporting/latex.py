@@ -24,6 +24,7 @@ _SPECIAL = {character: f"\\{character}" for character in "&%$#_{}"} | {
     '"': r'\texttt{"}',
     "[": "{[}",  # after \\, a bracket or a star would be read as an option
     "*": "{*}",
+    "†": r"\dag{}",
 }
 _ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"', "\u030a": "r", "\u0327": "c"}
 
@@ -65,7 +66,7 @@ def escaped(text: str) -> str:
 
 
 def _escaped_character(character: str) -> str:
-    if " " <= character <= "~":
+    if " " <= character <= "~" or character in _SPECIAL:
         return _SPECIAL.get(character, character)
     letter, *marks = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:

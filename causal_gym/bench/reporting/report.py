@@ -13,8 +13,9 @@ import pandas as pd
 from causal_gym._output import rendering
 from causal_gym.bench.reporting.cells import BEHIND_THE_BEST, aggregate_cells, cell, difference_cell, last_line
 from causal_gym.bench.reporting.marking import footnotes
-from causal_gym.bench.result_tables import ResultTables
-from causal_gym.bench.scoring.base import Facts, Score
+from causal_gym.bench.result_tables import NO_GRAPH, ResultTables
+from causal_gym.bench.scoring import learning
+from causal_gym.bench.scoring.base import Column, Facts, Score
 from causal_gym.bench.scoring.comparison import bootstrap_interval
 from causal_gym.bench.scoring.plots import MAX_PANELS
 from causal_gym.graphs import CausalGraph
@@ -59,7 +60,8 @@ def _crash(row: Mapping[str, Any]) -> list[object]:
 def _leaderboard(runs: pd.DataFrame, summary: pd.DataFrame, score: Score) -> tuple[list[str], list[list[object]]]:
     style, rows = score.shown.style, []
     by_agent = summary[summary["env"] == runs["env"].iloc[0]].set_index("agent")
-    graded = ["epsilon"] if score.grades_answers else []
+    graded = {"epsilon": Column("epsilon", "g")} if score.grades_answers else {}
+    graded |= {name: column for name, column in learning.COLUMNS.items() if name in summary}
     for agent, own in sorted(runs.groupby("agent"), key=lambda pair: pair[1][score.measure].mean()):
         values = own[score.measure].to_numpy()
         interval = " to ".join(format(end, style) for end in bootstrap_interval(values)) if len(own) > 1 else ""
@@ -67,10 +69,10 @@ def _leaderboard(runs: pd.DataFrame, summary: pd.DataFrame, score: Score) -> tup
         rows.append([agent, len(own), format(values.mean(), style), interval, format(np.median(values), style), worst])
         rows[-1].append(difference_cell(by_agent.loc[agent], score))
         rows[-1] += [f"{own[name].mean():.1%}" for name in score.shares]
-        rows[-1] += [cell(by_agent.loc[agent, name], "g") for name in graded]
+        rows[-1] += [cell(by_agent.loc[agent, name], column.style) for name, column in graded.items()]
         rows[-1].append(f"{own['seconds'].mean():.3f}")
     header = ["agent", "runs", "mean", "95% interval", "median", "worst", BEHIND_THE_BEST]
-    return [*header, *score.shares.values(), *graded, "seconds a run"], rows
+    return [*header, *score.shares.values(), *(column.title for column in graded.values()), "seconds a run"], rows
 
 
 def _graph(env: Facts) -> tuple[str, str, str]:
@@ -79,4 +81,5 @@ def _graph(env: Facts) -> tuple[str, str, str]:
     if len(graph.variables) <= _MAX_DRAWN_VARIABLES:
         with rendering():
             graph_figure(graph, env["reward"]).savefig(picture, format="png", dpi=85)
-    return env["label"], str(graph), base64.b64encode(picture.getvalue()).decode()
+    caption = env["label"] + ", whose graph agents are not told" * (env.get("given_graph") == NO_GRAPH)
+    return caption, str(graph), base64.b64encode(picture.getvalue()).decode()

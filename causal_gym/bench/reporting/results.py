@@ -18,12 +18,13 @@ from causal_gym.bench.naming import Naming, spelled
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.reporting.cells import last_line
 from causal_gym.bench.reporting.latex import summary_table
-from causal_gym.bench.reporting.marking import footnotes, marked_results, marked_table
+from causal_gym.bench.reporting.marking import footnotes, given_graphs, marked_results, marked_table
 from causal_gym.bench.reporting.report import notes_on, report_page
 from causal_gym.bench.reporting.sweep_plot import sweep_figure
 from causal_gym.bench.result_tables import ResultTables
 from causal_gym.bench.scoring.base import Facts, Score
 from causal_gym.bench.scoring.comparison import RATIO_COLUMNS, differences_from_best, ratios_to_baseline
+from causal_gym.bench.scoring.learning import learning_summary
 from causal_gym.bench.store import open_store
 from causal_gym.errors import DataError, UsageError, unknown
 
@@ -34,7 +35,8 @@ class Results(ResultTables):
     """A benchmark's results, as pandas data frames.
 
     Both `summary` and `runs` have the labels `env` and `agent`, the number of `arms`, and `env.KEY` or `agent.KEY` for
-    each setting that was given. For variance bandits, `learner` is that of the design that was named (in the summary,
+    each setting that was given. Where not all agents took the true graph as told, `given_graph` is `true graph`,
+    `other graph` or `no graph`. For variance bandits, `learner` is that of the design that was named (in the summary,
     the commonest). In the CSV files, text that starts like a spreadsheet formula gets a leading apostrophe.
 
     The other columns of `summary` are:
@@ -45,6 +47,7 @@ class Results(ResultTables):
     - `best_rate`, `certified_rate`, `wrong_rate`: the shares of all runs that named a best arm, were certified, and
       were wrong.
     - `distrust_rate`: the share of runs that ended with the agent not trusting its graph.
+    - `edge_errors`, `parents_right`: their means over the runs.
     - `rows_median`: the median number of rows that a variance agent bought.
     - `difference`, `difference_low`, `difference_high`: how far the mean score is behind the best agent's, with a 95%
       interval.
@@ -59,6 +62,8 @@ class Results(ResultTables):
     - `certified`: whether the agent met its stopping rule.
     - `wrong`: whether the answer missed by more than `epsilon`. A variance run that was cut short is wrong too.
     - `trusts_graph`, `distrust_reason`: whether the agent still trusted its graph at the end, and if not, why.
+    - `edge_errors`, `parents_right`: for an agent with a `learned_graph()`, the pairs of variables whose directed edge
+      is missing, extra or reversed, and whether the reward's parents are exact.
     - The numbers, flags and text of the agent's `run_diagnostics()`, except under names that the benchmark uses.
 
     Attributes:
@@ -113,8 +118,8 @@ class Results(ResultTables):
     def figures(self) -> Iterator[tuple[str, Figure]]:
         """Each plot, with the stem of its file's name."""
         for stem, figure in marked_results(self)._figures() if len(self.summary) else ():
-            for footnote in footnotes(self):
-                figure.legends[0].set_title(footnote)
+            if notes := footnotes(self):
+                figure.legends[0].set_title("\n".join(notes))
             yield stem, figure
 
     def write(self, figure_format: str = "png", baseline: str | None = None) -> None:
@@ -201,11 +206,12 @@ def load_results(folder: FilePath) -> Results:
                 tables = score.summarise(itertools.chain([first], outcomes), env, settings["horizon"])
                 names = {"env": env["label"], "agent": agent}
                 effort = {"runs": len(tables.runs), "seconds_per_run": tables.runs["seconds"].mean()}
-                summary.append(names | effort | tables.summary)
+                summary.append(names | effort | tables.summary | learning_summary(tables.runs))
                 runs.append(tables.runs)
                 curves.append(pd.DataFrame(names | tables.curves))
                 pulls += [_pulls_table(names, env, pulls_by_run)] if pulls_by_run else []
     own, summarised = score.headings, pd.DataFrame(summary)
+    settings["given_graphs"] = given_graphs(settings, has_learners="edge_errors" in summarised)
     compared = [summarised.join(differences_from_best(summarised, score.measure))] if summary else []
     return Results(
         Path(folder),
@@ -237,9 +243,11 @@ def _namings(settings: Mapping[str, Any]) -> dict[str, dict[str, Naming]]:
 
 def _with_settings(table: pd.DataFrame, settings: Mapping[str, Any]) -> pd.DataFrame:
     """With the number of arms, what any agent was told, and a column for each setting that something was given."""
-    columns = {"arms": table["env"].map({env["label"]: env["arms"] for env in settings["envs"]})}
+    columns: dict[str, Any] = {"arms": table["env"].map({env["label"]: env["arms"] for env in settings["envs"]})}
     if settings["told"]:
         columns["told"] = table["agent"].map(lambda label: " ".join(settings["told"].get(label, ())))
+    if given := settings["given_graphs"]:
+        columns["given_graph"] = [given[agent][env] for env, agent in zip(table["env"], table["agent"])]
     for side, namings in _namings(settings).items():
         for key in sorted(
             {key for label in table[side].unique().tolist() or namings for key in namings[label].settings}

@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from causal_gym._digest import digest, is_local
-from causal_gym.bench.kinds.base import Kind, attribute_of, fingerprint
+from causal_gym.bench.kinds.base import Kind, fingerprint
 from causal_gym.bench.scoring.base import Env, Score
 from causal_gym.bench.wrapping import added_wrappers, is_plain
 from causal_gym.errors import UsageError
@@ -34,7 +34,7 @@ _TRIAL_STEPS = 50  # where there is no horizon
 
 def facts_of(env: Env, kind: Kind, score: Score, horizon: int | None) -> dict[str, Any]:
     """Enough to report on an environment, and to notice a change: in its model, or in how a user's code behaves."""
-    graph = attribute_of(env, "problem").graph
+    graph = kind.graph(env)
     facts = {"family": kind.name, "graph": [graph.variables, graph.directed, graph.bidirected], **kind.facts(env)}
     if is_plain(env):
         return facts

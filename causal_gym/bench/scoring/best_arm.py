@@ -17,6 +17,7 @@ from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Tables
 from causal_gym.bench.scoring.budget import BudgetScore, Spending, as_column
 from causal_gym.bench.scoring.diagnostics import checked_flag, with_diagnostics
 from causal_gym.bench.scoring.distrust import distrust_summary
+from causal_gym.bench.scoring.learning import graph_scores
 from causal_gym.bench.scoring.plots import panels
 
 CAP = 100_000
@@ -64,7 +65,7 @@ class BestArm(BudgetScore):
             "delta": rules.delta,
             "pulls": spending.pulls,
         }
-        return with_diagnostics(measured, agent)
+        return with_diagnostics(measured | graph_scores(env, agent), agent)
 
     def summarise(self, outcomes: Iterable[Outcome], env: Facts, horizon: int) -> Tables:
         runs = pd.DataFrame([outcome.row() for outcome in outcomes])

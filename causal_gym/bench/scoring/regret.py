@@ -20,6 +20,7 @@ from causal_gym.bench.result_tables import ResultTables
 from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Score, Tables
 from causal_gym.bench.scoring.diagnostics import with_diagnostics
 from causal_gym.bench.scoring.distrust import distrust_notes, distrust_summary
+from causal_gym.bench.scoring.learning import graph_scores
 from causal_gym.bench.scoring.plots import draw_band, panels, with_runs
 from causal_gym.bench.scoring.turns import actor
 from causal_gym.envs_registry import HORIZON
@@ -90,7 +91,7 @@ class Regret(Score):
             "ends_on_best": latest_regrets[np.argmax(late_pulls)] == 0,
             "pulls": np.array(pulls),
         }
-        return with_diagnostics(measured, agent)
+        return with_diagnostics(measured | graph_scores(env, agent), agent)
 
     def summarise(self, outcomes: Iterable[Outcome], env: Facts, horizon: int) -> Tables:
         """Curves stream through Welford's sums, so memory does not grow with runs times rounds."""

@@ -17,6 +17,7 @@ from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Tables
 from causal_gym.bench.scoring.budget import Answer, BudgetScore, Spending, as_column
 from causal_gym.bench.scoring.diagnostics import with_diagnostics
 from causal_gym.bench.scoring.distrust import distrust_summary
+from causal_gym.bench.scoring.learning import graph_scores
 from causal_gym.bench.scoring.plots import draw_band, panels, with_runs
 from causal_gym.envs_registry import HORIZON
 
@@ -59,7 +60,7 @@ class SimpleRegret(BudgetScore):
             "gaps": np.array(gaps),
             "pulls": spending.pulls,
         }
-        return with_diagnostics(measured, agent)
+        return with_diagnostics(measured | graph_scores(env, agent), agent)
 
     def summarise(self, outcomes: Iterable[Outcome], env: Facts, horizon: int) -> Tables:
         rows, by_run = zip(*((outcome.row(), outcome.arrays["gaps"]) for outcome in outcomes))
