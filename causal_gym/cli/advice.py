@@ -10,7 +10,7 @@ from causal_gym._terminal import print_table, show
 from causal_gym.cli.display import WIDTH, common_style, show_wrapped
 from causal_gym.models.discrete.problem import arm_label
 from causal_gym.studies import Suggestion
-from causal_gym.studies.suggesting.panels import clearest
+from causal_gym.studies.suggesting.panels import WORTH_SHOWING, clearest
 
 _SHOWN = 20  # lines of a table that a regression fills, or that the user did not ask for
 
@@ -56,10 +56,16 @@ def _show_advice(suggestion: Suggestion) -> None:
             "The estimates are by a regression, which shares between the combinations and shrinks doubtful effects "
             "towards 0. --fit cells gives least squares for the combinations that have rows."
         )
+    if suggestion.doubt and suggestion.rows:
+        show_wrapped(
+            "The estimates average over the graphs that fit the log. Whatever differs between the trials of two "
+            "candidates is read as their effect, unless a graph marks it as a covariate."
+        )
     show()
     _show_candidates(suggestion)
     _show_differences(suggestion)
     _show_effects(suggestion)
+    _show_edges(suggestion)
     show()
     if suggestion.ruled_out:
         sets = ["{" + ", ".join(names) + "}" if names else "no variable" for names in suggestion.ruled_out]
@@ -76,7 +82,7 @@ def _show_advice(suggestion: Suggestion) -> None:
 
 
 def _show_candidates(suggestion: Suggestion) -> None:
-    table = suggestion.candidates
+    table = suggestion._worth_showing()
     known = table[table["identified"]]
     style = common_style(known["estimate"], (known["high"] - known["low"]) / 2)
 
@@ -87,7 +93,7 @@ def _show_candidates(suggestion: Suggestion) -> None:
         is_silent = not row.trials and math.isnan(row.estimate) and math.isnan(row.model)
         return number(row.estimate) if row.identified else "no data" if is_silent else "not identified"
 
-    is_cut = suggestion.fit == "regression"
+    is_cut = suggestion.fit == "regression" or suggestion.doubt > 0
     rows = [
         row for row in table.itertuples() if not is_cut or row.Index < _SHOWN or row.intervention in suggestion.next
     ]
@@ -104,14 +110,14 @@ def _show_candidates(suggestion: Suggestion) -> None:
     if not suggestion.rows:
         columns.popitem()
     print_table(list(columns), list(zip(*columns.values())), width=WIDTH)
-    if len(rows) < len(table):
-        show(f"Those are the best and the next, of {len(table):,}. --json lists them all.")
+    if len(rows) < len(suggestion.candidates):
+        show(f"Those are the best and the next, of {len(suggestion.candidates):,}. --json lists them all.")
     if not all(row.eligible for row in rows):
         show("* was tried, but --arms, --range or --non-manipulable excludes it from the advice")
 
 
 def _show_differences(suggestion: Suggestion) -> None:
-    base, table = suggestion.best if suggestion.control is None else suggestion.control, suggestion.candidates
+    base, table = suggestion.best if suggestion.control is None else suggestion.control, suggestion._worth_showing()
     table = table[table["difference"].notna() & table["intervention"].map(lambda arm: arm != base)]
     if base is not None and len(table):
         is_whole = suggestion.control is not None and suggestion.fit == "cells"
@@ -134,6 +140,19 @@ def _show_effects(suggestion: Suggestion) -> None:
         show()
         show_wrapped(f"{part}, averaged over the other factors. An interaction (x) is a difference of differences:")
         _show_intervals("effect", list(shown["effect"]), shown[["estimate", "low", "high"]], suggestion.level)
+
+
+def _show_edges(suggestion: Suggestion) -> None:
+    if not (suggestion.doubt and suggestion.rows):
+        return
+    edges = suggestion.edges[suggestion.edges["probability"] > WORTH_SHOWING]
+    show()
+    show(f"Edges with a probability over {WORTH_SHOWING:.0%}:{'' if len(edges) else ' none'}")
+    if len(edges):
+        rows = [[f"{row.cause} -> {row.effect}", f"{row.probability:.0%}"] for row in edges.itertuples()]
+        print_table(["edge", "probability"], rows, width=WIDTH)
+    if suggestion.confounded:
+        show_wrapped(f"Seem to share a hidden cause: {'; '.join(map(' and '.join, suggestion.confounded))}")
 
 
 def _show_intervals(kind: str, labels: list[str], numbers: pd.DataFrame, level: float) -> None:

@@ -13,8 +13,11 @@ from causal_gym.errors import UsageError
 
 def suggest(
     log: Annotated[Path, typer.Argument(help="Experiments so far: a column per variable, and do. Text or xlsx.")],
-    graph: options.Graph,
     reward: Annotated[str, typer.Option(help="Y, or Y=state to pay 1 for that state.")],
+    graph: Annotated[Path | None, typer.Option(help=f"{options.GRAPH_HELP} With none, it is learnt.")] = None,
+    doubt: Annotated[
+        float | None, typer.Option(help="The chance that a variable's causes are not as drawn, such as 0.25.")
+    ] = None,
     minimise: Annotated[bool, typer.Option("--minimise", "--minimize", help="Less of the reward is better.")] = False,
     do: Annotated[str | None, typer.Option(help="What every row set, as in A+B, if there is no column do.")] = None,
     do_column: Annotated[str | None, typer.Option(help="The column to read as do: names or column numbers.")] = None,
@@ -52,15 +55,16 @@ def suggest(
     plot: options.Plot = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Propose the next experiment, from a graph and a log. The log is never written to."""
+    """Propose the next experiment, from a log and any graph. The log is never written to."""
     from causal_gym import studies
     from causal_gym.bench.request.settings import parse_value
     from causal_gym.cli.advice import show_suggestion
+    from causal_gym.graphs.sources import is_unknown
 
     ask = working("Weighing the candidates. A first run also compiles, once")(studies.suggest)
     suggestion = ask(
         log,
-        graph,
+        None if is_unknown(str(graph)) else graph,
         reward,
         batch=batch,
         agent=agent,
@@ -84,6 +88,7 @@ def suggest(
         count=count,
         out_of=out_of,
         repeats=repeats,
+        doubt=doubt,
     )
     if plot is not None:
         suggestion.plot(plot)

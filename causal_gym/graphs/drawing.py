@@ -11,9 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
 
 from causal_gym._common import Floats
-from causal_gym.graphs.graph import CausalGraph
+from causal_gym.graphs.graph import CausalGraph, Edge
 
 _COLUMN_INCHES, _ROW_INCHES = 1.55, 0.95
+_SURE = 0.95  # an edge with this chance is not labelled with it
 _PLAIN, _REWARD, _SET, _CONFOUNDING = "#eef2f7", "#ffe08a", "#8fd3b6", "#c0392b"
 
 
@@ -76,8 +77,12 @@ def draw_graph(
     marked: Collection[str] = (),
     values: Mapping[str, object] | None = None,
     cuts: bool = True,
+    chances: Mapping[tuple[Edge, bool], float] | None = None,
 ) -> None:
-    """Draw into axes of `panel_inches(graph)`. If marking `cuts` the edges into a variable, they are faint."""
+    """Draw into axes of `panel_inches(graph)`. If marking `cuts` the edges into a variable, they are faint.
+
+    `chances` replaces the graph's edges. It is by edge and whether that is bidirected.
+    """
     places = _layout(graph)
     width, height = panel_inches(graph)
     axes.set(xlim=(-width / 2, width / 2), ylim=(-height / 2, height / 2))
@@ -92,20 +97,27 @@ def draw_graph(
         text = axes.text(x, y, label, ha="center", va="center", fontsize=9, bbox=box, parse_math=False, zorder=0)
         boxes[name] = text.get_bbox_patch()
     edges = [(edge, False) for edge in graph.directed] + [(edge, True) for edge in graph.bidirected]
-    for (a, b), confounding in edges:
+    for ((a, b), confounding), chance in (dict.fromkeys(edges, 1.0) if chances is None else chances).items():
+        bend = _bend(places, a, b, straight=not confounding)
         arrow = FancyArrowPatch(
             tuple(places[a]),
             tuple(places[b]),
             patchA=boxes[a],
             patchB=boxes[b],
             arrowstyle="<|-|>" if confounding else "-|>",
-            connectionstyle=f"arc3,rad={_bend(places, a, b, straight=not confounding)}",
+            connectionstyle=f"arc3,rad={bend}",
             color=_CONFOUNDING if confounding else "#334",
             linestyle=(0, (3, 2)) if confounding else "solid",
-            alpha=0.15 if cuts and (b in marked or (confounding and a in marked)) else 0.9,
+            alpha=0.15 if cuts and (b in marked or (confounding and a in marked)) else 0.9 * chance,
             mutation_scale=11,
         )
         axes.add_patch(arrow)
+        if chances is not None and chance < _SURE:
+            x, y = _curve(places[a], places[b], bend, np.array(0.5 if confounding else 0.6))
+            box = {"boxstyle": "round,pad=0.1", "facecolor": "white", "edgecolor": "none"}
+            axes.text(
+                x, y, f"{chance:.0%}", ha="center", va="center", fontsize=7, color=arrow.get_edgecolor()[:3], bbox=box
+            )
 
 
 def _layout(graph: CausalGraph) -> dict[str, Floats]:
@@ -126,6 +138,11 @@ def _layout(graph: CausalGraph) -> dict[str, Floats]:
     return {v: np.array([(depth[v] - middle) * _COLUMN_INCHES, -level[v] * _ROW_INCHES]) for v in order}
 
 
+def _curve(start: Floats, end: Floats, bend: float, along: Floats) -> Floats:
+    control = (start + end) / 2 + bend * np.array([end[1] - start[1], start[0] - end[0]])
+    return np.asarray((1 - along) ** 2 * start + 2 * along * (1 - along) * control + along**2 * end)
+
+
 def _bend(places: Mapping[str, Floats], a: str, b: str, *, straight: bool) -> float:
     """The gentlest curve that clears the other variables, or else the one that comes closest to it."""
     start, end = places[a], places[b]
@@ -134,8 +151,7 @@ def _bend(places: Mapping[str, Floats], a: str, b: str, *, straight: bool) -> fl
     scale = min(1.0, 2.6 / float(np.linalg.norm(end - start)))
 
     def clearance(bend: float) -> float:
-        control = (start + end) / 2 + bend * np.array([end[1] - start[1], start[0] - end[0]])
-        curve = (1 - along) ** 2 * start + 2 * along * (1 - along) * control + along**2 * end
+        curve = _curve(start, end, bend, along)
         return float(np.abs((others - curve) / (0.55, 0.28)).max(axis=2).min(initial=1.0))
 
     bends = [0.0, -0.2, 0.2, -0.35, 0.35] if straight else [-0.45, 0.45, -0.55, 0.55]

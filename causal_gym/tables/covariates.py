@@ -36,6 +36,12 @@ def is_measurement(column: Column) -> bool:
     return bool(count > MAX_SEEN_STATES or is_sparse)
 
 
+def has_many_values(column: Column) -> bool:
+    """The same for labels of any kind, such as names."""
+    present = ~column.missing(NO_DOSE)
+    return len(column.used(present)) > min(max(_FEW_NUMBERS, present.sum() / _ROWS_PER_STATE), MAX_SEEN_STATES)
+
+
 def is_whole(column: Column) -> bool:
     return not (column.distinct_numbers % 1).any()
 

@@ -16,7 +16,7 @@ from causal_gym.tables.words import fold, loose
 
 DO = "do"
 NO_DO = f"the column {DO} is missing. It names the variables set in each row, as in A+B"
-_ROW_NAMES = re.compile(r"|rownames|unnamed: 0")
+ROW_NAMES = re.compile(r"|rownames|unnamed: 0")
 
 
 class Regimes(NamedTuple):
@@ -82,7 +82,7 @@ def read_regimes(
 
 def _numbered(table: Table, number: int, variables: Sequence[str], column: Column, rows: Bools) -> str:
     """Columns count from 1, without those of row names, which R and pandas write first."""
-    titled = [position for position, title in enumerate(table.header) if not _ROW_NAMES.fullmatch(fold(title))]
+    titled = [position for position, title in enumerate(table.header) if not ROW_NAMES.fullmatch(fold(title))]
     if not 1 <= number <= len(titled):
         raise column.error(rows, f"there is no column {number}: the log has {len(titled)}")
     for name in variables:

@@ -51,6 +51,10 @@ class Layout(NamedTuple):
     out_of: str | int | None = None
 
     @property
+    def regime_column(self) -> str:
+        return DO if self.do_column is None else str(self.do_column)
+
+    @property
     def counting(self) -> list[str]:
         return [str(name) for name in (self.counts, self.out_of) if name is not None]
 
@@ -82,11 +86,11 @@ def read_trial(
     says that leaving them out may bias the estimates.
     """
     asked = name_reward(drawn, reward, reward_values)
-    reward, do_column = asked.name, DO if layout.do_column is None else str(layout.do_column)
+    reward, do_column = asked.name, layout.regime_column
     _check_counting(layout, drawn.graph, asked)
     table = read_table(source, [*drawn.graph.variables, do_column, *layout.counting], drawn.states)
     _note_spare_columns(table, drawn.graph.variables, [do_column, *layout.counting, *as_names(layout.ignore)])
-    regimes = _regimes(table, drawn.graph, reward, layout, do_column)
+    regimes = regimes_of(table, drawn.graph, reward, layout)
 
     hidden, covariates = _hidden_and_covariates(table, drawn, reward, regimes, roles)
     whole_graph = drawn.graph.project_out(hidden) if hidden else drawn.graph
@@ -275,7 +279,8 @@ def _note_spare_columns(table: Table, variables: Sequence[str], others: Sequence
         table.notes.append(f"left out: {_counted(len(spare), 'column')} that the graph lacks ({_listed(spare)})")
 
 
-def _regimes(table: Table, graph: CausalGraph, reward: str, layout: Layout, do_column: str) -> Regimes:
+def regimes_of(table: Table, graph: CausalGraph, reward: str, layout: Layout) -> Regimes:
+    do_column = layout.regime_column
     if layout.do is not None and layout.do_column is not None:
         raise UsageError("give either --do, for what every row set, or --do-column, but not both")
     if layout.do is not None:

@@ -14,12 +14,13 @@ from causal_gym.studies.suggesting.answer import Suggestion
 from causal_gym.studies.suggesting.candidates import MAX_CANDIDATES, ruled_out
 from causal_gym.studies.suggesting.choice import analyse
 from causal_gym.studies.suggesting.effects import effects_table
+from causal_gym.studies.suggesting.learning import edges_table, edits, links_to_mend
 from causal_gym.studies.suggesting.oddities import looks_averaged, oddities
 from causal_gym.studies.suggesting.request import Request
 from causal_gym.studies.suggesting.verdict import Verdict, judge
 from causal_gym.tables.rows import Trial
 
-_SHOWN_CONTRADICTIONS = 3
+_SHOWN_CONTRADICTIONS, _SHOWN_EDITS = 3, 5
 
 
 def advise(trial: Trial, request: Request) -> Suggestion:
@@ -27,13 +28,17 @@ def advise(trial: Trial, request: Request) -> Suggestion:
     request = request._replace(prices=prices, fixed=[name for name in request.fixed if name in trial.domains])
     analysis = analyse(trial, request)
     problem, control = analysis.candidates.problem, _control(analysis)
-    best = best_estimate(analysis.estimates, analysis.luck(), analysis.candidates.eligible)
+    needless = analysis.needless()
+    worth_naming = analysis.candidates.eligible if needless is None else analysis.candidates.eligible & ~needless
+    best = best_estimate(analysis.estimates, analysis.luck(), worth_naming)
     verdict = Verdict(analysis.earn(), best, {}, [], []) if request.goal == "earn" else judge(analysis, best)
     chosen = _with_comparison(analysis, verdict.next, verdict.best)
     is_alone = analysis.estimates.identified.sum() == 1 and np.count_nonzero(analysis.candidates.trials) > 1
     best = None if is_alone and trial.covariates else verdict.best  # the others are confounded, so it has beaten none
-    effects, cut = effects_table(analysis)
-    never_better, never_set = ruled_out(problem, trial.log) if analysis.trusts_graph else ((), ())
+    (effects, cut), links = effects_table(analysis), analysis.links
+    mending = links_to_mend(trial, problem, request.seed) if analysis.contradictions else links
+    wanted = tuple(edits(mending, trial.graph)) if mending and request.doubt < 1 else ()
+    never_better, never_set = ruled_out(problem, trial.log) if analysis.trusts_graph and not links else ((), ())
     unlisted = [*trial.ranges, *([] if trial.pay else [trial.reward])]
     return Suggestion(
         next=tuple(problem.arms[arm] for arm in chosen),
@@ -45,7 +50,7 @@ def advise(trial: Trial, request: Request) -> Suggestion:
         assumed=trial.assumed,
         reward=trial.reward,
         pays=dict(zip(map(str, trial.pay.states), map(float, trial.pay.values))) if trial.pay else {},
-        warnings=(*_doubts(analysis), *trial.warnings, *verdict.warnings, *_warnings(analysis, chosen)),
+        warnings=(*_doubts(analysis, wanted), *trial.warnings, *verdict.warnings, *_warnings(analysis, chosen)),
         rows=trial.rows,
         level=request.level,
         notes=(*trial.notes, *_notes(analysis, chosen), *cut, *verdict.notes),
@@ -58,6 +63,11 @@ def advise(trial: Trial, request: Request) -> Suggestion:
         effects=effects,
         pending=int(trial.pending.weights.sum()),
         control=request.control,
+        doubt=request.doubt,
+        edges=edges_table(links),
+        confounded=tuple(link[:2] for link in links.confounded()) if links else (),
+        edits=wanted,
+        _links=links,
         _surface=None if best is None else analysis.surface(best),
         **verdict.fields,
     )
@@ -111,6 +121,8 @@ def _table(analysis: Analysis, best: int | None, control: int | None, chosen: Se
         **dict(zip(("difference", "difference_low", "difference_high"), differences)),
         "eligible": candidates.eligible,
     }
+    if (needless := analysis.needless()) is not None:
+        columns["needless"] = needless & (arms != best) & ~np.isin(arms, chosen)
     order = np.lexsort([-estimates.means.round(9), ~estimates.identified, arms != best])
     if candidates.size:
         order = order[
@@ -119,12 +131,15 @@ def _table(analysis: Analysis, best: int | None, control: int | None, chosen: Se
     return pd.DataFrame(columns).iloc[order].reset_index(drop=True)
 
 
-def _doubts(analysis: Analysis) -> Iterator[str]:
+def _doubts(analysis: Analysis, wanted: Sequence[str]) -> Iterator[str]:
     trial, problem = analysis.trial, analysis.candidates.problem
     yield from _first_of(analysis.contradictions)
+    if wanted:
+        more = f"; and {len(wanted) - _SHOWN_EDITS:,} more, which --json lists" * (len(wanted) > _SHOWN_EDITS)
+        yield f"the data would fit better if you edit the graph: {'; '.join(wanted[:_SHOWN_EDITS])}{more}"
     if not analysis.trusts_graph and any(trial.log):  # with observations alone, nothing has been tried to go by
         yield "the next experiment is chosen without the graph, by what each candidate has paid"
-    if problem.graph.ancestors([trial.reward]).isdisjoint(itertools.chain(*problem.arms)):
+    if not analysis.links and trial.graph.ancestors([trial.reward]).isdisjoint(itertools.chain(*problem.arms)):
         yield f"by this graph no candidate affects {trial.reward}. Check the direction of its edges"
 
 
@@ -151,6 +166,8 @@ def _notes(analysis: Analysis, chosen: Sequence[int]) -> Iterator[str]:
     trial, candidates = analysis.trial, analysis.candidates
     if not analysis.trusts_graph:
         yield "the graph is left out of the estimates and the advice, which rest on each candidate's own trials"
+    if analysis.contradictions and (trial.pay is None or trial.ranges):
+        yield "an edit of the graph is named only for discrete variables. To get one, group the numbers into states"
     yield from analysis.notes()
     is_wide = not trial.ranges and (candidates.size or candidates.offered) > 2 * trial.rows
     is_repeating = analysis.request.goal == "earn" and candidates.trials[list(chosen)].any()

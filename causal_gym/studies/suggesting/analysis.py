@@ -8,14 +8,16 @@ import numpy as np
 
 from causal_gym._common import Bools, Floats, Ints
 from causal_gym._luck import LUCK
+from causal_gym.inference.averaging.links import Links
 from causal_gym.inference.beliefs.base import Estimates
+from causal_gym.inference.beliefs.forms import own_beliefs
 from causal_gym.inference.contests.base import Question, threshold
 from causal_gym.inference.contradictions import Contradiction
 from causal_gym.models.discrete.problem import FREE, Intervention, State, encode_interventions
 from causal_gym.studies.suggesting.candidates import Candidates
 from causal_gym.studies.suggesting.request import Request
 from causal_gym.studies.suggesting.surface import Surface
-from causal_gym.studies.suggesting.units import Units
+from causal_gym.studies.suggesting.units import Scaled, Units
 from causal_gym.tables.rows import Trial
 
 _TIE = 1e-6
@@ -42,6 +44,7 @@ class Analysis(ABC):
         by_graph: estimates from all rows, if the graph is right.
         estimates: those, or if the graph is not trusted, estimates from each candidate's own trials.
         contradictions: where the rows speak against the graph, nearest the reward first.
+        links: the likely edges, if it has learnt them.
     """
 
     fit: ClassVar[str] = "cells"
@@ -51,6 +54,7 @@ class Analysis(ABC):
     estimates: Estimates
     trusts_graph: bool
     contradictions: list[Contradiction]
+    links: Links | None = None
 
     def __init__(self, trial: Trial, request: Request) -> None:
         self.trial, self.request = trial, request
@@ -89,6 +93,10 @@ class Analysis(ABC):
     def warnings(self) -> Iterable[str]:
         return ()
 
+    def needless(self) -> Bools | None:
+        """With doubt: the untried arms that in most graphs pay the same with one of their variables left alone."""
+        return None
+
     def surface(self, best: int) -> Surface | None:
         return None
 
@@ -110,9 +118,26 @@ class Analysis(ABC):
             members &= (wanted[:, None] == FREE) | (wanted[:, None] == shown)
         return self.contrasts(weights @ (members / members.sum(axis=1, keepdims=True)))
 
+    def most_promising(self, arms: Ints) -> list[int]:
+        """A batch of these with no repeats, in which each gets just one row."""
+        ties = np.random.default_rng(self.request.seed).random(len(arms))
+        ranked = arms[np.lexsort([ties, -self.estimates.high[arms]])]
+        return list(map(int, ranked[self.candidates.unused[ranked]][: self.request.batch]))
+
     def question(self, epsilon: float, arms: Ints) -> Question:
         ties = np.random.default_rng(self.request.seed).random(len(arms))
         return Question(epsilon, threshold(self.trial.rows, self.request.delta), slice(0, len(arms)), ties)
+
+
+def own_basis(analysis: Analysis, rows: Scaled, epsilon: float) -> Basis:
+    """A verdict rests on the graph unless the candidates' own trials would give one too."""
+    arms = analysis.candidates.experiments(trusts_graph=False)
+    own = own_beliefs(analysis.candidates.among(arms))
+    for targets, values in rows.log.items():
+        own.add_rows(targets, values, rows.outcomes[targets])
+    contest = own.contest(analysis.question(epsilon, arms), own.counts())
+    leader = int(arms[np.nanargmax(own.means())]) if own.counts().any() else None
+    return Basis(() if contest.is_won else ("graph",), leader)
 
 
 def best_estimate(estimates: Estimates, luck: Floats, eligible: Bools) -> int | None:

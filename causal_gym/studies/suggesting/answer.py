@@ -8,8 +8,9 @@ import pandas as pd
 
 from causal_gym._common import FilePath
 from causal_gym._output import write_figure
+from causal_gym.inference.averaging.links import Links
 from causal_gym.models.discrete.problem import Intervention, State
-from causal_gym.studies.suggesting.figure import Part, suggestion_figure
+from causal_gym.studies.suggesting.figure import Below, Part, suggestion_figure
 from causal_gym.studies.suggesting.surface import Surface
 
 
@@ -25,7 +26,8 @@ class Suggestion:
             intervention that your settings exclude. An estimate is NaN where the log says nothing, and one that is
             not identified is just a point inside its interval. `difference`, `difference_low` and `difference_high`
             are its mean less that of `control`, or else of `best`. All are in the reward's units. With ranges, or
-            over 1,000 combinations, the rows are only the tried, the best and the next ones.
+            over 1,000 combinations, the rows are only the tried, the best and the next ones. With doubt, `needless`
+            marks one that probably pays the same with a variable less. The terminal and the plot leave those out.
         ruled_out: sets of variables whose setting can never beat the best POMIS; the first 50, log's sets first.
         never_set: variables that are in no POMIS, so that no best intervention needs them.
         states: each discrete variable's states. Those of the variables in `assumed` were taken from the log.
@@ -49,6 +51,10 @@ class Suggestion:
         pending: how many rows have no reward yet.
         rests_on: those of `"graph"` and `"regression"` without which a verdict to stop would be to go on.
         control: the candidate that differences are from, if you named one.
+        doubt: of the graph: 0 if it was taken as drawn, and 1 if there was none.
+        edges: with doubt, a row for each possible edge, likeliest first: `cause`, `effect` and `probability`.
+        confounded: with doubt, the pairs that more likely than not share a hidden cause, perhaps through a third.
+        edits: the changes to a drawn graph that the data want, in words and with their probabilities.
     """
 
     next: tuple[Intervention, ...]
@@ -83,11 +89,20 @@ class Suggestion:
     rests_on: tuple[str, ...] = ()
     control: Intervention | None = None
     _surface: Surface | None = field(default=None, repr=False)
+    doubt: float = 0.0
+    edges: pd.DataFrame = field(default_factory=pd.DataFrame)
+    confounded: tuple[tuple[str, str], ...] = ()
+    edits: tuple[str, ...] = ()
+    _links: Links | None = field(default=None, repr=False)
 
     @property
     def segment(self) -> str:
         """Its `context` in words."""
         return ", ".join(f"{name}={state}" for name, state in (self.context or {}).items())
+
+    def _worth_showing(self) -> pd.DataFrame:
+        table = self.candidates
+        return table[~table["needless"]].reset_index(drop=True) if "needless" in table else table
 
     def all_warnings(self) -> tuple[str, ...]:
         """Its own, and then its segments'."""
@@ -96,7 +111,7 @@ class Suggestion:
     def to_dict(self) -> dict[str, Any]:
         """What `causal-gym suggest --json` prints, where a number that is not finite is null."""
         content = {key: value for key, value in vars(self).items() if not key.startswith("_")}
-        content |= {name: content[name].to_dict("records") for name in ("candidates", "effects")}
+        content |= {name: content[name].to_dict("records") for name in ("candidates", "effects", "edges")}
         if self.segments:
             return content | {"segments": [segment.to_dict() for segment in self.segments]}
         unused = ("segments", "gain") if self.context else ("segments", "gain", "context")
@@ -105,13 +120,14 @@ class Suggestion:
     def plot(self, path: FilePath) -> None:
         parts = [
             Part(
-                f"{each.segment}: " if each.context else "", each.candidates, each.best, () if each.stop else each.next
+                f"{each.segment}: " if each.context else "",
+                each._worth_showing(),
+                each.best,
+                () if each.stop else each.next,
             )
             for each in self.segments or (self,)
         ]
         label = f"mean {'reward' if self.pays else self.reward}, with {100 * self.level:g}% interval"
         remarks = [*([] if self.trusts_graph else ["the graph is not used for the estimates"]), *self.all_warnings()]
-        figure = suggestion_figure(
-            parts, label, remarks, stop=self.stop, minimise=self.minimise, effects=self.effects, surface=self._surface
-        )
-        write_figure(figure, path)
+        below = Below(self.effects, self._surface, self._links, self.reward)
+        write_figure(suggestion_figure(parts, label, remarks, below, stop=self.stop, minimise=self.minimise), path)

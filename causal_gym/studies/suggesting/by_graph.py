@@ -13,7 +13,7 @@ from causal_gym.agents.causal.checking import CheckingAgent
 from causal_gym.agents.causal.observing import ObservingAgent
 from causal_gym.errors import GraphWarning
 from causal_gym.inference.beliefs.base import Beliefs, Estimates
-from causal_gym.inference.beliefs.forms import graph_beliefs, own_beliefs
+from causal_gym.inference.beliefs.forms import graph_beliefs
 from causal_gym.inference.beliefs.numeric import Numeric
 from causal_gym.inference.beliefs.own import PRIOR
 from causal_gym.inference.check import CONVINCING, told_apart
@@ -25,7 +25,14 @@ from causal_gym.inference.knowledge import Knowledge
 from causal_gym.inference.likelihood.factorisation import DEFAULT_TYPES
 from causal_gym.inference.spreads import ENOUGH_ROWS, WELL_FILLED
 from causal_gym.models.discrete.problem import arm_label
-from causal_gym.studies.suggesting.analysis import Analysis, Basis, Search, common_errors, independent_contrasts
+from causal_gym.studies.suggesting.analysis import (
+    Analysis,
+    Basis,
+    Search,
+    common_errors,
+    independent_contrasts,
+    own_basis,
+)
 from causal_gym.studies.suggesting.candidates import Candidates
 from causal_gym.studies.suggesting.plan import Precision, rows_to_settle
 from causal_gym.studies.suggesting.request import Request
@@ -79,15 +86,9 @@ class ByGraph(Analysis):
         return rows_to_settle(self, self._precision(), best, epsilon)
 
     def basis(self, epsilon: float) -> Basis:
-        arms, sets = self.candidates.experiments(trusts_graph=False), self.candidates.sets
-        own = own_beliefs(self.candidates.among(arms))
-        for targets, values in self._scaled.log.items():
-            own.add_rows(targets, values, self._scaled.outcomes[targets])
-        contest = own.contest(self.question(epsilon, arms), own.counts())
+        basis, sets = own_basis(self, self._scaled, epsilon), self.candidates.sets
         is_plain = list(self.trial.log) == sets and len(sets) == 1 and not has_mediators(self.trial, sets)
-        stands_alone = contest.is_won or is_plain or not self.trusts_graph
-        leader = int(arms[np.nanargmax(own.means())]) if own.counts().any() else None
-        return Basis(() if stands_alone else ("graph",), leader)
+        return basis._replace(rests_on=()) if is_plain or not self.trusts_graph else basis
 
     def contrasts(self, weights: Floats) -> Estimates:
         found, numeric = independent_contrasts(self._less_margin(), weights), self._numeric()
@@ -115,7 +116,7 @@ class ByGraph(Analysis):
         trial, problem = self.trial, self._scaled.problem
         if trial.rows and (hidden := [each.name for each in trial.covariates if each.is_hidden]):
             yield f"not adjusted for, since the log holds no experiment: {', '.join(hidden)}"
-        if problem.is_numeric and problem.graph.bidirected and not self.by_graph.identified.all():
+        if problem.is_numeric and problem.known_graph.bidirected and not self.by_graph.identified.all():
             yield (
                 f"{problem.reward} is read as a measurement, for which a front door is not used. If it has only a few "
                 "values, declare them in the graph, and more candidates may be identified"
@@ -178,10 +179,8 @@ class ByGraph(Analysis):
 
     def _advice(self, agent: ObservingAgent, arms: Ints) -> list[int]:
         candidates, batch = self.candidates, self.request.batch
-        if not self.request.repeats:  # each gets one row, so the most promising come first
-            ties = np.random.default_rng(self.request.seed).random(len(arms))
-            ranked = arms[np.lexsort([ties, -self.estimates.high[arms]])]
-            return list(map(int, ranked[candidates.unused[ranked]][:batch]))
+        if not self.request.repeats:
+            return self.most_promising(arms)
         agent.expect(candidates.pending[arms])
         unbounded = [arm for arm in self._unbounded_among(arms) if not candidates.pending[arm]]
         return [*unbounded, *(int(arms[agent.act()]) for _ in range(batch))][:batch]

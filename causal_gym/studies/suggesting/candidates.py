@@ -83,7 +83,8 @@ def menu_of(trial: Trial, request: Request) -> Menu:
 
 def pose(trial: Trial, request: Request) -> Candidates:
     """Every arm on offer. The problem's reward values are placeholders."""
-    menu = _problem(trial, request, request.arms, trial.domains)
+    is_widened = request.doubt > 0 and request.arms == "pomis"
+    menu = _problem(trial, request, _widened(trial, request) if is_widened else request.arms, trial.domains)
     if len(menu.arms) > MAX_CANDIDATES:
         raise LimitError(
             f"there are {len(menu.arms):,} candidates, and the limit is {MAX_CANDIDATES:,}. "
@@ -92,6 +93,26 @@ def pose(trial: Trial, request: Request) -> Candidates:
     others, left_out = _tried_off_menu(trial, menu)
     may_advise = [isinstance(request.arms, str) and set(request.fixed).isdisjoint(arm) for arm in others]
     return _tallied(trial, menu, others, may_advise, left_out)
+
+
+def _widened(trial: Trial, request: Request) -> list[Intervention]:
+    """Any intervention may be best, so: the graph's own candidates, and all up to the largest size that fits."""
+    domains, drawn = trial.domains, menu_of(trial, request)
+    free = [name for name in domains if name not in (trial.reward, *request.fixed) and len(domains[name]) > 1]
+    sets = set(drawn.sets if drawn.size <= MAX_CANDIDATES else ())
+    for size in range(len(free) + 1):
+        wider = sets.union(itertools.islice(itertools.combinations(free, size), MAX_CANDIDATES + 1))
+        if size > 1 and sum(math.prod(len(domains[name]) for name in each) for each in wider) > MAX_CANDIDATES:
+            trial.notes.append(
+                f"the candidates are the interventions on up to {size - 1} of the {len(free)} variables, and any that "
+                "the graph or the log adds. To weigh larger ones, mark variables as --non-manipulable, or list --arms"
+            )
+            break
+        sets = wider
+    ordered = sorted(sets, key=lambda names: (len(names), list(map(list(domains).index, names))))
+    return [
+        dict(zip(names, values)) for names in ordered for values in itertools.product(*map(domains.__getitem__, names))
+    ]
 
 
 def from_list(
@@ -177,11 +198,11 @@ def ruled_out(
     problem: Problem, tried: Iterable[tuple[str, ...]]
 ) -> tuple[tuple[tuple[str, ...], ...], tuple[str, ...]]:
     """Sets of variables that are no POMIS, and variables that are in none."""
-    search = problem.graph, problem.reward, problem.non_manipulable
+    search = problem.known_graph, problem.reward, problem.non_manipulable
     possible = set(itertools.islice(iter_pomis(*search), MAX_ARMS + 1))
     if len(possible) > MAX_ARMS:
         return (), ()
-    minimal = map(problem.graph.ordered, itertools.islice(iter_mis(*search), len(possible) + _MAX_RULED_OUT))
+    minimal = map(problem.known_graph.ordered, itertools.islice(iter_mis(*search), len(possible) + _MAX_RULED_OUT))
     settable = [targets for targets in tried if not set(targets) & set(problem.non_manipulable)]
     others = [
         names for names in dict.fromkeys([*settable, *sorted(minimal, key=len)]) if frozenset(names) not in possible

@@ -2,10 +2,12 @@
 
 from causal_gym.inference.spreads import LEAST_ROWS
 from causal_gym.studies.suggesting.analysis import Analysis
+from causal_gym.studies.suggesting.by_averaging import ByAveraging
 from causal_gym.studies.suggesting.by_blocks import ByBlocks
 from causal_gym.studies.suggesting.by_graph import ByGraph
 from causal_gym.studies.suggesting.by_regression import ByRegression
 from causal_gym.studies.suggesting.candidates import MAX_CANDIDATES, Candidates, menu_of, pose
+from causal_gym.studies.suggesting.learning import check_learnable
 from causal_gym.studies.suggesting.request import Request
 from causal_gym.studies.suggesting.runs import has_mediators
 from causal_gym.tables.rows import Trial
@@ -13,6 +15,9 @@ from causal_gym.tables.rows import Trial
 
 def analyse(trial: Trial, request: Request) -> Analysis:
     """Under `auto`, a regression is for a *factorial*: arms that all set the same two or more variables."""
+    if request.doubt:
+        check_learnable(trial)
+        return ByAveraging(trial, request, pose(trial, request))
     menu = menu_of(trial, request)
     has_factors = any(menu.sets)
     if has_factors and (request.fit == "regression" or trial.ranges):

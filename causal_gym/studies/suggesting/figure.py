@@ -1,4 +1,4 @@
-"""The figure of a suggestion: each candidate's estimate with its interval, and then the effects or the surface."""
+"""The figure of a suggestion: each candidate's estimate with its interval, and then the edges, effects or surface."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,9 +8,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from causal_gym.graphs.drawing import panel_inches
+from causal_gym.inference.averaging.links import Links
 from causal_gym.models.discrete.problem import Intervention, arm_label
 from causal_gym.studies.drawing import BEST, OPEN, OUT, SHOWN, draw_intervals, forest
-from causal_gym.studies.suggesting.panels import clearest, draw_effects, draw_surface
+from causal_gym.studies.suggesting.panels import WORTH_SHOWING, clearest, draw_effects, draw_links, draw_surface
 from causal_gym.studies.suggesting.surface import Surface
 
 
@@ -23,18 +25,23 @@ class Part(NamedTuple):
     upcoming: Sequence[Intervention]
 
 
+class Below(NamedTuple):
+    """What may be drawn under the estimates. The likely edges go before the surface, and that before the effects."""
+
+    effects: pd.DataFrame
+    surface: Surface | None
+    links: Links | None
+    reward: str
+
+
 def suggestion_figure(
-    parts: Sequence[Part],
-    label: str,
-    remarks: Sequence[str],
-    *,
-    stop: bool,
-    minimise: bool,
-    effects: pd.DataFrame,
-    surface: Surface | None,
+    parts: Sequence[Part], label: str, remarks: Sequence[str], more: Below, *, stop: bool, minimise: bool
 ) -> Figure:
+    effects, surface, links, reward = more
     has_effects = len(effects) > 0 and effects["factors"].nunique() > 1
-    below = 4.5 if surface else 0.27 * len(clearest(effects)) + 1.1 if has_effects else 0
+    width, below = 0.0, 4.5 if surface else 0.27 * len(clearest(effects)) + 1.1 if has_effects else 0
+    if links:
+        width, below = np.add(panel_inches(links.graph(WORTH_SHOWING)), 0.4)
     each = max(SHOWN // (2 if below else len(parts)), 2)
     shown = pd.concat([_first_and_next(_lines(part, minimise), each) for part in parts], ignore_index=True)
     labels, colours, known = list(shown["label"]), list(shown["colour"]), shown[shown["identified"]]
@@ -44,6 +51,7 @@ def suggestion_figure(
     if len(known) < len(shown):
         marks.append(Line2D([], [], color=OPEN, linestyle=":", label="not identified"))
     figure, (axes, *lower) = forest(labels, sum(len(part.candidates) for part in parts), 1, marks, remarks, below)
+    figure.set_figwidth(max(figure.get_figwidth(), width))
     for end in np.cumsum([min(len(part.candidates), each) for part in parts])[:-1]:
         axes.axhline(end - 0.5, color=OUT, linewidth=0.6)
     left, right = _span(known[["estimate", "low", "high", "observed"]] if len(known) else shown[["low", "high"]])
@@ -52,7 +60,9 @@ def suggestion_figure(
     axes.scatter(shown["observed"], range(len(shown)), c="black", marker="|", s=70, linewidths=1, zorder=4)
     axes.set_xlabel(f"{label}: lower is better" if minimise else label, parse_math=False)
     axes.set(ylabel="intervention [trials]", xlim=(left, right))
-    if surface:
+    if links:
+        draw_links(lower[0], links, reward)
+    elif surface:
         draw_surface(lower[0], surface, parts[0].candidates, parts[0].best, parts[0].upcoming, label)
     elif has_effects:
         draw_effects(lower[0], effects, label)

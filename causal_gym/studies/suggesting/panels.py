@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from causal_gym.graphs.drawing import draw_graph
+from causal_gym.inference.averaging.links import Links
 from causal_gym.models.discrete.problem import Intervention
 from causal_gym.studies.drawing import BEST, OPEN, OUT, draw_intervals
 from causal_gym.studies.suggesting.surface import Surface
 
 _SHOWN_EFFECTS = 20
 _NEXT = "#d9480f"
+WORTH_SHOWING = 0.3  # under a third, since a link that is sure may run either way, or be a hidden cause
 
 
 def clearest(effects: pd.DataFrame, count: int = _SHOWN_EFFECTS) -> pd.DataFrame:
@@ -74,3 +77,13 @@ def draw_surface(
     if surface.held:
         held = ", ".join(f"{name}={state}" for name, state in surface.held.items())
         axes.set_title(textwrap.shorten(f"with {held}", 90, placeholder=" ..."), fontsize=10, pad=26, parse_math=False)
+
+
+def draw_links(axes: Axes, links: Links, reward: str) -> None:
+    chances = {(edge[:2], False): edge.chance for edge in links.edges(WORTH_SHOWING)}
+    chances |= {(pair[:2], True): pair.chance for pair in links.confounded(WORTH_SHOWING)}
+    draw_graph(axes, links.graph(WORTH_SHOWING), reward, chances=chances)
+    axes.set_title(
+        f"links with a probability over {WORTH_SHOWING:.0%} (no label: over 95%; red dashes: a hidden common cause)",
+        fontsize=9,
+    )

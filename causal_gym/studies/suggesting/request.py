@@ -22,3 +22,4 @@ class Request(NamedTuple):
     control: Intervention | None
     repeats: bool
     every_row_set: tuple[str, ...] | None  # under `do=`
+    doubt: float  # of the graph: 0 to take it as drawn, and 1 if there is none

@@ -1,4 +1,4 @@
-"""Which experiment to run next, from a graph and a log of the experiments so far."""
+"""Which experiment to run next, from a log of the experiments so far and any graph."""
 
 import itertools
 import math
@@ -9,7 +9,11 @@ from typing import Any
 from causal_gym._common import real_number, whole_number
 from causal_gym.agents.bandit import DELTA
 from causal_gym.errors import UsageError, unknown
-from causal_gym.graphs.sources import load_graph
+from causal_gym.graphs import CausalGraph
+from causal_gym.graphs.sources import DrawnGraph, is_unknown, load_graph
+from causal_gym.inference.beliefs.averaged import DOUBT
+from causal_gym.inference.contests.by_draws import LEAST_DELTA
+from causal_gym.models.discrete.posing import check_needs_no_graph
 from causal_gym.models.discrete.problem import MAX_ARMS, arm_label
 from causal_gym.studies.suggesting.advice import advise
 from causal_gym.studies.suggesting.answer import Suggestion
@@ -22,6 +26,7 @@ from causal_gym.tables.experiments import OneOrMore, as_names, variable_named
 from causal_gym.tables.rewards import RewardValues
 from causal_gym.tables.rows import Trial
 from causal_gym.tables.trials import Layout, Roles, read_trial
+from causal_gym.tables.variables import find_variables
 
 MAX_BATCH = 1000
 GOALS, FITS = ("earn", "find"), ("auto", "cells", "regression")
@@ -29,8 +34,8 @@ GOALS, FITS = ("earn", "find"), ("auto", "cells", "regression")
 
 def suggest(
     log: Any,
-    graph: Any,
-    reward: str | int,
+    graph: Any = None,
+    reward: str | int | None = None,
     *,
     batch: int = 1,
     agent: str = "scm-hedge",
@@ -55,6 +60,7 @@ def suggest(
     count: str | int | None = None,
     out_of: str | int | None = None,
     repeats: bool = True,
+    doubt: float | None = None,
 ) -> Suggestion:
     """The decision of an agent that has seen the log's rows. The log is the only state, and is only read.
 
@@ -64,6 +70,7 @@ def suggest(
     Args:
         log: a text or xlsx file, or a data frame: a column per variable, and `do`. It may be empty.
         graph: a graph file, its text, a `CausalGraph` or a networkx graph. A line `dose: low, high` declares states.
+            With None, the log's columns are the variables, and their graph is learnt.
         reward: `"Y"`, or `"Y=state"` to pay 1 for that state. Numbers other than 0 and 1 are measurements.
         batch: how many interventions to propose.
         agent: for `earn`: `"scm-hedge"`, or if the graph is known to be true, `"scm-ucb"`, `"scm-ts"` or `"scm-aam"`.
@@ -91,15 +98,28 @@ def suggest(
         count: a column that says how many rows each row stands for.
         out_of: a column of totals. The reward then counts the successes among so many rows.
         repeats: if false, it never advises what is in the log or the batch already.
+        doubt: the chance that a variable's causes are not as drawn, such as 0.25. The answer then averages over graphs,
+            and any intervention is a candidate. It needs discrete variables. `agent="scm-learn"` implies 0.25.
     """
+    if reward is None:
+        raise UsageError('say which variable is the reward, as in suggest(log, reward="Y")')
     batch, level = whole_number("batch", batch, 1, MAX_BATCH), real_number("level", level, 0.5, 1, strict=True)
-    for kind, name, known in (("agent", agent, AGENTS), ("goal", goal, GOALS), ("fit", fit, FITS)):
+    for kind, name, known in (("agent", agent, [*AGENTS, "scm-learn"]), ("goal", goal, GOALS), ("fit", fit, FITS)):
         if name not in known:
             raise UsageError(unknown(kind, name, known))
     has_find_settings = any(setting is not None for setting in (costs, delta, epsilon))
     delta = DELTA if delta is None else real_number("delta", delta, 0, 1, strict=True)
     epsilon = None if epsilon is None else real_number("epsilon", epsilon, 0)
-    minimise, drawn = bool(minimise or minimize), load_graph(graph, [reward])
+    minimise, layout = bool(minimise or minimize), Layout(do, do_column, ignore, count, out_of)
+    doubt = real_number("doubt", DOUBT * (agent == "scm-learn") if doubt is None else doubt, 0, 1)
+    if graph is None or is_unknown(graph):
+        check_needs_no_graph("all" if arms == "pomis" else arms)
+        variables, unused = find_variables(log, str(reward), layout)
+        drawn, doubt = DrawnGraph(CausalGraph(variables), {}, ()), 1.0
+        layout = layout._replace(ignore=[*as_names(ignore), *unused])
+    else:
+        drawn, unused = load_graph(graph, [reward]), []
+    _check_doubt(doubt, agent, fit, delta)
     fixed = [variable_named(drawn.graph, each, "non-manipulable variable") for each in as_names(non_manipulable)]
     prices, spans = read_prices(costs, drawn.graph), read_ranges(ranges, drawn.graph, reward)
     if spans and fit == "cells":
@@ -110,7 +130,11 @@ def suggest(
     for name in spans.keys() & {*fixed, *seen}:
         raise UsageError(f"{name} has a range, so it cannot also be non-manipulable or a context")
     roles = Roles(fixed, seen, spans, None if isinstance(arms, str) else set_by(arms, drawn.graph))
-    trial = read_trial(log, drawn, reward, reward_values, Layout(do, do_column, ignore, count, out_of), roles)
+    trial = read_trial(log, drawn, reward, reward_values, layout, roles)
+    if unused:
+        trial.notes.append(
+            f"left out, for having too many values or too many blanks to be variables: {', '.join(unused)}"
+        )
     request = Request(
         arms=arms,
         fixed=fixed,
@@ -127,10 +151,22 @@ def suggest(
         control=read_control(control, trial),
         repeats=bool(repeats),
         every_row_set=None if do is None else trial.results.regimes.targets[0],
+        doubt=doubt,
     )
     if goal == "earn" and has_find_settings:
         trial.notes.append("costs, delta and epsilon are left out: they apply to --goal find")
     return _by_segment(trial, request, seen) if seen else advise(trial, request)
+
+
+def _check_doubt(doubt: float, agent: str, fit: str, delta: float) -> None:
+    if agent == "scm-learn" and not doubt:
+        raise UsageError("scm-learn needs a --doubt above 0. To take the graph as drawn, leave out --agent")
+    if doubt and fit == "regression":
+        raise UsageError(
+            "a regression needs a graph that is taken as drawn: give a --graph and no --doubt, or no --fit"
+        )
+    if doubt and delta < LEAST_DELTA:
+        raise UsageError(f"a verdict over graphs rests on draws, so delta must be at least {LEAST_DELTA:g}")
 
 
 def _by_segment(trial: Trial, request: Request, context: Sequence[str]) -> Suggestion:
@@ -179,5 +215,9 @@ def _by_segment(trial: Trial, request: Request, context: Sequence[str]) -> Sugge
         effects=segments[0].effects.iloc[:0],
         pending=int(trial.pending.weights.sum()),
         rests_on=tuple(sorted({ground for each in segments for ground in each.rests_on})) if stop else (),
+        edges=segments[0].edges.iloc[:0],
+        confounded=(),
+        edits=(),
+        _links=None,
         _surface=None,
     )
