@@ -1,4 +1,4 @@
-"""What each constant of the hedge and of top-two earns, on tuning instances: models that no other table reports."""
+"""What each constant of our agents earns, on tuning instances: models that no other table reports."""
 
 import importlib
 import math
@@ -14,7 +14,7 @@ from hedge import TUNING
 from numeric import random_models
 from wrong_graphs import one_fault_of_each_kind, random_settings
 
-from causal_gym.agents import SCMHedge, SCMTopTwo
+from causal_gym.agents import SCMHedge, SCMLearn, SCMTopTwo
 from causal_gym.inference import Inference
 
 HEDGE, CHECK = "agents.causal.scm_hedge", "inference.check"
@@ -31,6 +31,10 @@ def quick_models(each):
 
 def regret(env, seed, rounds):
     return play(env, SCMHedge(env.problem, seed=seed), rounds, seed)
+
+
+def learners_regret(env, seed, rounds):
+    return play(env, SCMLearn(env.problem, seed=seed), rounds, seed)
 
 
 def pulls_to_certify(env, seed, cap):
@@ -68,9 +72,11 @@ def compare(variants, cases, score):
         yield ["the defaults", *(f"{math.exp(usual['log'][case].mean()):.1f}" for case in cases), ""]
         for name, changes in variants.items():
             found = of_all(changes)
-            logs = [(found["log"] - usual["log"])[case] for case in cases]
+            logs = [(found["log"] - usual["log"])[[case]] for case in cases]
             cells = [
-                f"{math.exp(each.mean()):.2f} ± {each.sem():.2f}, at worst {math.exp(each.max()):.2f}" for each in logs
+                f"{math.exp(each.mean()):.2f}"
+                + f" ± {each.sem():.2f}, at worst {math.exp(each.max()):.2f}" * (len(each) > 1)
+                for each in logs
             ]
             yield [name, *cells, f"{found['seconds'].sum() / usual['seconds'].sum():.2f}"]
 
@@ -119,5 +125,24 @@ def top_two():
     compare(variants, {"true graphs": ([("Random", each) for each in quick_models(14)], 2000, 4)}, pulls_to_certify)
 
 
+def learner():
+    """Task 2 is no tuning instance. It is here because no random model hides its best arm in a parity as that does."""
+    models = [
+        ("Random", each | {"graph": "unknown"}) for each in random_settings(TUNING, 8) if each["variables"] in (5, 7)
+    ]
+    agent, averaging = "agents.causal.scm_learn", "inference.averaging"
+    variants = {
+        "plain Thompson sampling": [(agent, "_EXPLORING", 1)],
+        "no reward for leaving a variable alone": [(agent, "_WATCHING", 0)],
+        "every role is as likely as a parent": [(f"{averaging}.families", "_ODD", 1.0)],
+        "two imagined rows in each stratum of a drawn table": [(f"{averaging}.means", "_IMAGINED", 2.0)],
+    }
+    compare(
+        variants,
+        {"no graph": (models, 2000, 5), "Task 2": ([("Task2", {"graph": "unknown"})], 2000, 30)},
+        learners_regret,
+    )
+
+
 if __name__ == "__main__":
-    main(hedge, wide_hedge, numeric_hedge, top_two)
+    main(hedge, wide_hedge, numeric_hedge, top_two, learner)

@@ -5,19 +5,16 @@ import warnings
 import joblib
 import numpy as np
 import pandas as pd
-from common import main, play, table
+from common import main, table
 from wrong_graphs import faults, true_envs, wrong_envs
 
-from causal_gym.agents import SCMHedge
 from causal_gym.bench.kinds.causal import CausalKind
 from causal_gym.bench.request.players import resolve_player
 from causal_gym.bench.request.tasks import resolve_tasks
 from causal_gym.bench.running.episode import run_seeds
 from causal_gym.bench.scoring.base import Rules
 from causal_gym.bench.scoring.regret import Regret
-from causal_gym.envs.causal_bandit import CausalBanditEnv
-from causal_gym.envs_registry.suites import SUITES
-from causal_gym.models import make_model, make_problem
+from causal_gym.models import make_model
 
 TASKS = [f"CausalBandit-Task{number}-v0" for number in (1, 2, 3)]
 RIVALS = ["scm-hedge", "scm-ucb", "blind-ucb", "ts"]
@@ -36,6 +33,7 @@ def measure(envs, agents, horizon, runs):
             built = player.build(env, agent_seed)
             result = Regret().play(env, built, Rules(horizon), env_seed, run)
             row = {"env": task.label, "agent": getattr(agent, "__name__", agent), "regret": result["regret"][-1]}
+            row |= {name: result[name] for name in ("edge_errors", "parents_right", "probes") if name in result}
             rows.append(row | {"ends_on_best": result["ends_on_best"], "trusts": result.get("trusts_graph", True)})
         return rows
 
@@ -79,29 +77,6 @@ def wrong_tasks():
         details.append([env, f"{ratios.mean():.2f}", f"{ratios.max():.2f}", ratios.idxmax(), distrusted(hedge)])
     table(["4,000 rounds", *TASKS], [[agent, *row] for agent, row in cells.items()])
     table(["scm-hedge over ts", "mean", "worst", "which", "ends distrusting"], details)
-
-
-def own_menus():
-    """A user's arms come from the graph that they drew. Regret is from the true model's best intervention."""
-
-    def told_menu(entry):
-        """The environment with the told graph's arms, and how far its best arm is behind."""
-        (each,) = resolve_tasks([entry])
-        true = each.make().unwrapped
-        told = true.problem
-        arms = make_problem(told.graph, told.reward, domains=told.domains, reward_values=told.reward_values).arms
-        own = CausalBanditEnv(true.model, graph=told.graph, arms=arms)
-        return own, true.arm_means.max() - own.arm_means.max()
-
-    env, shortfall = told_menu((TASKS[0], {"graph": "V1 -> V2 -> V3"}))
-    hedges = [SCMHedge(env.problem, seed=seed) for seed in range(20)]
-    for seed, hedge in enumerate(hedges):
-        play(env, hedge, 4000, seed)
-    regrets = pd.Series([hedge.pulls @ (env.arm_means.max() + shortfall - env.arm_means) for hedge in hedges])
-    rows = [["Task 1 told V1 -> V2 -> V3: regret in 4,000 rounds", with_error(regrets)]]
-    rows.append(["its runs that end distrusting the graph", sum(not hedge.trusts_graph for hedge in hedges)])
-    lacking = sum(told_menu(entry)[1] > 1e-9 for entry in SUITES["wrong-graph-suite"])
-    table(["the told graph's arms", ""], [*rows, ["cases of wrong-graph-suite with no best arm", lacking]])
 
 
 def rare_rewards():
@@ -171,4 +146,4 @@ def tuning():
 
 
 if __name__ == "__main__":
-    main(wrong_tasks, own_menus, rare_rewards, unseen, greedier_control, wide_and_real, long_runs, tuning)
+    main(wrong_tasks, rare_rewards, unseen, greedier_control, wide_and_real, long_runs, tuning)
