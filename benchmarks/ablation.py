@@ -126,7 +126,7 @@ def top_two():
 
 
 def learner():
-    """Task 2 is no tuning instance. It is here because no random model hides its best arm in a parity as that does."""
+    """The two tasks are no tuning instances. They are here because they hide their best arms as no random model does."""
     models = [
         ("Random", each | {"graph": "unknown"}) for each in random_settings(TUNING, 8) if each["variables"] in (5, 7)
     ]
@@ -134,14 +134,16 @@ def learner():
     variants = {
         "plain Thompson sampling": [(agent, "_EXPLORING", 1)],
         "no reward for leaving a variable alone": [(agent, "_WATCHING", 0)],
+        "no family is widened": [("inference.beliefs.averaged", "_WIDENED", 0)],
         "every role is as likely as a parent": [(f"{averaging}.families", "_ODD", 1.0)],
         "two imagined rows in each stratum of a drawn table": [(f"{averaging}.means", "_IMAGINED", 2.0)],
     }
-    compare(
-        variants,
-        {"no graph": (models, 2000, 5), "Task 2": ([("Task2", {"graph": "unknown"})], 2000, 30)},
-        learners_regret,
-    )
+    cases = {
+        "no graph": (models, 2000, 4),
+        "Task 2, no graph": ([("Task2", {"graph": "unknown"})], 2000, 20),
+        "Task 1, no confounder": ([("Task1", {"graph": "V1 -> V2 -> V3", "arms": "all"})], 4000, 30),
+    }
+    compare(variants, cases, learners_regret)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from causal_gym.bench.request.tasks import resolve_tasks
 from causal_gym.envs_registry import FOLDER
 from causal_gym.envs_registry.suites import LABELS, SUITES
 from causal_gym.graphs import CausalGraph
+from causal_gym.models import make_model
 from causal_gym.studies import suggest
 
 RANDOM = SUITES["random-suite"][:10]  # those of 5 and 7 variables
@@ -72,7 +73,7 @@ def own_menus():
     chain = {"Task 1 told V1 -> V2 -> V3": (TASKS[0], {"graph": "V1 -> V2 -> V3"})}
     groups = [chain, *(dropping_edges([env]) for env in TASKS), SMALL_AND_WRONG]
     rows = {}
-    for envs, count in zip(groups, [40, 12, 8, 6, 2]):
+    for envs, count in zip(groups, [60, 12, 8, 4, 2]):
         told = measure(with_settings(envs, arms="told"), ["scm-hedge", "scm-ucb", "blind-ucb", "ts"], 4000, count)
         every = measure(with_settings(envs, arms="all"), ["scm-learn", "blind-ucb", "ts"], 4000, count)
         for menu, runs in (("told", told), ("all", every)):
@@ -97,17 +98,16 @@ def few_parents():
 
 
 def certificates():
-    """A run's cap is twice the mean pulls that `top-two` needs on its model."""
-    controls = by_model(certify(with_settings(TASKS[:2], arms="all"), ["top-two"], 30), "cost")
-    controls = pd.concat(
-        [controls, by_model(certify(with_settings([TASKS[2], *SMALL], arms="all"), ["top-two"], 3), "cost")]
-    )
-    needed, rows = controls["top-two"], []
+    """`top-two` takes minutes on the largest menus, so it stops at 20,000 pulls. That understates what it needs."""
+    small = by_model(certify(with_settings(TASKS[:2], arms="all"), ["top-two"], 20), "cost")
+    large = by_model(certify(with_settings([TASKS[2], *SMALL], arms="all"), ["top-two"], 1, cap=20_000), "cost")
+    needed, rows = pd.concat([small, large])["top-two"], []
+    print(f"top-two reached its cap on {(needed == 20_000).sum()} of {len(needed)} models\n")
     cases = {
-        "the tasks, an edge dropped": (dropping_edges(TASKS), 20),
-        "wrong-graph-suite, up to 7 variables": (SMALL_AND_WRONG, 6),
-        "those models with true graphs": (with_settings([*TASKS, *SMALL]), 10),
-        "those models with no graph": (with_settings([*TASKS, *SMALL], graph="unknown"), 6),
+        "Tasks 1 and 2, an edge dropped": (dropping_edges(TASKS[:2]), 12),
+        "Task 3, an edge dropped": (dropping_edges(TASKS[2:]), 3),
+        "wrong-graph-suite, up to 7 variables": (SMALL_AND_WRONG, 3),
+        "all those models, with true graphs": (with_settings([*TASKS, *SMALL]), 3),
     }
     for name, (envs, count) in cases.items():
         runs = certify(with_settings(envs, arms="all"), ["scm-top-two:doubt=0.25"], count, cap=int(2 * needed.max()))
@@ -120,6 +120,24 @@ def certificates():
             f"{ratios.max():.2f} ({ratios.idxmax()})",
         ]
     table(["", "runs", "wrong", "on the worst graph", "within the cap", "pulls over top-two's", "at worst"], rows)
+
+
+def needles():
+    """One cell of a table pays 0.4 and all others 0.3, so that the table's size speaks against its edges."""
+    even, rows = {size: {"probabilities": [1 / size] * size} for size in (2, 8)}, []
+    chances = [0.3] * 7 + [0.4]
+    models = {
+        "eight variants": ({"T": even[8], "Y": {"given": ["T"], "probabilities": chances}}, {"T": 8}),
+        "three switches": (dict.fromkeys("ABC", even[2]) | {"Y": {"given": [*"ABC"], "probabilities": chances}}, {}),
+    }
+    for name, (equations, states) in models.items():
+        model = make_model(reward="Y", equations=equations, states=states)
+        envs = [("CausalBandit-Custom-v0", {"model": model, "graph": "unknown"})]
+        found = certify(envs, ["scm-top-two", "top-two"], 30).groupby("agent", sort=False)
+        played = measure(envs, ["scm-learn", "blind-ucb", "ts"], 6000, 20).groupby("agent", sort=False)
+        rows.append([name, *(f"{own['wrong'].sum()} wrong, {own['cost'].mean():,.0f} pulls" for _, own in found)])
+        rows[-1] += [with_error(own["regret"]) for _, own in played]
+    table(["no graph", "scm-top-two", "top-two", "regret: scm-learn", "blind-ucb", "ts"], rows)
 
 
 def sachs():
@@ -197,4 +215,4 @@ def speed():
 
 
 if __name__ == "__main__":
-    main(regrets, own_menus, few_parents, certificates, sachs, logs, speed)
+    main(regrets, own_menus, few_parents, certificates, needles, sachs, logs, speed)

@@ -1,7 +1,5 @@
 """SCM-Learn: Thompson sampling over graphs, with a told graph as the prior or with none."""
 
-import math
-
 import numpy as np
 
 from causal_gym._common import Log, Outcomes, real_number
@@ -9,20 +7,22 @@ from causal_gym.agents.causal.observing import ObservingAgent
 from causal_gym.graphs import CausalGraph
 from causal_gym.inference.beliefs.averaged import DOUBT, Averaged
 from causal_gym.models import Problem
+from causal_gym.models.discrete.problem import FREE
 
-_KEPT = 8  # models
-_EXPLORING = 0.3  # the share of rounds that go by the newest model alone
-_REUSE = 0.01  # a model serves for this share of the pulls so far
-_WATCHING = 0.3
+_KEPT = 4  # models
+_EXPLORING = 0.2  # the share of rounds that go by the newest model alone
+_REUSE = 0.005  # a model serves for this share of the pulls so far
+_WATCHING = 0.25
 _TIE = 1e-12
 
 
 class SCMLearn(ObservingAgent):
-    """Draws graphs and their probability tables from the posterior, and keeps the last eight such models.
+    """Draws graphs and their probability tables from the posterior, and keeps the last four such models.
 
-    In three rounds of ten it plays the best arm of the newest model, and otherwise the best on average in all eight.
+    In one round of five it plays the best arm of the newest model, and otherwise the best on average in all four.
     That is the epsilon-exploring Thompson sampling of Jin et al. (2023). A variable that is set shows nothing of its
-    causes, so by the newest model an arm loses 0.3 / sqrt(t) in round t for each variable that it sets.
+    causes, so by the newest model an arm loses 0.25 / sqrt(n + 1) for each variable that it sets, where n rows have
+    left that variable alone.
 
     Args:
         doubt: the prior chance that a variable's causes are not as the graph tells. With 1, or with no graph, it
@@ -38,6 +38,7 @@ class SCMLearn(ObservingAgent):
         super().__init__(problem, seed=seed, use_context=use_context)
         self.doubt = real_number("doubt", doubt, 0, 1)
         self.beliefs = self.make_beliefs(self._learnt)
+        self._is_set = (self._learnt.arm_values != FREE).astype(float)
         self._models = np.zeros((_KEPT, len(self.pulls)))  # each arm's mean in each, the newest last
         self._uses_left = -1  # of the newest model. Below 0, all of them are out of date
 
@@ -52,7 +53,8 @@ class SCMLearn(ObservingAgent):
         self._uses_left -= 1
         if self.rng.random() >= _EXPLORING:
             return self.best_of(self._models.mean(axis=0), _TIE)
-        return self.best_of(self._models[-1] - _WATCHING * self.beliefs.set_counts / math.sqrt(self.rounds + 1), _TIE)
+        charges = _WATCHING / np.sqrt(self.beliefs.times_left_alone + 1)
+        return self.best_of(self._models[-1] - self._is_set @ charges, _TIE)
 
     def learn(self, arm: int, values: list[int], reward: float) -> None:
         super().learn(arm, values, reward)

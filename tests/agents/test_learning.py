@@ -25,7 +25,7 @@ def mean_regret(env, agent_class, rounds, runs):
 
 
 def test_it_recovers_the_arm_that_a_dropped_confounder_hides():
-    assert mean_regret(task("Task1", graph="V1 -> V2 -> V3", arms="all"), SCMLearn, 4000, 4) < 60
+    assert mean_regret(task("Task1", graph="V1 -> V2 -> V3", arms="all"), SCMLearn, 4000, 12) < 60
 
 
 def test_with_no_graph_it_is_far_ahead_of_the_control():
@@ -93,6 +93,13 @@ def test_doubt_certifies_the_best_arm_under_a_wrong_graph():
         assert agent.certified and env.unwrapped.arm_gaps[agent.recommend()] == 0
         assert agent.learned_graph().bidirected == (("V2", "V3"),)
     assert SCMTopTwo(env.unwrapped.problem).learned_graph() is None
+
+
+def test_one_better_variant_among_many_is_not_lost_for_the_size_of_its_table():
+    equations = {"T": {"probabilities": [1 / 8] * 8}, "Y": {"given": ["T"], "probabilities": [0.3] * 7 + [0.4]}}
+    env = CausalBanditEnv(make_model(reward="Y", equations=equations, states={"T": 8}), graph="unknown")
+    agents = [certified_run(env, seed) for seed in range(4)]
+    assert [env.problem.arms[agent.recommend()] for agent in agents] == [{"T": 7}] * 4
 
 
 def test_no_amount_of_observing_certifies_an_effect_in_doubt():

@@ -101,6 +101,24 @@ class FamilyPrior:
         is_known = known.take(known.searchsorted(keys), mode="clip") == keys  # np.setdiff1d takes ten times as long
         return self._allowed(keys[~is_known & (np.diff(keys, prepend=-1) > 0)])
 
+    def widened(self, order: Ints, roles: Any, chance: float, rng: np.random.Generator) -> Any:
+        """With that chance, each of these families gains a parent at random, or takes one for a mate as well.
+
+        A posterior drops a weak edge for the size of its table, long before the rows show that it cannot matter.
+        """
+        places, wider = np.arange(len(order)), roles.copy()
+        is_open = (places < places[:, None]) & (roles[:, order] != PARENT + MATE)
+        is_open &= self._is_earlier[order] | ~self._is_earlier[order, None]
+        others = order[(is_open * rng.random(is_open.shape)).argmax(axis=1)]
+        old = roles[places, others]
+        wider[places, others] = PARENT + MATE * ((old == PARENT) | is_mate(old))
+        is_taken = is_open.any(axis=1) & (rng.random(len(order)) < chance) & self._fits(order, wider)
+        return np.where(is_taken[:, None], wider, roles)
+
+    def _fits(self, owners: Ints, roles: Any) -> Any:
+        bits = (roles != ABSENT) @ np.log2(self.sizes) + is_mate(roles).sum(axis=1) + np.log2(self.sizes[owners])
+        return bits <= math.log2(MAX_CELLS) + 1e-9
+
     def _simple_keys(self) -> Ints:
         """Those with one member, and the smallest sets of parents, since several may act where none does alone."""
         places, count = self._places[:-1], len(self.sizes)
@@ -114,8 +132,7 @@ class FamilyPrior:
     def _allowed(self, keys: Ints) -> Families:
         owners, roles = keys // self._places[-1], (keys[:, None] // self._places[:-1] % len(ROLES)).astype(np.int8)
         is_member, mates = roles != ABSENT, is_mate(roles).sum(axis=1)
-        bits = is_member @ np.log2(self.sizes) + mates + np.log2(self.sizes[owners])
-        is_valid = ~is_member[np.arange(len(keys)), owners] & (bits <= math.log2(MAX_CELLS) + 1e-9)
+        is_valid = ~is_member[np.arange(len(keys)), owners] & self._fits(owners, roles)
         is_valid &= (mates > 0) | (roles != FEEDER).all(axis=1)
         is_valid &= ~(self._is_earlier[owners] & is_member[:, ~self._is_earlier].any(axis=1))
         keys, owners, roles = keys[is_valid], owners[is_valid], roles[is_valid]

@@ -22,19 +22,11 @@ class Posterior:
         chances: of each. Those of one owner sum to 1.
     """
 
-    def __init__(
-        self,
-        prior: FamilyPrior,
-        rows: Counted,
-        rng: np.random.Generator,
-        *,
-        imagined: float = IMAGINED,
-        power: float = 1.0,
-    ) -> None:
-        """`imagined` is as for `log_evidence`. Each graph's weight is raised to `power`."""
+    def __init__(self, prior: FamilyPrior, rows: Counted, rng: np.random.Generator, imagined: float = IMAGINED) -> None:
+        """`imagined` is as for `log_evidence`."""
 
         def logs_of(some: Families) -> Floats:
-            return power * (some.priors + log_evidence(some, prior.sizes, rows, imagined))
+            return some.priors + log_evidence(some, prior.sizes, rows, imagined)
 
         count, self._sizes, self._rows = len(prior.sizes), prior.sizes, rows
         self._orders: Orders = SummedOrders(count) if count <= MOST_SUMMED else SampledOrders(count, prior.order, rng)
@@ -66,33 +58,33 @@ class Posterior:
         return np.asarray(np.add.reduceat(self.chances[:, None] * holds, self._firsts[:-1]).T.clip(0, 1))
 
     def draw(self, rng: np.random.Generator, last: int) -> tuple[Ints, Any]:
-        """Part of one graph: `last` and all that it depends on, in a causal order, and the roles in their families."""
+        """One graph, without the effects of `last`: a causal order that ends with it, and the roles in each family."""
         order = self._orders.draw(rng)
-        chosen = np.full(len(order), -1)
+        chosen = np.empty(len(order), np.int64)
         _draw_families(self._firsts, self._members, self._logs, order, last, rng.random(len(order)), chosen)
-        return order[chosen >= 0], self.families.roles[chosen[chosen >= 0]]
+        places = np.append(np.flatnonzero((chosen >= 0) & (order != last)), np.flatnonzero(order == last))
+        return order[places], self.families.roles[chosen[places]]
 
 
 @kernel
 def _draw_families(
     firsts: Ints, members: Ints, logs: Floats, order: Ints, last: int, uniforms: Floats, chosen: Ints
 ) -> None:
-    past, needed = (1 << len(order)) - 1, 1 << last
-    for place in range(len(order) - 1, -1, -1):
-        owner = order[place]
-        past ^= 1 << owner
-        if not needed >> owner & 1:
-            continue
-        heaviest, total, uniform = -np.inf, 0.0, uniforms[place]
+    """By place in the order. An effect of `last` gets -1."""
+    past, effects = 0, 1 << last
+    for place in range(len(order)):
+        owner, heaviest, total = order[place], -np.inf, 0.0
         for family in range(firsts[owner], firsts[owner + 1]):
             if not members[family] & ~past:
                 heaviest = max(heaviest, logs[family])
         for family in range(firsts[owner], firsts[owner + 1]):
             if not members[family] & ~past:
                 total += np.exp(logs[family] - heaviest)
-        left = uniform * total
+        left = uniforms[place] * total
         for family in range(firsts[owner], firsts[owner + 1]):
             if not members[family] & ~past and left >= 0:
                 chosen[place] = family
                 left -= np.exp(logs[family] - heaviest)
-        needed |= members[chosen[place]]
+        if members[chosen[place]] & effects:
+            chosen[place], effects = -1, effects | 1 << owner
+        past |= 1 << owner

@@ -24,7 +24,7 @@ from causal_gym.models import Problem
 from causal_gym.models.discrete.problem import FREE
 
 DOUBT = 0.25
-_CAUTIOUS = 0.5
+_WIDENED = 0.1  # of the drawn families, unless it is cautious
 _STALE = 0.12  # the graphs are weighed again once this share of the pulls are new
 _CONTRADICTED = 5.0  # the log Bayes factor from which an arm is an exception to a model
 _FOR_MEANS = 32  # draws
@@ -37,13 +37,13 @@ class Averaged(Beliefs):
     Args:
         doubt: the prior chance that a variable's family is not as `problem.graph` tells.
         seed: of all draws but those of `draw`.
-        is_cautious: whether each graph's weight gives way to its square root, as certificates and intervals need. A
-            posterior drops a weak edge for being one more edge, long before the rows show that it cannot matter.
+        is_cautious: whether every drawn family is `widened`, as certificates and intervals need. Less doubt than the
+            default widens fewer.
         earlier: variables that are known to depend on none of the others.
     """
 
     is_slow = True
-    state_names = ("pull_count=_pulls", "_seen", "_unseen")
+    state_names = ("pull_count=_pulls", "_seen", "_unseen", "times_left_alone")
 
     def __init__(
         self, problem: Problem, doubt: float, seed: int, *, is_cautious: bool, earlier: Collection[str] = ()
@@ -52,7 +52,7 @@ class Averaged(Beliefs):
         check_reach(problem)
         self._sizes, self._seed = np.array(list(problem.sizes.values())), seed
         self._goes_by_own = not earlier  # arms may have been tried on different days, and then raw means mislead
-        self._power = _CAUTIOUS if is_cautious else 1.0
+        self._widened = (1 if is_cautious else _WIDENED) * (1 if problem.graph is None else min(doubt / DOUBT, 1))
         self._prior = FamilyPrior(self._sizes.tolist(), problem.graph, doubt, [*map(problem.variables.index, earlier)])
         self._arm_means, self._left_alone = ArmMeans(problem), problem.arm_values == FREE
         self.set_counts = (~self._left_alone).sum(axis=1)
@@ -61,11 +61,13 @@ class Averaged(Beliefs):
         self._new: list[Ints] = []
         # Each arm's pulls and the sum of their rewards, up to the last weighing and since.
         self._pulls, self._seen, self._unseen = 0, np.zeros((2, len(problem.arms))), np.zeros((2, len(problem.arms)))
+        self.times_left_alone = np.zeros(len(self._sizes))  # by variable
         self._contests: dict[Any, Contest] = {}
 
     def add_pull(self, arm: int, values: Sequence[int], reward: float) -> None:
         self._new.append(2 * np.array(values, np.int32) + self._left_alone[arm])
         self._pulls += 1
+        self.times_left_alone += self._left_alone[arm]
         self._unseen[:, arm] += 1, reward
         if len(self._new) > _STALE * self._pulls:
             self._take_in([])
@@ -118,14 +120,18 @@ class Averaged(Beliefs):
         return {int(arm): float(means[arm]) for arm in np.argsort(-surprises) if surprises[arm] > _CONTRADICTED}
 
     def links(self, resamples: int = 0) -> Links:
-        """By all rows, and with no caution. A posterior is too sure of real data, which no model fits exactly. So with
-        `resamples`, it is averaged over that many resamples of the rows (Huggins and Miller, 2023).
+        """By all rows. A link that they cannot bear on, such as an edge into a variable that was always set, gets 0.
+
+        A posterior is too sure of real data, which no model fits exactly. So with `resamples`, it is averaged over that
+        many resamples of the rows (Huggins and Miller, 2023).
         """
         rng, rows = self._rng(_RESAMPLING), _counted(*self._with_new([]))
         imagined = Posterior(self._prior, rows, rng).best_imagined()
         weights = [rng.poisson(rows.counts).astype(float) for _ in range(resamples)] or [rows.counts]
         posteriors = (Posterior(self._prior, rows._replace(counts=each), rng, imagined=imagined) for each in weights)
-        return Links(self.problem.variables, *np.mean(list(map(_by_pair, posteriors)), axis=0))
+        parents, mates, both = np.mean(list(map(_by_pair, posteriors)), axis=0) * rows.left_alone.any(axis=1)
+        was_alone = rows.left_alone.any(axis=1)[:, None]
+        return Links(self.problem.variables, parents, mates * was_alone, both * was_alone)
 
     @property
     def distinct_rows(self) -> int:
@@ -148,7 +154,7 @@ class Averaged(Beliefs):
 
     @cached_property
     def _posterior(self) -> Posterior:
-        return Posterior(self._prior, self._weighed, self._rng(_WEIGHING), power=self._power)
+        return Posterior(self._prior, self._weighed, self._rng(_WEIGHING))
 
     @cached_property
     def _weighed(self) -> Counted:
@@ -162,7 +168,8 @@ class Averaged(Beliefs):
         return _with_exceptions(self._by_graph(self._weighed, rng, room), self._seen, rng)
 
     def _by_graph(self, rows: Counted, rng: np.random.Generator, room: int = 0) -> Floats:
-        return self._arm_means.draw(*self._posterior.draw(rng, self.problem.reward_column), rows, rng, room)
+        order, roles = self._posterior.draw(rng, self.problem.reward_column)
+        return self._arm_means.draw(order, self._prior.widened(order, roles, self._widened, rng), rows, rng, room)
 
     def _rng(self, use: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, int(self._counts.sum()), use])
@@ -177,7 +184,7 @@ class Averaged(Beliefs):
         self._codes, self._counts, self._new = codes[first], np.bincount(kinds, counts, len(first)).astype(float), []
         if self._goes_by_own:
             self._seen += self._unseen
-        self._unseen[:] = 0
+        self._unseen[:], self.times_left_alone = 0, self._counts @ (self._codes & 1)
         self._forget()
 
     def _forget(self) -> None:

@@ -60,4 +60,5 @@ class DrawnContest(Contest):
         return self._is_won
 
     def gains(self, awaited: Floats) -> Floats:
-        return np.asarray(self._wanted / (1 + (awaited + self._unseen)[self._arms]))
+        """Pulls then go by the square root of what is wanted, which makes a sum of variances least."""
+        return np.asarray(self._wanted / (0.5 + (awaited + self._unseen)[self._arms]) ** 2)
