@@ -26,7 +26,8 @@ def show_suggestion(suggestion: Suggestion) -> None:
     if suggestion.adjusted_for:
         show_wrapped(f"Adjusted for: {', '.join(suggestion.adjusted_for)}.")
     if suggestion.assumed:
-        show("States assumed (declare them in the graph, as in 'dose: low, high', if there are others):")
+        where = "a graph with --doubt" if suggestion.doubt == 1 else "the graph"
+        show(f"States assumed (declare them in {where}, as in 'dose: low, high', if there are others):")
         for name in suggestion.assumed:
             show_wrapped(f"  {name}: {', '.join(map(str, suggestion.states[name]))}")
     if not suggestion.segments:
@@ -152,7 +153,9 @@ def _show_edges(suggestion: Suggestion) -> None:
         rows = [[f"{row.cause} -> {row.effect}", f"{row.probability:.0%}"] for row in edges.itertuples()]
         print_table(["edge", "probability"], rows, width=WIDTH)
     if suggestion.confounded:
-        show_wrapped(f"Seem to share a hidden cause: {'; '.join(map(' and '.join, suggestion.confounded))}")
+        show_wrapped(
+            f"More likely than not to share a hidden cause: {'; '.join(map(' and '.join, suggestion.confounded))}"
+        )
 
 
 def _show_intervals(kind: str, labels: list[str], numbers: pd.DataFrame, level: float) -> None:

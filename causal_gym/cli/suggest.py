@@ -45,7 +45,9 @@ def suggest(
     out_of: Annotated[str | None, typer.Option(help="A column of totals. The reward then counts successes.")] = None,
     repeats: Annotated[bool, typer.Option(help="Whether it may advise what is in the log or the batch.")] = True,
     batch: Annotated[int, typer.Option(help="How many interventions to propose.")] = 1,
-    agent: Annotated[str, typer.Option(help="For earn: scm-hedge, scm-ucb, scm-ts or scm-aam.")] = "scm-hedge",
+    agent: Annotated[
+        str, typer.Option(help="For earn: scm-hedge, scm-learn, scm-ucb, scm-ts or scm-aam.")
+    ] = "scm-hedge",
     arms: options.Arms = None,
     non_manipulable: options.NonManipulable = None,
     reward_values: Annotated[str | None, typer.Option(help="What each state pays: low=0,mid=0.5,high=1")] = None,

@@ -8,7 +8,8 @@ from causal_gym._common import whole_number
 from causal_gym.envs.causal_bandit import CausalBanditEnv
 from causal_gym.envs_registry import FOLDER
 from causal_gym.errors import UsageError
-from causal_gym.graphs.sources import GraphSource, load_graph
+from causal_gym.graphs import CausalGraph
+from causal_gym.graphs.sources import GraphSource, is_unknown, load_graph
 from causal_gym.models.discrete.problem import Costs, arm_label
 from causal_gym.models.discrete.replay import ReplayModel
 
@@ -23,7 +24,8 @@ class ReplayEnv(CausalBanditEnv):
     ## Arguments
     - `log`: a file or a data frame, with a filled column for each variable, and `do`. By default, the protein
       measurements of Sachs et al. (Science, 2005), in three levels each, as bnlearn (Scutari) publishes them.
-    - `graph`: what agents are told. Your own log needs one. The default log's is bnlearn's network.
+    - `graph`: what agents are told. Your own log needs one, or `"unknown"`, with which its columns are the
+      variables. The default log's is bnlearn's network.
     - `reward`: `"Y"` or `"Y=state"`. Your own log needs one. The default log's is `"P38=1"`. A column of measurements
       is a numeric reward, which a pull pays as it was logged. A few distinct numbers in [0, 1] are states instead,
       which pay their value.
@@ -54,6 +56,8 @@ class ReplayEnv(CausalBanditEnv):
             model = _replayed(_sachs_rows(), FOLDER / "sachs-graph.txt", reward, reward_values, ignore)
         elif graph is None or reward is None:
             raise UsageError(f"to replay your own log, give its {'graph' if graph is None else 'reward'}= too")
+        elif is_unknown(graph):
+            model = _replayed_columns(log, reward, reward_values, ignore)
         else:
             model, graph = _replayed(log, graph, reward, reward_values, ignore), None
         model = model if context is None else model.without_effect_on(context)
@@ -91,6 +95,19 @@ def _replayed(log: Any, graph: GraphSource, reward: str, reward_values: Any, ign
     return ReplayModel(
         read.log, drawn.graph, read.domains, read.reward, read.reward_values, read.spellings, read.outcomes
     )
+
+
+def _replayed_columns(log: Any, reward: str, reward_values: Any, ignore: Any) -> ReplayModel:
+    from causal_gym.tables.experiments import as_names
+    from causal_gym.tables.trials import Layout
+    from causal_gym.tables.variables import find_variables
+
+    variables, unused = find_variables(log, str(reward), Layout(ignore=ignore))
+    if unused:
+        warnings.warn(
+            f"left out, for having too many values or blanks to be variables: {', '.join(unused)}", stacklevel=3
+        )
+    return _replayed(log, CausalGraph(variables), reward, reward_values, [*as_names(ignore), *unused])
 
 
 def _sachs_rows() -> Any:

@@ -99,6 +99,8 @@ def draw_graph(
     edges = [(edge, False) for edge in graph.directed] + [(edge, True) for edge in graph.bidirected]
     for ((a, b), confounding), chance in (dict.fromkeys(edges, 1.0) if chances is None else chances).items():
         bend = _bend(places, a, b, straight=not confounding)
+        if not confounding and ((b, a), False) in (chances or ()):  # the same bend takes each to its own side
+            bend = max(abs(bend), 0.15)
         arrow = FancyArrowPatch(
             tuple(places[a]),
             tuple(places[b]),

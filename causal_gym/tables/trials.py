@@ -35,7 +35,7 @@ from causal_gym.tables.table import Table, alike
 from causal_gym.tables.typos import is_typo, misspelt_rows
 from causal_gym.tables.words import fold
 
-_MANY_BLANKS = 0.1  # of the rows
+MANY_BLANKS = 0.1  # of the rows
 _NAMED = 12
 _PLACEHOLDER = Pay((0, 1), (), declared=True)  # for a numeric reward
 _SUCCESSES = Pay((0, 1), (0.0, 1.0), declared=True)
@@ -329,7 +329,7 @@ def _note_blanks(table: Table, gaps: Mapping[str, Bools], *, may_all_lack: bool)
         "unless they are blank by pure chance or their results are still to come. To keep those with a reward, mark "
         f"the blank variable [latent] in the graph{advice}"
     )
-    return [warning] if incomplete.mean() > _MANY_BLANKS else []
+    return [warning] if incomplete.mean() > MANY_BLANKS else []
 
 
 def _advice_on_dittos(gaps: Mapping[str, Bools]) -> str:

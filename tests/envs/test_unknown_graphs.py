@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from helpers import cli, measured, task
+from helpers import cli, draw_log, measured, task
 
 from causal_gym.agents import BanditAgent, SCMLearn
 from causal_gym.agents.catalogue import AGENTS
@@ -28,6 +28,14 @@ def test_an_unknown_graph_leaves_the_same_system_in_another_order(name):
     steps = [hidden.step(arm) for _ in range(2000)]
     assert all(problem.rewards(np.array([problem.checked(arm, each[0])])) == each[1] for each in steps[:50])
     assert np.mean([each[1] for each in steps]) == pytest.approx(hidden.arm_means[arm], abs=0.04)
+
+
+def test_ones_own_log_is_replayed_with_no_graph():
+    model = task("Task1").unwrapped.model
+    log = draw_log(model, [{}, {"V1": 0}], 100, 0).assign(name=lambda log: log.index.map("row {}".format))
+    with pytest.warns(UserWarning, match="left out.*name"):
+        env = task("Replay", log=log, graph="unknown", reward="V3").unwrapped
+    assert env.problem.graph is None and env.arm_means == pytest.approx(log.groupby("do")["V3"].mean().tolist())
 
 
 def test_the_shuffle_is_frozen_and_says_nothing_of_the_reward():

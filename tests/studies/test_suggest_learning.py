@@ -87,14 +87,18 @@ def test_observations_alone_identify_no_effect_and_give_no_verdict():
     assert list(answer.candidates.query("identified")["intervention"]) == [{}] and not answer.stop
 
 
-def test_a_plain_trial_has_the_textbooks_intervals_and_a_verdict():
-    log = pd.DataFrame({"trt": ["A", "B", "C"], "won": [120, 200, 90], "of": 400})
-    answer = suggest(log, reward="won", out_of="of", do="trt", goal="find", arms="all-at-once")
-    assert answer.stop and answer.best == {"trt": "B"}
-    for row, won in zip(answer.candidates.itertuples(), (200, 120, 90)):
-        assert (row.low, row.high) == pytest.approx(
-            tuple(binomtest(won, 400).proportion_ci(method="wilson")), abs=0.008
-        )
+@pytest.mark.parametrize("graph", [None, "trt -> won"])
+@pytest.mark.parametrize(("usual", "best", "rows", "stops"), [(60, 84, 200, False), (100, 160, 10_000, True)])
+def test_one_better_variant_among_many_is_found_with_intervals_that_hold_the_textbooks(usual, best, rows, stops, graph):
+    log = pd.DataFrame({"trt": list("ABCDEFGH"), "won": [usual] * 7 + [best], "of": rows})
+    answer = suggest(log, graph, "won", doubt=0.25, out_of="of", do="trt", goal="find", delta=0.05 if stops else 0.01)
+    assert (answer.stop, answer.best, len(answer.candidates)) == (stops, {"trt": "H"}, 8)
+    assert answer.edits == answer.confounded == () and set(chances(answer)) == {("trt", "won")}
+    for row, won in zip(answer.candidates.itertuples(), (best, usual)):
+        low, high = binomtest(won, rows).proportion_ci(method="wilson")
+        # The chance of no effect at all stretches the best one's interval towards the others, and nothing else does.
+        assert usual / rows / 2 < row.low < low + (high - low) / 10
+        assert row.high == pytest.approx(high, abs=(high - low) / 10)
 
 
 def test_a_ramp_over_days_is_no_effect_once_the_day_is_drawn():
@@ -108,7 +112,12 @@ def test_a_ramp_over_days_is_no_effect_once_the_day_is_drawn():
 
 def test_columns_that_cannot_be_variables_are_left_out_by_name():
     rng = np.random.default_rng(0)
-    log = LOG.assign(pot=[f"p{i}" for i in LOG.index], height=rng.normal(size=len(LOG)), remark=None, tray=1)
+    log = LOG.assign(
+        pot=[f"p{i}" for i in LOG.index],
+        height=rng.normal(size=len(LOG)),
+        remark=rng.choice(["ok", ""], len(LOG)),
+        tray=1,
+    )
     answer = suggest(log, reward="Y", ignore="tray")
     assert any(note.endswith("pot, height, remark") for note in answer.notes) and answer.rows == len(LOG)
     assert chances(answer) == chances(suggest(LOG, reward="Y"))
@@ -131,6 +140,8 @@ def test_an_empty_log_needs_only_its_header():
         ({}, {"ranges": {"feed": (0, 1)}}, "feed can be any number"),
         ({}, {"fit": "regression"}, "regression needs a graph"),
         ({}, {"arms": "mis"}, "needs the graph"),
+        ({}, {"doubt": 0}, "give a --graph"),
+        ({}, {"ignore": "feed"}, "some rows set feed"),
         ({}, {"doubt": 2}, "doubt must be"),
         ({}, {"reward": "Z"}, "column Z is missing"),
         ({}, {"reward": None}, "which variable is the reward"),

@@ -147,7 +147,8 @@ def _warnings(analysis: Analysis, chosen: Sequence[int]) -> Iterator[str]:
     trial, request, arms = analysis.trial, analysis.request, analysis.candidates.problem.arms
     yield from analysis.warnings()
     advised = {name for arm in chosen for name in arms[arm]}
-    if request.every_row_set and (new := trial.graph.ordered(advised.difference(request.every_row_set, trial.ranges))):
+    was_set = request.every_row_set or (set(itertools.chain(*trial.log)) if request.doubt == 1 else ())
+    if was_set and (new := trial.graph.ordered(advised.difference(was_set, trial.ranges))):
         yield (
             f"the advice sets {' and '.join(new)}, which no row has set. Is that a block, or something else that you "
             f"cannot choose? If so, give --non-manipulable {','.join(new)}"

@@ -107,6 +107,7 @@ class ByAveraging(Analysis):
         return tuple(each.name for each in self.trial.covariates if not each.is_hidden)
 
     def notes(self) -> Iterator[str]:
+        yield from (words for name, words in self._mediators() if name not in self.request.fixed)
         if self.request.goal == "earn" and self.request.agent not in ("scm-hedge", "scm-learn"):
             yield f"{self.request.agent} takes a graph as drawn, so the advice is scm-learn's"
 
@@ -126,13 +127,21 @@ class ByAveraging(Analysis):
                 f"under --doubt the estimates are not adjusted for {', '.join(hidden)}. Group a measurement into a few "
                 "states, declare a block's states in the graph, or leave out --doubt"
             )
-        was_set = set(itertools.chain(*trial.log))
-        for cause, effect, _ in self.links.edges(LIKELY) if self.request.doubt == 1 else ():
-            if cause in was_set and effect in self.request.fixed:
+        yield from (words for name, words in self._mediators() if name in self.request.fixed)
+
+    def _mediators(self) -> Iterator[tuple[str, str]]:
+        """With no graph, a block that the treatments were not balanced over looks like one of their effects."""
+        was_set, reward = set(itertools.chain(*self.trial.log)), self.trial.reward
+        likely = self.links.graph()
+        for name in likely.ordered(likely.ancestors([reward]) - was_set - {reward}) if self.request.doubt == 1 else ():
+            for cause in likely.ordered(was_set.intersection(likely.parents(name)))[:1]:
                 yield (
-                    f"{effect} differs with what {cause} was set to, which is read as its effect. If {effect} was "
-                    "fixed beforehand, as a block or a day is, the estimates are biased: give --doubt and a graph "
-                    f"with {effect} -> {trial.reward}"
+                    name,
+                    (
+                        f"{name} differs with what {cause} was set to, which is read as its effect. If {name} was fixed "
+                        "beforehand, as a block or a day is, the estimates are biased: give --doubt, "
+                        f"--non-manipulable {name}, and a graph with {name} -> {reward}"
+                    ),
                 )
 
     def _beliefs(self, arms: Ints, *, is_cautious: bool) -> Averaged:

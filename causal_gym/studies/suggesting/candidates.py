@@ -99,8 +99,11 @@ def _widened(trial: Trial, request: Request) -> list[Intervention]:
     """Any intervention may be best, so: the graph's own candidates, and all up to the largest size that fits."""
     domains, drawn = trial.domains, menu_of(trial, request)
     free = [name for name in domains if name not in (trial.reward, *request.fixed) and len(domains[name]) > 1]
-    sets = set(drawn.sets if drawn.size <= MAX_CANDIDATES else ())
-    for size in range(len(free) + 1):
+    sets = set(drawn.sets if drawn.size <= MAX_CANDIDATES and request.doubt < 1 else ())
+    if always := tuple(name for name in request.every_row_set or () if name in free):
+        trial.notes.append(f"the candidates set {' and '.join(always)}, as every row did. For others, give --arms")
+        sets.add(always)
+    for size in range(0 if always else len(free) + 1):
         wider = sets.union(itertools.islice(itertools.combinations(free, size), MAX_CANDIDATES + 1))
         if size > 1 and sum(math.prod(len(domains[name]) for name in each) for each in wider) > MAX_CANDIDATES:
             trial.notes.append(
@@ -109,6 +112,10 @@ def _widened(trial: Trial, request: Request) -> list[Intervention]:
             )
             break
         sets = wider
+    if sum(math.prod(len(domains[name]) for name in each) for each in sets) > MAX_ARMS:
+        raise LimitError(
+            f"there are over {MAX_CANDIDATES:,} candidates. Merge states, or give a --graph and no --doubt"
+        )
     ordered = sorted(sets, key=lambda names: (len(names), list(map(list(domains).index, names))))
     return [
         dict(zip(names, values)) for names in ordered for values in itertools.product(*map(domains.__getitem__, names))

@@ -31,7 +31,8 @@ def check_learnable(trial: Trial) -> None:
         name = next(iter(trial.ranges), trial.reward)
         raise LimitError(
             f"graphs are learnt over discrete variables, and {name} can be any number. "
-            "Group its values into a few states, or give a --graph and no --doubt"
+            "Group its values into a few states, or give a --graph and no --doubt. If the reward has only a few "
+            f"values, say what they pay: --reward {trial.reward}=STATE, or --reward-values"
         )
 
 

@@ -111,8 +111,11 @@ def suggest(
     delta = DELTA if delta is None else real_number("delta", delta, 0, 1, strict=True)
     epsilon = None if epsilon is None else real_number("epsilon", epsilon, 0)
     minimise, layout = bool(minimise or minimize), Layout(do, do_column, ignore, count, out_of)
+    has_graph = graph is not None and not is_unknown(graph)
+    if doubt == 0 and not has_graph:
+        raise UsageError("a doubt of 0 takes the graph as drawn, so give a --graph")
     doubt = real_number("doubt", DOUBT * (agent == "scm-learn") if doubt is None else doubt, 0, 1)
-    if graph is None or is_unknown(graph):
+    if not has_graph:
         check_needs_no_graph("all" if arms == "pomis" else arms)
         variables, unused = find_variables(log, str(reward), layout)
         drawn, doubt = DrawnGraph(CausalGraph(variables), {}, ()), 1.0
