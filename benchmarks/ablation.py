@@ -126,7 +126,7 @@ def top_two():
 
 
 def learner():
-    """The two tasks are no tuning instances. They are here because they hide their best arms as no random model does."""
+    """The two tasks are no tuning instances. They hide their best arms as no random model does."""
     models = [
         ("Random", each | {"graph": "unknown"}) for each in random_settings(TUNING, 8) if each["variables"] in (5, 7)
     ]

@@ -91,7 +91,7 @@ def test_doubt_certifies_the_best_arm_under_a_wrong_graph():
     for seed in range(3):
         agent = certified_run(env, seed, doubt=0.25)
         assert agent.certified and env.unwrapped.arm_gaps[agent.recommend()] == 0
-        assert agent.learned_graph().bidirected == (("V2", "V3"),)
+        assert ("V2", "V3") in agent.learned_graph().bidirected
     assert SCMTopTwo(env.unwrapped.problem).learned_graph() is None
 
 

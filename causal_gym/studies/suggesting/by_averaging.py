@@ -135,14 +135,12 @@ class ByAveraging(Analysis):
         likely = self.links.graph()
         for name in likely.ordered(likely.ancestors([reward]) - was_set - {reward}) if self.request.doubt == 1 else ():
             for cause in likely.ordered(was_set.intersection(likely.parents(name)))[:1]:
-                yield (
-                    name,
-                    (
-                        f"{name} differs with what {cause} was set to, which is read as its effect. If {name} was fixed "
-                        "beforehand, as a block or a day is, the estimates are biased: give --doubt, "
-                        f"--non-manipulable {name}, and a graph with {name} -> {reward}"
-                    ),
+                words = (
+                    f"{name} differs with what {cause} was set to, which is read as its effect. If {name} was fixed "
+                    "beforehand, as a block or a day is, the estimates are biased: give --doubt, "
+                    f"--non-manipulable {name}, and a graph with {name} -> {reward}"
                 )
+                yield name, words
 
     def _beliefs(self, arms: Ints, *, is_cautious: bool) -> Averaged:
         problem, request = self.candidates.among(arms), self.request
