@@ -1,119 +1,48 @@
-"""Many copies of a causal bandit, stepped with one draw."""
+"""Many copies of a bandit with a list of arms, stepped with one draw."""
 
 import functools
-import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space
 
-from causal_gym._common import Bools, Floats, Ints, whole_number
+from causal_gym._common import Bools, Floats, Ints
 from causal_gym.envs import linear_sem, replay, sources
 from causal_gym.envs.bandit import BanditEnv
-from causal_gym.errors import UsageError, unknown
+from causal_gym.envs.copies import Copies
+from causal_gym.errors import UsageError
 
 
-class CausalBanditVectorEnv(VectorEnv[Ints, Ints, Any]):
-    """What `gym.make_vec` gives for a causal bandit id. Each copy behaves as the id's own class specifies.
+class CausalBanditVectorEnv(Copies):
+    """`Copies` specifies its arguments and its resets."""
 
-    The copies share one random stream, so they match a `SyncVectorEnv` in distribution, not draw for draw.
+    _single: BanditEnv
 
-    ## Arguments
-    The id's own settings, and:
-    - `max_episode_steps`: each copy's horizon. None or -1 means that it has none.
-    - `autoreset_mode`: an `AutoresetMode` or its value. Pass it directly, not in `vector_kwargs`.
-    - `disable_env_checker`: accepted as by `gym.make`. No checker wraps these copies in any case.
+    def _begin(self) -> None:
+        self.arm_means, self._regrets = self._single.arm_means, self._single.regrets
+        self._arms, self._plain = len(self.arm_means), len(self._regrets) - 1  # the entry of a reset's draw
+        self._last_entries, self._last_rewards = np.full(self.num_envs, self._plain), np.zeros(self.num_envs)
 
-    ## Autoreset
-    - `NEXT_STEP` (default): the step after a truncation is no pull. It returns a reset's draw, 0 reward and 0 regret.
-    - `SAME_STEP`: a truncating step returns a reset's draw; the pull itself is in `final_obs` and `final_info`.
-    - `DISABLED`: call `reset(options={"reset_mask": mask})` for the truncated copies before the next step.
-    """
-
-    def __init__(
-        self,
-        source: Callable[..., BanditEnv],
-        num_envs: int = 1,
-        *,
-        max_episode_steps: int | None = None,
-        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        disable_env_checker: bool | None = None,
-        **settings: Any,
-    ) -> None:
-        self.num_envs = whole_number("num_envs", num_envs, 1)
-        try:
-            self.autoreset_mode = AutoresetMode(autoreset_mode)
-        except ValueError:
-            raise UsageError(
-                unknown("autoreset mode", autoreset_mode, [mode.value for mode in AutoresetMode])
-            ) from None
-        endless = max_episode_steps in (None, -1)
-        self._horizon = math.inf if endless else whole_number("max_episode_steps", max_episode_steps, 1)
-        self._single = single = source(**settings)
-        self.problem, self.model, self.arm_means = single.problem, single.model, single.arm_means
-        self.metadata = {**single.metadata, "autoreset_mode": self.autoreset_mode}
-        self.render_mode = single.render_mode
-        self.single_action_space, self.single_observation_space = single.action_space, single.observation_space
-        self.action_space = batch_space(single.action_space, num_envs)
-        self.observation_space = batch_space(single.observation_space, num_envs)
-
-        self._arms, self._regrets = len(self.arm_means), single.regrets
-        self._plain = len(self._regrets) - 1  # the entry of a reset's draw
-        self._everyone = np.ones(num_envs, bool)
-        # Copies are tracked by the step at which each ends, so that most steps need no bookkeeping.
-        self._clock, self._next_end = 0, -math.inf
-        self._ends = np.full(num_envs, -math.inf)
-        self._last_entries = np.full(num_envs, self._plain)
-        self._last_rewards = np.zeros(num_envs)
-        self._last: Any = np.zeros(self.observation_space.shape or (), self.observation_space.dtype)
-
-    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Ints, dict[str, Any]]:
-        if isinstance(seed, list | tuple):
-            if len(seed) != self.num_envs:
-                raise UsageError(f"a list of seeds must have one for each of {self.num_envs} copies, not {len(seed)}")
-            given = [each for each in seed if each is not None]
-            seed = int(np.random.SeedSequence(given).generate_state(1)[0]) if given else None
-        super().reset(seed=seed)
-        mask = np.asarray((options or {}).get("reset_mask", self._everyone))
-        if mask.dtype != bool or mask.shape != (self.num_envs,):
-            raise UsageError(f"reset_mask must be an array of {self.num_envs} booleans")
-        self._last[mask] = self._restart(mask)
-        return self._last.copy(), {"regret": np.zeros(self.num_envs), "_regret": mask.copy()}
-
-    def step(self, actions: Any) -> tuple[Ints, Floats, Bools, Bools, dict[str, Any]]:
+    def _pull(self, actions: Any, resetting: Bools | None) -> tuple[Ints, Floats, Floats]:
         arms = np.asarray(actions)
         whole = arms.dtype.kind in "iu" and arms.shape == self._everyone.shape
         # Seen as unsigned, a negative action is too large.
         unsigned = arms.astype(np.int64, copy=False).view(np.uint64) if whole else None
         if unsigned is None or unsigned[unsigned.argmax()] >= self._arms:
             raise UsageError(f"actions must be {self.num_envs} integers from 0 to {self._arms - 1}")
-        entries, resetting = unsigned.view(np.int64), None
+        entries = unsigned.view(np.int64)
         if self._plain > self._arms:
             entries = entries + self._single.first_entries(self._last)
-        if self._clock >= self._next_end:
-            if self.autoreset_mode is not AutoresetMode.NEXT_STEP or self._next_end < 0:
-                raise UsageError("reset the copies that have not started, or were truncated, before the next step")
-            resetting = self._ends <= self._clock
+        if resetting is not None:
             entries = np.where(resetting, self._plain, entries)
-        self._clock += 1
-
         observations, rewards = self._single.draw(entries, self.np_random)
-        info: dict[str, Any] = {"regret": self._regrets.take(entries, mode="clip"), "_regret": self._everyone.copy()}
         if self.render_mode:
             self._last_entries[:], self._last_rewards[:] = entries, rewards
-        if resetting is not None:
-            rewards[resetting] = 0.0
-            self._start_episodes(resetting)
-        truncated = np.zeros(self.num_envs, bool)
-        if self._clock >= self._next_end:
-            truncated = self._ends <= self._clock
-            if self.autoreset_mode is AutoresetMode.SAME_STEP:
-                info = _with_final(info, observations, truncated)
-                observations[truncated] = self._restart(truncated)
-        self._last[:] = observations
-        return observations, rewards, np.zeros(self.num_envs, bool), truncated, info
+        return observations, rewards, self._regrets.take(entries, mode="clip")
+
+    def _plain_draws(self, mask: Bools) -> Ints:
+        self._last_entries[mask] = self._plain
+        observations, self._last_rewards[mask] = self._single.draw(self._last_entries[mask], self.np_random)
+        return observations
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -121,26 +50,6 @@ class CausalBanditVectorEnv(VectorEnv[Ints, Ints, Any]):
         menu = np.where(self._last_entries == self._plain, self._arms, self._last_entries % self._arms)
         arms = [self._single.menu[arm] for arm in menu]
         return tuple(map(self._single.picture, arms, self._last.tolist(), self._last_rewards.tolist()))
-
-    def _restart(self, mask: Bools) -> Ints:
-        self._start_episodes(mask)
-        self._last_entries[mask] = self._plain
-        observations, self._last_rewards[mask] = self._single.draw(self._last_entries[mask], self.np_random)
-        return observations
-
-    def _start_episodes(self, mask: Bools) -> None:
-        self._ends[mask] = self._clock + self._horizon
-        self._next_end = float(self._ends.min())
-
-
-def _with_final(info: dict[str, Any], observations: Ints, ended: Bools) -> dict[str, Any]:
-    """The info of a step that also resets, as Gymnasium lays it out."""
-    final = np.full(len(ended), None, object)
-    for copy in np.flatnonzero(ended):
-        final[copy] = observations[copy].copy()
-    final_info = {"regret": info["regret"] * ended, "_regret": ended.copy()}
-    masks = {"_final_obs": ended.copy(), "_final_info": ended.copy()}
-    return info | {"regret": info["regret"] * ~ended, "final_obs": final, "final_info": final_info, **masks}
 
 
 TaskVectorEnv = functools.partial(CausalBanditVectorEnv, sources.TaskEnv)

@@ -2,20 +2,16 @@
 
 import ast
 import functools
-import keyword
 import math
-import re
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from causal_gym._common import Bools, Ints
-from causal_gym.errors import LimitError, ModelError, unknown
+from causal_gym.errors import LimitError, ModelError
+from causal_gym.models.syntax import MAX_DEPTH, parse_equation
 
-MAX_LENGTH = 2000
-MAX_DEPTH = 100
 MAX_INPUTS = 24
 MAX_ENTRIES = 2**20
 _MAX_MAGNITUDE = 2**31  # a product of two such numbers still fits 64 bits
@@ -45,7 +41,7 @@ _FUNCTIONS = {"min": np.minimum, "max": np.maximum}
 
 def tabulate(equation: str, sizes: Mapping[str, int], size: int) -> tuple[tuple[str, ...], Ints]:
     """The names that an equation mentions, and its value, from 0 to `size` - 1, for each of their values."""
-    tree, inputs = _parse(equation, sizes)
+    tree, inputs = parse_equation(equation, sizes, _FUNCTIONS, _ALLOWED)
     shape = [sizes[name] for name in inputs]
     check_table_size(shape, size)
     grids = {f"v{axis}": grid for axis, grid in enumerate(np.indices(shape, sparse=True))}
@@ -68,36 +64,6 @@ def check_table_size(shape: list[int], size: int) -> None:
             f"its {len(shape)} inputs need a table of {entries:,} entries; the limits are {MAX_INPUTS} inputs "
             f"and {MAX_ENTRIES:,} entries. Split it with an intermediate hidden variable"
         )
-
-
-def _parse(equation: str, known: Mapping[str, int]) -> tuple[ast.expr, tuple[str, ...]]:
-    """Names become v0, v1, ... first, so that they may hold spaces or be Python keywords in backticks."""
-    if len(equation) > MAX_LENGTH:
-        raise LimitError(f"the equation is longer than the limit of {MAX_LENGTH:,} characters")
-    spaced = sorted((name for name in known if " " in name and name in equation), key=len, reverse=True)
-    pattern = "|".join([r"`[^`]*`", *(rf"(?<!\w){re.escape(name)}(?!\w)" for name in spaced), r"\b[^\W\d]\w*"])
-    inputs: dict[str, str] = {}
-
-    def rename(match: re.Match[str]) -> str:
-        word, name = match[0], match[0].strip("`")
-        is_call = equation[match.end() :].lstrip().startswith("(")
-        if word in ("and", "or", "not", "if", "else") or (is_call and word in _FUNCTIONS):
-            return word
-        if name in known:
-            return f" {inputs.setdefault(name, f'v{len(inputs)}')} "
-        if is_call or keyword.iskeyword(word):
-            raise ModelError(f"{word!r} is not allowed in an equation; use {_ALLOWED}")
-        raise ModelError(unknown("name", name, known))
-
-    if stray := re.search(r"""[#'"\\]""", re.sub(pattern, "", equation)):
-        raise ModelError(f"{stray[0]!r} is not allowed in an equation; use {_ALLOWED}")
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(" ".join(re.sub(pattern, rename, equation).split()), mode="eval").body, tuple(inputs)
-    except ModelError:
-        raise
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise ModelError(f"cannot read the equation {equation[:80]!r}; use {_ALLOWED}") from None
 
 
 def _evaluate(node: ast.expr, grids: Mapping[str, Any], reached: Bools, depth: int) -> Any:
