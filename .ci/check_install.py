@@ -12,7 +12,7 @@ assert metadata.distribution("causal-bandit-gym").read_text("top_level.txt").spl
 for env_id in DESCRIPTIONS:
     env = gym.make(env_id)
     env.reset(seed=0)
-    assert env.step(0)[0] in env.observation_space
+    assert env.step(env.action_space.sample() * 0)[0] in env.observation_space
 
 readme = (Path(__file__).parent.parent / "README.md").read_text(encoding="utf-8")
 exec("".join(re.findall(r"```python\n(.*?)```", readme, re.DOTALL)))

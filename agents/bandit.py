@@ -13,7 +13,7 @@ from causal_gym._signatures import with_context
 from causal_gym.agents.base import Agent, State
 from causal_gym.agents.contexts import Contexts
 from causal_gym.errors import LimitError, UsageError
-from causal_gym.models import LinearProblem, Problem
+from causal_gym.models import ContinuousProblem, LinearProblem, Problem
 
 EPSILON, DELTA = 0.02, 0.05  # how far from the best a certified arm may be, and the chance that it is further
 _TALLIES = ("pulls", "reward_sums", "pending", "rounds", "_awaited")
@@ -186,6 +186,8 @@ class BanditAgent(Agent):
 
 def _wrong_kind(agent_class: type[BanditAgent], problem: object) -> str:
     name = agent_class.__name__
+    if isinstance(problem, ContinuousProblem):
+        return f"{name} picks from a list of arms, so it cannot choose numbers in a range"
     if isinstance(problem, LinearProblem):
         return f"{name} is for causal bandits with discrete variables. For a linear model, use LinSEMTS or GaussianTS"
     if agent_class.problem_class is LinearProblem:

@@ -63,7 +63,7 @@ AGENTS = {
     "gaussian-ts": Listing(
         "linear.gaussian_ts.GaussianTS", "causal and linear", "Thompson sampling for any numbers; ignores the graph"
     ),
-    "random": Listing("causal.random_agent.RandomAgent", "causal and linear", "uniformly random play"),
+    "random": Listing("causal.random_agent.RandomAgent", "causal and linear and continuous", "uniformly random play"),
     "ppo": Listing("sb3.PPO", "causal and linear", "stable-baselines3's PPO (the sb3 extra)"),
     "a2c": Listing("sb3.A2C", "causal and linear", "stable-baselines3's A2C (the sb3 extra)"),
     "dqn": Listing("sb3.DQN", "causal and linear", "stable-baselines3's DQN (the sb3 extra)"),
@@ -73,6 +73,8 @@ AGENTS = {
     "uniform": Listing("variance.uniform.Uniform", "variance", "every design in turn"),
     "fixed-pilot": Listing("variance.fixed_pilot.FixedPilot", "variance", "one pilot of everything; certifies nothing"),
 }
+# Classes that a listed one gives for another kind of problem.
+_STAND_INS = {"causal_gym.agents.continuous.random_values.RandomValues": f"causal_gym.agents.{AGENTS['random'].path}"}
 
 
 def path_of(agent_class: type) -> str:
@@ -81,5 +83,5 @@ def path_of(agent_class: type) -> str:
 
 def name_of(agent_class: type) -> str | None:
     """The command-line name of a built-in class."""
-    path = path_of(agent_class)
+    path = _STAND_INS.get(path := path_of(agent_class), path)
     return next((name for name, listing in AGENTS.items() if path == f"causal_gym.agents.{listing.path}"), None)

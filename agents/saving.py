@@ -45,16 +45,16 @@ def save_agent(agent: Agent, path: FilePath) -> None:
     if taken := _RESERVED.intersection(state):
         raise UsageError(f"the saved format has its own use for the name {taken.pop()!r} of saved_state()")
     arrays = {name: value for name, value in state.items() if _is_array(value)}
-    is_ours = name_of(type(agent)) is not None
+    listed_as = name_of(type(agent))
     header = {
         "format": FORMAT,
-        "agent": type(agent).__name__ if is_ours else path_of(type(agent)),
+        "agent": AGENTS[listed_as].class_name if listed_as else path_of(type(agent)),
         "seed": agent._entropy,
         "graph": graph and [graph.variables, graph.directed, graph.bidirected],
         "problem_class": type(agent.problem).__name__,
         "problem": agent.problem.as_data(),
         "settings": _encoded(agent, "setting", agent.saved_settings(), arrays),
-        "attributes": {} if is_ours else _encoded(agent, "attribute", _own_attributes(agent, state), arrays),
+        "attributes": {} if listed_as else _encoded(agent, "attribute", _own_attributes(agent, state), arrays),
     }
     header |= _encoded(agent, "state", {name: value for name, value in state.items() if name not in arrays}, arrays)
     if sum(np.asarray(array).nbytes for array in arrays.values()) > MAX_BYTES:

@@ -13,7 +13,7 @@ import causal_gym  # noqa: F401
 RESULTS = Path("results")
 
 
-def task(name, **settings):
+def task(name, /, **settings):
     return gym.make(f"CausalBandit-{name}-v0", **settings)
 
 

@@ -15,8 +15,9 @@ from causal_gym.errors import UsageError
 
 FOLDER = Path(__file__).parent
 HORIZON = 800
-BENIGN_HORIZON = 3000
+BENIGN_HORIZON, CONTINUOUS_HORIZON = 3000, 100
 CUSTOM_ID, LINEAR_ID = "CausalBandit-Custom-v0", "CausalBandit-LinearSEM-v0"
+CONTINUOUS_ID = "CausalBandit-Continuous-v0"
 
 # Name in the id: (model file, description).
 TASKS = {
@@ -28,6 +29,11 @@ TASKS = {
     "XYZWST": ("xyzwst.toml", "Lee and Bareinboim: one large component, and two best arms"),
     "GreedyCasino": ("greedy_casino.toml", "Bareinboim et al.: the best arm opposes one's own intent"),
     "Switching": ("switching.toml", "Bareinboim et al.: paradoxical switching, also with an intent"),
+}
+_CONTINUOUS_TASKS = {
+    "Toy": ("toy.toml", "Aglietti et al.: set either of two numbers in a chain"),
+    "Synthetic": ("synthetic.toml", "Aglietti et al.: three numbers to set, and two hidden confounders"),
+    "PSA": ("psa.toml", "Aglietti et al.: the doses of two drugs"),
 }
 _MAX_CHARACTERS = 2_000_000
 _HORIZONS = {"GreedyCasino": 1000, "Switching": 1000}
@@ -81,6 +87,24 @@ ENVIRONMENTS = {
         "vector:LinearSEMVectorEnv",
         5000,
     ),
+    **{
+        f"CausalBandit-{name}-v0": Listing(
+            "continuous:ContinuousTaskEnv", description, "continuous:TaskVectorEnv", CONTINUOUS_HORIZON, {"task": file}
+        )
+        for name, (file, description) in _CONTINUOUS_TASKS.items()
+    },
+    "CausalBandit-FunctionNetwork-v0": Listing(
+        "continuous:FunctionNetworkEnv",
+        "four test functions, whose stages are seen",
+        "continuous:NetworkVectorEnv",
+        CONTINUOUS_HORIZON,
+    ),
+    CONTINUOUS_ID: Listing(
+        "continuous:ContinuousEnv",
+        "your own continuous model; by default, four made-up knobs",
+        "continuous:CustomVectorEnv",
+        CONTINUOUS_HORIZON,
+    ),
     "VarianceBandit-Linear-v0": Listing("variance_sources:LinearEnv", "the linear reference instance, with 9 designs"),
     "VarianceBandit-FrontDoor-v0": Listing("variance_sources:FrontDoorEnv", "the same with a cheap mediator"),
     "VarianceBandit-Nonlinear-v0": Listing("variance_sources:NonlinearEnv", "functions drawn from a Gaussian process"),
@@ -99,10 +123,10 @@ def register_builtins() -> None:
 def register_model(env_id: str, model: Any, **settings: Any) -> None:
     """Give your own model an id, for `gym.make` and `run_benchmark`. It replaces an earlier model of yours.
 
-    `model` and the settings are those of `CausalBandit-Custom-v0`, or for a linear model those of
-    `CausalBandit-LinearSEM-v0`. They are checked now.
+    `model` and the settings are those of `CausalBandit-Custom-v0`, or of the id for a linear or a continuous model.
+    They are checked now.
     """
-    ours = [f"causal_gym.envs.{ENVIRONMENTS[each].env}" for each in (CUSTOM_ID, LINEAR_ID)]
+    ours = [f"causal_gym.envs.{ENVIRONMENTS[each].env}" for each in (CUSTOM_ID, LINEAR_ID, CONTINUOUS_ID)]
     taken = env_id in gym.registry and (env_id in ENVIRONMENTS or gym.spec(env_id).entry_point not in ours)
     if taken or not re.fullmatch(r"([\w-]+/)?[\w.-]+", env_id):
         raise UsageError(f"the id {env_id!r} is {'taken' if taken else 'malformed'}; choose one like 'MyTrial-v0'")
@@ -120,8 +144,9 @@ def id_for_model(model: Any) -> str:
     """The id that takes this model. A file that cannot be read is left for that id to explain."""
     if isinstance(model, str | os.PathLike) and str(model).lower().endswith(".toml"):
         with contextlib.suppress(ValueError, RecursionError):
-            return LINEAR_ID if "linear" in tomllib.loads(read_text(model, _MAX_CHARACTERS)) else CUSTOM_ID
-    return CUSTOM_ID
+            keys = tomllib.loads(read_text(model, _MAX_CHARACTERS))
+            return LINEAR_ID if "linear" in keys else CONTINUOUS_ID if "ranges" in keys else CUSTOM_ID
+    return {"LinearModel": LINEAR_ID, "ContinuousModel": CONTINUOUS_ID}.get(type(model).__name__, CUSTOM_ID)
 
 
 def _register(env_id: str, listing: Listing) -> None:

@@ -23,8 +23,12 @@ def reference(name):
     return json.loads((DATA / f"{name}.json").read_text())
 
 
-def task(name, **settings):
+def task(name, /, **settings):
     return gym.make(f"CausalBandit-{name}-v0", **settings)
+
+
+def is_continuous(env_id):
+    return "continuous" in gym.spec(env_id).entry_point
 
 
 def subsets(names):

@@ -45,6 +45,7 @@ BY_KIND = {
     "causal": ["tasks", "three values", "contexts"],
     "linear": ["linear"],
     "causal and linear": ["tasks", "linear"],
+    "causal and linear and continuous": ["tasks", "linear"],
     "variance": ["variance"],
 }
 BY_AGENT = {

@@ -12,5 +12,8 @@ def list_all() -> None:
     suites = [(name, f"{len(members)} frozen environments, for bench") for name, members in SUITES.items()]
     print_table(["environment", "what it is"], [*DESCRIPTIONS.items(), *suites], text_columns=2)
     show()
-    rows = [(name, f"{family} bandits", description) for name, (_, family, description) in AGENTS.items()]
+    rows = [
+        (name, f"{family.replace(' and ', ', ', family.count(' and ') - 1)} bandits", description)
+        for name, (_, family, description) in AGENTS.items()
+    ]
     print_table(["agent", "for", "what it is"], rows, text_columns=3)

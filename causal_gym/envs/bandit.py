@@ -16,6 +16,8 @@ from causal_gym.models.protocols import BanditModel, BanditProblem, Sampler
 
 # Draws come in blocks that grow with an arm's use. The sizes are frozen with the environments' versions.
 _FIRST_BLOCK, _LARGEST_BLOCK = 32, 512
+MAX_OBSERVATIONS = 1_000_000
+EARLIER_STREAM = 0x0B5  # keeps those observations apart from the steps of the same seed
 
 Row = NDArray[Any]
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from causal_gym._common import Floats, Ints, whole_number
 from causal_gym._terminal import printable
-from causal_gym.envs.bandit import BanditEnv, gaps_of, graph_picture
+from causal_gym.envs.bandit import EARLIER_STREAM, MAX_OBSERVATIONS, BanditEnv, gaps_of, graph_picture
 from causal_gym.errors import LimitError, UsageError, unknown
 from causal_gym.graphs.sources import GraphSource, is_unknown
 from causal_gym.models import CausalModel, Problem
@@ -24,9 +24,7 @@ from causal_gym.models.discrete.problem import Arms, Costs, Intervention, arm_la
 from causal_gym.models.discrete.replay import ReplayModel
 from causal_gym.models.frozen import FrozenDict
 
-MAX_OBSERVATIONS = 1_000_000
 _MAX_TOLD = 2**22  # chances
-_EARLIER_STREAM = 0x0B5
 _CONTEXT_DRAWS = ("rejection", "direct")
 _MANY_CONTEXTS = 100  # rejection draws about two rows for each context, to keep one
 
@@ -163,7 +161,7 @@ class CausalBanditEnv(BanditEnv):
         """The `observations` plain draws, as a data frame for `observe`. They leave the steps' own draws alone."""
         import pandas as pd  # slow to import
 
-        rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[_EARLIER_STREAM]))
+        rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[EARLIER_STREAM]))
         rows = self.sampler.draw(np.full(self.observations, len(self.regrets) - 1), rng)
         columns = zip(self.problem.domains.items(), rows.T)
         return pd.DataFrame(

@@ -46,7 +46,7 @@ class LinearSEMEnv(BanditEnv):
       Coefficients have a size uniform on [0.25, 1] and a random sign, and an intervention flips the signs. Both sets
       are then perturbed once, with variance 0.01. The noise has variance 1.
     - `instance`: the seed of those numbers. The seed of `reset` affects only the draws.
-    - `model`: your own TOML file, in place of those three.
+    - `model`: your own TOML file, or a model from `make_linear_model`, in place of those three.
     - `arms`: `"all"` sets, by size from the empty one; `"atomic"`, those of at most one variable; or a list of lists.
     - `render_mode`: `"ansi"` or `"rgb_array"`.
 
@@ -62,7 +62,7 @@ class LinearSEMEnv(BanditEnv):
 
     def __init__(
         self,
-        model: FilePath | None = None,
+        model: FilePath | LinearModel | None = None,
         *,
         layers: int = _LAYERS,
         width: int = _WIDTH,

@@ -85,7 +85,7 @@ def draw_graph(
     """
     places = _layout(graph)
     width, height = panel_inches(graph)
-    axes.set(xlim=(-width / 2, width / 2), ylim=(-height / 2, height / 2))
+    axes.set(xlim=(-width / 2, width / 2), ylim=(-height / 2, height / 2), aspect="equal")
     axes.set_axis_off()
     boxes = {}
     for name, (x, y) in places.items():

@@ -33,6 +33,8 @@ def test_every_id_passes_the_checker_and_trains(env_id):
         (sb3.A2C, {}),
         (sb3.DQN, {"buffer_size": 50, "learning_starts": 8}),
     ):
+        if algorithm is sb3.DQN and isinstance(env.action_space, gym.spaces.Box):
+            continue
         model = algorithm(policy, env, seed=0, **settings)
         before = model.policy.parameters_to_vector()
         after = model.learn(32).policy.parameters_to_vector()

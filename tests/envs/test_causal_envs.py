@@ -8,12 +8,12 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from helpers import ROOT, task
+from helpers import ROOT, is_continuous, task
 
 from causal_gym.envs_registry import DESCRIPTIONS, register_builtins
 from causal_gym.errors import UsageError
 
-IDS = [env_id for env_id in DESCRIPTIONS if env_id.startswith("CausalBandit")]
+IDS = [env_id for env_id in DESCRIPTIONS if env_id.startswith("CausalBandit") and not is_continuous(env_id)]
 MEANS = {
     "Task1": [0.773, 0.227, 0.493, 0.507],
     "Task2": [0.7996928, 0.2003072, 0.4930304, 0.5069696, 0.5352, 0.4648, 0.4648, 0.5352],

@@ -3,16 +3,20 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import play, reference, task
+from helpers import is_continuous, play, reference, task
 
 from causal_gym import agents
 from causal_gym.envs_registry import DESCRIPTIONS
 
-CASES = {env_id: {} for env_id in DESCRIPTIONS} | {
+CASES = {env_id: {} for env_id in DESCRIPTIONS if not is_continuous(env_id)} | {
     "CausalBandit-Random-v0 large": {"variables": 14, "domain_size": 3, "arms": "atomic"}
 }
 
 
+CONTINUOUS = {env_id: {} for env_id in DESCRIPTIONS if is_continuous(env_id)} | {
+    f"CausalBandit-FunctionNetwork-v0 {name}": {"name": name, "noise": 0.1, "samples": 3}
+    for name in ("dropwave", "alpine2", "ackley", "rosenbrock")
+}
 AGENTS = ["SCMUCB", "SCMTS", "SCMAAM", "ThompsonSampling", "KLUCB", "UCB", "RandomAgent"]
 
 
@@ -33,6 +37,20 @@ def signature(case, arms=2):
 def test_trajectories_are_unchanged(case):
     assert signature(case) == pytest.approx(reference("trajectories")[case], rel=1e-7)
     assert signature(case, arms=None) == pytest.approx(reference("trajectories")[f"{case}, every arm"], rel=1e-7)
+
+
+def continuous_signature(case):
+    """Position-weighted sums of the observations, rewards and regrets of seeded random actions."""
+    env = gym.make(case.split()[0], **CONTINUOUS[case])
+    env.reset(seed=0)
+    steps = [env.step(action) for action in 2 * np.random.default_rng(0).random((30, *env.action_space.shape)) - 1]
+    columns = zip(*((observation, reward, info["regret"]) for observation, reward, _, _, info in steps))
+    return [float(values @ np.arange(len(values))) for values in map(np.ravel, columns)]
+
+
+@pytest.mark.parametrize("case", CONTINUOUS)
+def test_continuous_trajectories_are_unchanged(case):
+    assert continuous_signature(case) == pytest.approx(reference("trajectories")[case], rel=1e-7)
 
 
 def seeded_regret(name, agent):

@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode
-from helpers import run_example
+from helpers import is_continuous, run_example
 from scipy import stats
 
 from causal_gym.envs_registry import DESCRIPTIONS
@@ -61,7 +61,10 @@ def test_native_and_synchronous_agree_in_distribution(mode):
 def test_every_id_vectorises(env_id):
     envs = gym.make_vec(env_id, 2)
     envs.reset(seed=0)
-    assert envs.step(np.array([0, 1]))[0] in envs.observation_space
+    assert (
+        envs.step(envs.action_space.sample() * 0 if is_continuous(env_id) else np.array([0, 1]))[0]
+        in envs.observation_space
+    )
     assert isinstance(envs, gym.vector.SyncVectorEnv) == env_id.startswith("Variance")
 
 

@@ -2,6 +2,7 @@
 
 from causal_gym.bench.kinds.base import Kind, attribute_of
 from causal_gym.bench.kinds.causal import CausalKind
+from causal_gym.bench.kinds.continuous import ContinuousKind
 from causal_gym.bench.kinds.linear import LinearKind
 from causal_gym.bench.kinds.variance import VarianceKind
 from causal_gym.bench.scoring.base import Env
@@ -10,6 +11,7 @@ from causal_gym.errors import UsageError
 KINDS: dict[str, Kind] = {
     "causal": CausalKind(),
     "linear": LinearKind(),
+    "continuous": ContinuousKind(),
     "variance": VarianceKind(),
 }
 

@@ -20,9 +20,10 @@ from causal_gym.bench.wrapping import added_wrappers
 from causal_gym.envs_registry import DESCRIPTIONS, id_for_model
 from causal_gym.envs_registry.suites import LABELS, SUITES
 from causal_gym.errors import UsageError, unknown
-from causal_gym.models import CausalModel
+from causal_gym.models import CausalModel, ContinuousModel
 from causal_gym.models.discrete.mechanisms import NormalMechanism
 from causal_gym.models.discrete.sources import SUFFIXES
+from causal_gym.models.linear.model import LinearModel
 
 DEFAULT_ENVS = ("CausalBandit-Task1-v0", "CausalBandit-Task2-v0", "CausalBandit-Task3-v0")
 _RESERVED = ("task", "render_mode")
@@ -88,7 +89,7 @@ def resolve_tasks(envs: object, shared: Mapping[str, Any] | None = None) -> list
 def resolve_task(env: object, shared: Mapping[str, Any] | None = None) -> Task:
     if isinstance(env, str | os.PathLike):
         task = _named(os.fspath(env))
-    elif isinstance(env, CausalModel) or hasattr(env, "get_cpds"):
+    elif isinstance(env, CausalModel | ContinuousModel | LinearModel) or hasattr(env, "get_cpds"):
         task = _of_model(f"model-{_model_digest(env)[:6]}", env)
     elif isinstance(env, gym.Env):
         task = Task(Naming(_name_of(env)), lambda: env, Settings({}, False))
@@ -145,6 +146,10 @@ def _of_model(name: str, model: Any) -> Task:
 
 
 def _model_digest(model: Any) -> str:
+    if isinstance(model, LinearModel):
+        return digest([model.variables, model.reward, model.manipulable, model.coefficients])
+    if isinstance(model, ContinuousModel):
+        return digest([model.problem().as_data(), [(name, each.source) for name, each in model.equations.items()]])
     if not isinstance(model, CausalModel):
         return digest([(table.variables, table.values.tolist()) for table in model.get_cpds()])
     tables = [(name, each.states, each.inputs, each.table.astype("<f4")) for name, each in model.mechanisms.items()]

@@ -81,9 +81,11 @@ def _account(error: Exception) -> str:
 class _Remembering(gym.Wrapper[Any, Any, Any, Any]):
     """It keeps the latest observation, which may hold the next context."""
 
-    @property
-    def arm_count(self) -> int:
-        return len(self.get_wrapper_attr("problem").arms)
+    def some_actions(self) -> list[Any]:
+        """All of them, if they can be counted."""
+        space = copy.deepcopy(self.action_space)
+        space.seed(0)
+        return list(range(space.n)) if isinstance(space, gym.spaces.Discrete) else [space.sample() for _ in range(5)]
 
     def reset(self, **settings: Any) -> Any:
         self.latest, info = self.env.reset(**settings)
@@ -156,7 +158,7 @@ def _survives_copying(start: _Start, rounds: int) -> None:
 def _takes_any_update(start: _Start, rounds: int) -> None:
     """update() must take any arm, with no act() before it."""
     env, agent = start()
-    for arm in reversed(range(env.arm_count)):
+    for arm in reversed(env.some_actions()):
         agent.update(arm, *env.step(arm)[:2])
     _play(env, agent, rounds)
 
@@ -165,5 +167,5 @@ def _acts_ahead(start: _Start, rounds: int) -> None:
     """Several act() calls may come before their results, which arrive in any order."""
     env, agent = start()
     for _ in range(3):
-        for action in reversed([_act(env, agent) for _ in range(env.arm_count + 2)]):
+        for action in reversed([_act(env, agent) for _ in range(len(env.some_actions()) + 2)]):
             agent.update(action, *env.step(action)[:2])

@@ -14,7 +14,7 @@ from causal_gym.agents.base import Playable
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.result_tables import ResultTables
 from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Tables
-from causal_gym.bench.scoring.budget import BudgetScore, Spending, as_column
+from causal_gym.bench.scoring.budget import BudgetScore, Spending
 from causal_gym.bench.scoring.diagnostics import checked_flag, with_diagnostics
 from causal_gym.bench.scoring.distrust import distrust_summary
 from causal_gym.bench.scoring.learning import graph_scores
@@ -59,7 +59,7 @@ class BestArm(BudgetScore):
             "rounds": spending.pulls.sum(),
             "certified": certified,
             "wrong": certified and gap > (rules.epsilon or 0) * (1 + 1e-9),
-            "recommended": as_column(answer.arms),
+            "recommended": spending.actions.as_column(answer.arms),
             "gap": gap,
             "epsilon": rules.epsilon,
             "delta": rules.delta,

@@ -1,7 +1,6 @@
 """What the scores share whose horizon is a budget, and whose result is the arm that the agent names."""
 
 import copy
-import operator
 from abc import ABC
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
@@ -9,27 +8,22 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
-from causal_gym._common import Floats
 from causal_gym.agents.base import Playable
 from causal_gym.bench.scoring.base import Env, Score
 from causal_gym.bench.scoring.distrust import distrust_notes
-from causal_gym.bench.scoring.turns import actor, policy
+from causal_gym.bench.scoring.turns import actions_of, actor, policy
 from causal_gym.bench.wrapping import is_plain
-from causal_gym.errors import AgentError, UsageError
+from causal_gym.errors import UsageError
 
 _ROUNDING = 1e-12  # of the budget, so that ten costs of 1.1 fit in 11
 
 
-Policy = tuple[int, ...]  # an arm for each context
+Policy = tuple[Any, ...]  # an action for each context
 
 
 class Answer(NamedTuple):
     round: int
     arms: Policy
-
-
-def as_column(named: Policy) -> int | str:
-    return named[0] if len(named) == 1 else " ".join(map(str, named))
 
 
 class BudgetScore(Score, ABC):
@@ -38,7 +32,7 @@ class BudgetScore(Score, ABC):
     needs_of_agents: ClassVar[tuple[str, ...]] = ("recommend",)
 
     def check(self, env: Env, horizon: Any) -> None:
-        cheapest = _costs_of(env).min()
+        cheapest = min(actions_of(env).costs)
         if horizon < cheapest:
             raise UsageError(f"the budget of {horizon:,} is below the cheapest pull, at {cheapest:g}: raise --horizon")
 
@@ -56,8 +50,9 @@ class Spending:
 
     def __init__(self, env: Env, agent: Playable, budget: Any, seed: int) -> None:
         self._env, self._agent, self._seed = env, agent, seed
-        self._unplayed, self._actions = None if is_plain(env) else copy.deepcopy(env), list[int]()
-        self._costs = _costs_of(env).tolist()
+        self._unplayed, self._played = None if is_plain(env) else copy.deepcopy(env), list[Any]()
+        self.actions = actions_of(env)
+        self._costs = self.actions.costs
         self._budget, self._cheapest = budget * (1 + _ROUNDING), min(self._costs)
         self.cost, self.pulls = 0.0, np.zeros(len(self._costs), np.int64)
         self._act, (self._observation, _) = actor(env, agent), env.reset(seed=seed)
@@ -66,19 +61,20 @@ class Spending:
         """False, and the run is over, if the budget cannot pay for the agent's choice."""
         if self.cost + self._cheapest > self._budget:
             return False
-        arm = self._checked(self._act(self._observation), "act")
+        action = self.actions.checked(self._act(self._observation), "act")
+        arm = self.actions.arm_of(action)
         if self.cost + self._costs[arm] > self._budget:
             return False
-        self._observation, reward, *_ = self._env.step(arm)
-        self._agent.update(arm, self._observation, reward)
+        self._observation, reward, *_ = self._env.step(action)
+        self._agent.update(action, self._observation, reward)
         self.cost += self._costs[arm]
         self.pulls[arm] += 1
-        self._actions.append(arm)
+        self._played.append(action)
         return True
 
     def answer(self) -> Answer:
-        arms = tuple(self._checked(arm, "recommend") for arm in policy(self._env, self._agent))
-        return Answer(max(len(self._actions), 1), arms)
+        arms = tuple(self.actions.checked(arm, "recommend") for arm in policy(self._env, self._agent))
+        return Answer(max(len(self._played), 1), arms)
 
     def gaps_of(self, answers: Sequence[Answer]) -> list[float]:
         """For when the run is over: each answer's gap, in the round whose result was the last that it rests on.
@@ -86,22 +82,16 @@ class Spending:
         A user's environment may change as it runs, so a copy of it repeats the run up to each of those rounds.
         """
         if (env := self._unplayed) is None:
-            gaps = {arms: _gap(self._env, arms) for arms in dict.fromkeys(answer.arms for answer in answers)}
-            return [gaps[answer.arms] for answer in answers]
+            return [_gap(self._env, answer.arms) for answer in answers]
         (observation, _), played, found = env.reset(seed=self._seed), 0, []
         for answer in answers:
-            for arm in self._actions[played : answer.round - 1]:
+            for arm in self._played[played : answer.round - 1]:
                 observation = _checked_step(env, observation, [arm] * len(answer.arms))
             played = answer.round - 1
             if len(answer.arms) > 1:
                 _checked_step(copy.deepcopy(env), observation, answer.arms)
             found.append(_gap(copy.deepcopy(env), answer.arms))
         return found
-
-    def _checked(self, arm: Any, method: str) -> int:
-        if not hasattr(arm, "__index__") or not 0 <= arm < len(self._costs):
-            raise AgentError(f"{method}() must return an arm from 0 to {len(self._costs) - 1}, not {arm!r}")
-        return operator.index(arm)
 
 
 def _gap(env: Env, named: Policy) -> float:
@@ -123,8 +113,3 @@ def _checked_step(env: Env, observation: Any, arms: Sequence[int]) -> Any:
     if abs(info["regret"] - expected) > 1e-6:
         raise UsageError("the environment's regret contradicts its context_gaps, which must be those of the next step")
     return observation
-
-
-def _costs_of(env: Env) -> Floats:
-    problem = env.get_wrapper_attr("problem")
-    return getattr(problem, "arm_costs", np.ones(len(problem.arms)))

@@ -22,7 +22,7 @@ from causal_gym.bench.scoring.diagnostics import with_diagnostics
 from causal_gym.bench.scoring.distrust import distrust_notes, distrust_summary
 from causal_gym.bench.scoring.learning import graph_scores
 from causal_gym.bench.scoring.plots import draw_band, panels, with_runs
-from causal_gym.bench.scoring.turns import actor
+from causal_gym.bench.scoring.turns import actions_of, actor
 from causal_gym.envs_registry import HORIZON
 
 _MAX_CHECKPOINTS = 1000
@@ -64,7 +64,7 @@ class Regret(Score):
         marks = checkpoints(horizon).tolist()
         regrets: list[float] = []
         optimals: list[int] = []
-        arms = len(env.get_wrapper_attr("problem").arms)
+        arms, arm_of = len(env.get_wrapper_attr("problem").arms), actions_of(env).arm_of
         pulls, late_pulls = [0] * arms, [0] * arms
         latest_regrets = [0.0] * arms  # the best arm may change as a user's environment runs
         late = horizon - max(horizon // 10, 1)
@@ -78,10 +78,10 @@ class Regret(Score):
             lost = info["regret"]
             regret += lost
             optimal += lost == 0
-            pulls[action] += 1
+            pulls[arm := arm_of(action)] += 1
             if t > late:
-                late_pulls[action] += 1
-                latest_regrets[action] = lost
+                late_pulls[arm] += 1
+                latest_regrets[arm] = lost
             if t == marks[len(regrets)]:
                 regrets.append(regret)
                 optimals.append(optimal)

@@ -14,7 +14,7 @@ from causal_gym.agents.base import Playable
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.result_tables import ResultTables
 from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Tables
-from causal_gym.bench.scoring.budget import Answer, BudgetScore, Spending, as_column
+from causal_gym.bench.scoring.budget import Answer, BudgetScore, Spending
 from causal_gym.bench.scoring.diagnostics import with_diagnostics
 from causal_gym.bench.scoring.distrust import distrust_summary
 from causal_gym.bench.scoring.learning import graph_scores
@@ -55,7 +55,7 @@ class SimpleRegret(BudgetScore):
         measured = {
             "simple_regret": gaps[-1],
             "names_best": gaps[-1] == 0,
-            "recommended": as_column(named[-1].arms),
+            "recommended": spending.actions.as_column(named[-1].arms),
             "cost": spending.cost,
             "gaps": np.array(gaps),
             "pulls": spending.pulls,

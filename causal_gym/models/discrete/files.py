@@ -40,6 +40,8 @@ def load_toml(path: FilePath, reward: str | None) -> CausalModel:
     with blaming(str(path)):
         if "linear" in content:
             raise ModelError("it is a linear model: give it as the model= of CausalBandit-LinearSEM-v0")
+        if "ranges" in content:
+            raise ModelError("it is a continuous model: give it as the model= of CausalBandit-Continuous-v0")
         if reward is not None and reward != content.get("reward"):
             content |= {"reward": reward, "reward_values": None}
         keys = inspect.signature(make_model).parameters

@@ -78,13 +78,7 @@ class Problem:
 
     def with_costs(self, costs: Costs) -> "Problem":
         """The same problem, in which a pull costs 1 plus this for each variable that it sets."""
-        if not isinstance(costs, Mapping):
-            raise UsageError(f'costs must map variables to numbers, as in {{"X": 20}}, not {costs!r}')
-        for name in costs:
-            if name not in self.domains:
-                raise UsageError(f"costs: {unknown('variable', name, self.domains)}")
-        checked = {name: real_number(f"the cost of {name}", costs[name], 0, MAX_COST) for name in costs}
-        return replace(self, costs=FrozenDict({name: checked[name] for name in self.ordered(checked)}))
+        return replace(self, costs=checked_costs(costs, self.variables))
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
@@ -294,6 +288,16 @@ class Problem:
     def _settings(self) -> list[list[tuple[int, int]]]:
         """By arm, each column that it sets and the position set."""
         return [[(int(column), int(row[column])) for column in np.flatnonzero(row != FREE)] for row in self.arm_values]
+
+
+def checked_costs(costs: Costs, variables: Sequence[str]) -> Costs:
+    if not isinstance(costs, Mapping):
+        raise UsageError(f'costs must map variables to numbers, as in {{"X": 20}}, not {costs!r}')
+    for name in costs:
+        if name not in variables:
+            raise UsageError(f"costs: {unknown('variable', name, variables)}")
+    priced = filter(costs.__contains__, variables)
+    return FrozenDict({name: real_number(f"the cost of {name}", costs[name], 0, MAX_COST) for name in priced})
 
 
 def check_context(

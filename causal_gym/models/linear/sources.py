@@ -36,23 +36,40 @@ def layered_model(instance: int, layers: int, width: int) -> LinearModel:
     return LinearModel(equations, changed, "Y")
 
 
-def load_linear(path: Any) -> LinearModel:
-    if not isinstance(path, str | os.PathLike):
-        raise UsageError(f"a linear model must be the path of a TOML file, not {type(path).__name__}")
-    content = read_toml(path)
-    with blaming(str(path)):
+def make_linear_model(*, reward: str, linear: Mapping[str, Mapping[str, Any]]) -> LinearModel:
+    """Build a model from the keys of a linear model file.
+
+    Args:
+        reward: the variable whose value is paid.
+        linear: for each variable, any of `intercept`, `weights`, `noise`, and `intervened` for what an intervention
+            changes of those, as in `{"X": {"intervened": {"intercept": 1}}, "Y": {"weights": {"X": 2}}}`.
+    """
+    if not isinstance(reward, str) or not isinstance(linear, Mapping):
+        raise ModelError('it needs reward = "Y", and below it a section [linear.NAME] for each variable')
+    equations, changed = {}, {}
+    for name, section in linear.items():
+        with blaming(name):
+            equations[name] = _equation(_table(section, (*Equation._fields, "intervened")), Equation(0.0, {}))
+            if "intervened" in section:
+                changed[name] = _equation(_table(section["intervened"], Equation._fields), equations[name])
+    return LinearModel(equations, changed, reward)
+
+
+def load_linear(source: Any) -> LinearModel:
+    if isinstance(source, LinearModel):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        raise UsageError(
+            f"a linear model must be a TOML file or come from make_linear_model, not {type(source).__name__}"
+        )
+    content = read_toml(source)
+    with blaming(str(source)):
+        if "ranges" in content:
+            raise ModelError("it is a continuous model: give it as the model= of CausalBandit-Continuous-v0")
         if "equations" in content:
             raise ModelError("it is a discrete model: give it as the model= of CausalBandit-Custom-v0")
-        sections, reward = _table(content, ("reward", "linear")).get("linear"), content.get("reward")
-        if not isinstance(reward, str) or not isinstance(sections, Mapping):
-            raise ModelError('the file needs reward = "Y", and below it a section [linear.NAME] for each variable')
-        equations, changed = {}, {}
-        for name, section in sections.items():
-            with blaming(name):
-                equations[name] = _equation(_table(section, (*Equation._fields, "intervened")), Equation(0.0, {}))
-                if "intervened" in section:
-                    changed[name] = _equation(_table(section["intervened"], Equation._fields), equations[name])
-        return LinearModel(equations, changed, reward)
+        keys: dict[str, Any] = {"reward": None, "linear": None, **_table(content, ("reward", "linear"))}
+        return make_linear_model(**keys)
 
 
 def _equation(section: Mapping[str, Any], usual: Equation) -> Equation:
@@ -76,6 +93,7 @@ def _table(section: Any, keys: tuple[str, ...]) -> Mapping[str, Any]:
 
 
 def _number(what: str, value: Any) -> float:
+    value = value.item() if isinstance(value, np.number) else value
     if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) <= sys.float_info.max:
         raise ModelError(f"{what} must be a finite number, not {str(value)[:40]!r}")
     return float(value)

@@ -1,0 +1,1 @@
+"""Agents for bandits with continuous interventions."""
