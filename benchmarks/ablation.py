@@ -134,9 +134,9 @@ def learner():
     variants = {
         "plain Thompson sampling": [(agent, "_EXPLORING", 1)],
         "no reward for leaving a variable alone": [(agent, "_WATCHING", 0)],
+        "that reward never ends": [(agent, "_WATCHED", math.inf)],
         "no family is widened": [("inference.beliefs.averaged", "_WIDENED", 0)],
         "every role is as likely as a parent": [(f"{averaging}.families", "_ODD", 1.0)],
-        "two imagined rows in each stratum of a drawn table": [(f"{averaging}.means", "_IMAGINED", 2.0)],
     }
     cases = {
         "no graph": (models, 2000, 4),

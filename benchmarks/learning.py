@@ -37,35 +37,55 @@ def by_model(runs, column="regret"):
     return runs.assign(model=runs["env"].str.partition(" with ")[0]).pivot_table(column, "model", "agent")
 
 
-def regrets():
-    """The hedge takes seconds for a run on 729 arms, so it has fewer runs there, and every third dropped edge."""
+def over_ts(cases_of):
+    """`cases_of` gives runs by name, from some environments, the same with each edge dropped, and a number of runs."""
     columns = {}
-    for name, envs, count in zip(
-        ["Task1", "Task2", "Task3", "random"], [*([each] for each in TASKS), RANDOM], [100, 60, 30, 10]
+    for name, envs, count in (
+        ("Task1", TASKS[:1], 100),
+        ("Task2", TASKS[1:2], 60),
+        ("Task3", TASKS[2:], 30),
+        ("random", RANDOM, 10),
     ):
         true, dropped = with_settings(envs, arms="all"), with_settings(dropping_edges(envs), arms="all")
-        blind = by_model(measure(true, ["ts", "blind-ucb"], 2000, count))
-        is_large = name in ("Task3", "random")
-        hedged = dict(list(dropped.items())[:: 3 if name == "random" else 1])
-        cases = {
-            "no graph": measure(with_settings(envs, graph="unknown"), ["scm-learn"], 2000, count),
+        blind, cells = by_model(measure(true, ["ts", "blind-ucb"], 2000, count)), {}
+        for case, runs in cases_of(name, true, dropped, count).items():
+            cells[case] = ratio_cell(by_model(runs).iloc[:, 0] / blind["ts"])
+            by_graph = runs.groupby("env")["regret"].mean()
+            behind = (
+                by_graph > blind["blind-ucb"][[label.partition(" with ")[0] for label in by_graph.index]].to_numpy()
+            )
+            cells[f"{case}: behind the control"] = f"{behind.sum()} of {len(behind)}"
+        cells["blind-ucb"] = ratio_cell(blind["blind-ucb"] / blind["ts"])
+        columns[name] = cells | {"regret of ts": f"{geometric_mean(blind['ts']):.0f}"}
+    table(["over ts", *columns], pd.DataFrame(columns).reset_index().to_numpy().tolist())
+
+
+def ratio_cell(ratios):
+    return f"{geometric_mean(ratios):.2f}" + f", worst {ratios.max():.2f}" * (len(ratios) > 1)
+
+
+def regrets():
+    def cases_of(name, true, dropped, count):
+        return {
+            "no graph": measure(with_settings(true, graph="unknown"), ["scm-learn"], 2000, count),
             "an edge dropped": measure(dropped, ["scm-learn"], 2000, count // 4),
             "the true graph": measure(true, ["scm-learn"], 2000, count),
-            "hedge, an edge dropped": measure(hedged, ["scm-hedge"], 2000, 1 if is_large else count // 10),
-            "hedge, the true graph": measure(true, ["scm-hedge"], 2000, count // (5 if is_large else 2)),
         }
-        ratios = {case: by_model(runs).iloc[:, 0] / blind["ts"] for case, runs in cases.items()}
-        ratios["blind-ucb"] = blind["blind-ucb"] / blind["ts"]
-        cells = {
-            case: f"{geometric_mean(each):.2f}" + f", worst {each.max():.2f}" * (len(each) > 1)
-            for case, each in ratios.items()
+
+    over_ts(cases_of)
+
+
+def hedge():
+    """It takes seconds for a run on 729 arms. So it has fewer runs there, and every third edge of the random models."""
+
+    def cases_of(name, true, dropped, count):
+        is_large, some = name in ("Task3", "random"), dict(list(dropped.items())[:: 3 if name == "random" else 1])
+        return {
+            "an edge dropped": measure(some, ["scm-hedge"], 2000, 1 if is_large else count // 10),
+            "the true graph": measure(true, ["scm-hedge"], 2000, count // (5 if is_large else 2)),
         }
-        by_graph = cases["an edge dropped"].groupby("env")["regret"].mean()
-        behind = by_graph > blind["blind-ucb"][by_graph.index.str.partition(" with ").get_level_values(0)].to_numpy()
-        cells["dropped edges with scm-learn behind the control"] = f"{behind.sum()} of {len(behind)}"
-        cells["regret of ts"] = f"{geometric_mean(blind['ts']):.0f}"
-        columns[name] = cells | {"no graph: edge errors": f"{cases['no graph']['edge_errors'].mean():.1f}"}
-    table(["over ts", *columns], pd.DataFrame(columns).reset_index().to_numpy().tolist())
+
+    over_ts(cases_of)
 
 
 def own_menus():
@@ -73,7 +93,7 @@ def own_menus():
     chain = {"Task 1 told V1 -> V2 -> V3": (TASKS[0], {"graph": "V1 -> V2 -> V3"})}
     groups = [chain, *(dropping_edges([env]) for env in TASKS), SMALL_AND_WRONG]
     rows = {}
-    for envs, count in zip(groups, [60, 12, 8, 4, 2]):
+    for envs, count in zip(groups, [60, 10, 6, 3, 2]):
         told = measure(with_settings(envs, arms="told"), ["scm-hedge", "scm-ucb", "blind-ucb", "ts"], 4000, count)
         every = measure(with_settings(envs, arms="all"), ["scm-learn", "blind-ucb", "ts"], 4000, count)
         for menu, runs in (("told", told), ("all", every)):
@@ -215,4 +235,4 @@ def speed():
 
 
 if __name__ == "__main__":
-    main(regrets, own_menus, few_parents, certificates, needles, sachs, logs, speed)
+    main(regrets, hedge, own_menus, few_parents, certificates, needles, sachs, logs, speed)

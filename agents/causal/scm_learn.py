@@ -12,7 +12,7 @@ from causal_gym.models.discrete.problem import FREE
 _KEPT = 4  # models
 _EXPLORING = 0.2  # the share of rounds that go by the newest model alone
 _REUSE = 0.005  # a model serves for this share of the pulls so far
-_WATCHING = 0.25
+_WATCHING, _WATCHED = 0.3, 200
 _TIE = 1e-12
 
 
@@ -20,9 +20,11 @@ class SCMLearn(ObservingAgent):
     """Draws graphs and their probability tables from the posterior, and keeps the last four such models.
 
     In one round of five it plays the best arm of the newest model, and otherwise the best on average in all four.
-    That is the epsilon-exploring Thompson sampling of Jin et al. (2023). A variable that is set shows nothing of its
-    causes, so by the newest model an arm loses 0.25 / sqrt(n + 1) for each variable that it sets, where n rows have
-    left that variable alone.
+    That is the epsilon-exploring Thompson sampling of Jin et al. (2023).
+
+    A variable that is set shows nothing of its causes. So until 200 rows have left it alone, an arm that sets it loses
+    0.3 (1 / sqrt(n + 1) - 1 / sqrt(200)), where n rows have. After that, a variable that seems not to matter is set at
+    random, which tests that for free.
 
     Args:
         doubt: the prior chance that a variable's causes are not as the graph tells. With 1, or with no graph, it
@@ -51,10 +53,9 @@ class SCMLearn(ObservingAgent):
                 self._models = np.vstack([self._models[1:], self.beliefs.draw(self.rng)])
             self._uses_left = 1 + int(_REUSE * self.rounds)
         self._uses_left -= 1
-        if self.rng.random() >= _EXPLORING:
-            return self.best_of(self._models.mean(axis=0), _TIE)
-        charges = _WATCHING / np.sqrt(self.beliefs.times_left_alone + 1)
-        return self.best_of(self._models[-1] - self._is_set @ charges, _TIE)
+        means = self._models[-1] if self.rng.random() < _EXPLORING else self._models.mean(axis=0)
+        charges = _WATCHING * np.maximum((self.beliefs.times_left_alone + 1) ** -0.5 - _WATCHED**-0.5, 0)
+        return self.best_of(means - self._is_set @ charges, _TIE)
 
     def learn(self, arm: int, values: list[int], reward: float) -> None:
         super().learn(arm, values, reward)
