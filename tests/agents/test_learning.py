@@ -104,6 +104,10 @@ def test_one_better_variant_among_many_is_not_lost_for_the_size_of_its_table():
     env = CausalBanditEnv(make_model(reward="Y", equations=equations, states={"T": 8}), graph="unknown")
     agents = [certified_run(env, seed) for seed in range(4)]
     assert [env.problem.arms[agent.recommend()] for agent in agents] == [{"T": 7}] * 4
+    told = CausalBanditEnv(env.model, arms="all")
+    assert [told.problem.arms[certified_run(told, seed, doubt=0.001).recommend()] for seed in range(2)] == [
+        {"T": 7}
+    ] * 2
 
 
 def test_no_amount_of_observing_certifies_an_effect_in_doubt():

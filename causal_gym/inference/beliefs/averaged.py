@@ -37,8 +37,7 @@ class Averaged(Beliefs):
     Args:
         doubt: the prior chance that a variable's family is not as `problem.graph` tells.
         seed: of all draws but those of `draw`.
-        is_cautious: whether every drawn family is `widened`, as certificates and intervals need. Less doubt than the
-            default widens fewer.
+        is_cautious: whether every drawn family is `widened`, as certificates and intervals need.
         earlier: variables that are known to depend on none of the others.
     """
 
@@ -52,7 +51,7 @@ class Averaged(Beliefs):
         check_reach(problem)
         self._sizes, self._seed = np.array(list(problem.sizes.values())), seed
         self._goes_by_own = not earlier  # arms may have been tried on different days, and then raw means mislead
-        self._widened = (1 if is_cautious else _WIDENED) * (1 if problem.graph is None else min(doubt / DOUBT, 1))
+        self._widened = (1 if is_cautious else _WIDENED) * (doubt > 0 or problem.graph is None)
         self._prior = FamilyPrior(self._sizes.tolist(), problem.graph, doubt, [*map(problem.variables.index, earlier)])
         self._arm_means, self._left_alone = ArmMeans(problem), problem.arm_values == FREE
         self.set_counts = (~self._left_alone).sum(axis=1)
