@@ -100,13 +100,11 @@ def _replayed(log: Any, graph: GraphSource, reward: str, reward_values: Any, ign
 def _replayed_columns(log: Any, reward: str, reward_values: Any, ignore: Any) -> ReplayModel:
     from causal_gym.tables.experiments import as_names
     from causal_gym.tables.trials import Layout
-    from causal_gym.tables.variables import find_variables
+    from causal_gym.tables.variables import LEFT_OUT, find_variables
 
     variables, unused = find_variables(log, str(reward), Layout(ignore=ignore))
     if unused:
-        warnings.warn(
-            f"left out, for having too many values or blanks to be variables: {', '.join(unused)}", stacklevel=3
-        )
+        warnings.warn(LEFT_OUT.format(", ".join(unused)), stacklevel=3)
     return _replayed(log, CausalGraph(variables), reward, reward_values, [*as_names(ignore), *unused])
 
 

@@ -10,9 +10,12 @@ from causal_gym.tables.experiments import as_names
 from causal_gym.tables.marks import NO_DOSE
 from causal_gym.tables.reader import TableSource, read_table
 from causal_gym.tables.regimes import ROW_NAMES
+from causal_gym.tables.states import read_domain
 from causal_gym.tables.table import alike
 from causal_gym.tables.trials import MANY_BLANKS, Layout, regimes_of
 from causal_gym.tables.words import fold
+
+LEFT_OUT = "left out, for having just one value, too many values, or many blanks: {}"
 
 
 def find_variables(source: TableSource, reward: str, layout: Layout) -> tuple[list[str], list[str]]:
@@ -37,4 +40,6 @@ def find_variables(source: TableSource, reward: str, layout: Layout) -> tuple[li
 def _is_discrete(column: Column, has_result: Bools) -> bool:
     """Each blank would cost its row."""
     has_blanks = column.missing(NO_DOSE)[has_result].sum() > MANY_BLANKS * has_result.sum()
-    return not (ROW_NAMES.fullmatch(fold(column.name)) or has_blanks or has_many_values(column))
+    if ROW_NAMES.fullmatch(fold(column.name)) or has_blanks or has_many_values(column):
+        return False
+    return len(read_domain(column, ()).states) > 1

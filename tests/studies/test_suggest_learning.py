@@ -117,9 +117,10 @@ def test_columns_that_cannot_be_variables_are_left_out_by_name():
         height=rng.normal(size=len(LOG)),
         remark=rng.choice(["ok", ""], len(LOG)),
         tray=1,
+        site="north",
     )
     answer = suggest(log, reward="Y", ignore="tray")
-    assert any(note.endswith("pot, height, remark") for note in answer.notes) and answer.rows == len(LOG)
+    assert any(note.endswith("pot, height, remark, site") for note in answer.notes) and answer.rows == len(LOG)
     assert chances(answer) == chances(suggest(LOG, reward="Y"))
 
 

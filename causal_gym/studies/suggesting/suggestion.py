@@ -26,7 +26,7 @@ from causal_gym.tables.experiments import OneOrMore, as_names, variable_named
 from causal_gym.tables.rewards import RewardValues
 from causal_gym.tables.rows import Trial
 from causal_gym.tables.trials import Layout, Roles, read_trial
-from causal_gym.tables.variables import find_variables
+from causal_gym.tables.variables import LEFT_OUT, find_variables
 
 MAX_BATCH = 1000
 GOALS, FITS = ("earn", "find"), ("auto", "cells", "regression")
@@ -135,9 +135,7 @@ def suggest(
     roles = Roles(fixed, seen, spans, None if isinstance(arms, str) else set_by(arms, drawn.graph))
     trial = read_trial(log, drawn, reward, reward_values, layout, roles)
     if unused:
-        trial.notes.append(
-            f"left out, for having too many values or too many blanks to be variables: {', '.join(unused)}"
-        )
+        trial.notes.append(LEFT_OUT.format(", ".join(unused)))
     request = Request(
         arms=arms,
         fixed=fixed,
