@@ -40,7 +40,8 @@ class SCMLearn(ObservingAgent):
         super().__init__(problem, seed=seed, use_context=use_context)
         self.doubt = real_number("doubt", doubt, 0, 1)
         self.beliefs = self.make_beliefs(self._learnt)
-        self._is_set = (self._learnt.arm_values != FREE).astype(float)
+        # Where all arms set equally many variables, a charge would only turn it from those that matter.
+        self._charged = (self._learnt.arm_values != FREE) * float(np.ptp(self.beliefs.set_counts) > 0)
         self._models = np.zeros((_KEPT, len(self.pulls)))  # each arm's mean in each, the newest last
         self._uses_left = -1  # of the newest model. Below 0, all of them are out of date
 
@@ -55,7 +56,7 @@ class SCMLearn(ObservingAgent):
         self._uses_left -= 1
         means = self._models[-1] if self.rng.random() < _EXPLORING else self._models.mean(axis=0)
         charges = _WATCHING * np.maximum((self.beliefs.times_left_alone + 1) ** -0.5 - _WATCHED**-0.5, 0)
-        return self.best_of(means - self._is_set @ charges, _TIE)
+        return self.best_of(means - self._charged @ charges, _TIE)
 
     def learn(self, arm: int, values: list[int], reward: float) -> None:
         super().learn(arm, values, reward)
