@@ -23,7 +23,7 @@ def reference(name):
     return json.loads((DATA / f"{name}.json").read_text())
 
 
-def task(name, /, **settings):
+def task(name, **settings):
     return gym.make(f"CausalBandit-{name}-v0", **settings)
 
 

@@ -33,8 +33,9 @@ def test_with_no_graph_it_is_far_ahead_of_the_control():
     assert mean_regret(env, SCMLearn, 600, 2) < 0.3 * mean_regret(env, BlindUCB, 600, 2)
 
 
-def test_it_finds_a_best_arm_that_only_leaving_variables_alone_can_show():
-    assert mean_regret(task("Task2", graph="unknown"), SCMLearn, 2000, 6) < 200  # any other arm costs over 500
+@pytest.mark.slow
+def test_it_mostly_finds_a_best_arm_that_only_leaving_variables_alone_can_show():
+    assert mean_regret(task("Task2", graph="unknown"), SCMLearn, 2000, 20) < 200  # any other arm costs over 500
 
 
 @pytest.mark.slow

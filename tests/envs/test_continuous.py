@@ -33,7 +33,7 @@ TOY = task("Toy").unwrapped
     ],
 )
 def test_each_arms_best_mean_is_the_known_one(name, settings, best):
-    env = task(name, **settings).unwrapped
+    env = gym.make(f"CausalBandit-{name}-v0", **settings).unwrapped
     assert len(env.optima) == len(best)
     env.reset(seed=0)
     for found, expected in zip(env.optima, best.values()):

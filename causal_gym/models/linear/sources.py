@@ -45,7 +45,7 @@ def make_linear_model(*, reward: str, linear: Mapping[str, Mapping[str, Any]]) -
             changes of those, as in `{"X": {"intervened": {"intercept": 1}}, "Y": {"weights": {"X": 2}}}`.
     """
     if not isinstance(reward, str) or not isinstance(linear, Mapping):
-        raise ModelError('it needs reward = "Y", and below it a section [linear.NAME] for each variable')
+        raise ModelError("reward must be a variable's name, and linear must map each variable to its equation")
     equations, changed = {}, {}
     for name, section in linear.items():
         with blaming(name):
@@ -68,8 +68,9 @@ def load_linear(source: Any) -> LinearModel:
             raise ModelError("it is a continuous model: give it as the model= of CausalBandit-Continuous-v0")
         if "equations" in content:
             raise ModelError("it is a discrete model: give it as the model= of CausalBandit-Custom-v0")
-        keys: dict[str, Any] = {"reward": None, "linear": None, **_table(content, ("reward", "linear"))}
-        return make_linear_model(**keys)
+        if len(_table(content, ("reward", "linear"))) < 2:
+            raise ModelError('the file needs reward = "Y", and below it a section [linear.NAME] for each variable')
+        return make_linear_model(**content)
 
 
 def _equation(section: Mapping[str, Any], usual: Equation) -> Equation:
