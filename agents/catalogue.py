@@ -83,5 +83,6 @@ def path_of(agent_class: type) -> str:
 
 def name_of(agent_class: type) -> str | None:
     """The command-line name of a built-in class."""
-    path = _STAND_INS.get(path := path_of(agent_class), path)
+    own_path = path_of(agent_class)
+    path = _STAND_INS.get(own_path, own_path)
     return next((name for name, listing in AGENTS.items() if path == f"causal_gym.agents.{listing.path}"), None)

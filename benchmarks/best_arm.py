@@ -7,7 +7,7 @@ import joblib
 import numpy as np
 import pandas as pd
 from common import main, play, table, task
-from hedge import TASKS, TUNING, UNSEEN, measure, with_error, without_an_edge
+from hedge import TASKS, TUNING, UNSEEN, dropping_edges, measure, with_error
 from wrong_graphs import random_settings, true_envs
 
 from causal_gym.agents import CUCB, SCMTS, SCMTopTwo
@@ -114,7 +114,7 @@ def near_ties():
 
 
 def wrong_graphs():
-    dropped = {label: env for each in TASKS for label, env in without_an_edge(each).items()}
+    dropped = dropping_edges(TASKS)
     cases = [("Tasks 1 to 3, an edge dropped", dropped, 20), ("wrong-graph-suite", "wrong-graph-suite", 4)]
     cases += [(name, f"CausalBandit-{name}-v0", 20) for name in ("NonBenign", "Replay")]
     rows = []

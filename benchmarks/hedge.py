@@ -33,7 +33,7 @@ def measure(envs, agents, horizon, runs):
             built = player.build(env, agent_seed)
             result = Regret().play(env, built, Rules(horizon), env_seed, run)
             row = {"env": task.label, "agent": getattr(agent, "__name__", agent), "regret": result["regret"][-1]}
-            row |= {name: result[name] for name in ("edge_errors", "parents_right", "probes") if name in result}
+            row |= {name: result[name] for name in ("edge_errors", "parents_right") if name in result}
             rows.append(row | {"ends_on_best": result["ends_on_best"], "trusts": result.get("trusts_graph", True)})
         return rows
 
@@ -62,6 +62,10 @@ def without_an_edge(env):
     wrong = faults(resolve_tasks(env)[0].make().unwrapped.problem.graph)
     graphs = wrong["edge"] | wrong["confounder"]
     return {f"{env} with {fault}": (env, {"graph": str(graph)}) for fault, graph in graphs.items()}
+
+
+def dropping_edges(envs):
+    return {label: entry for env in envs for label, entry in without_an_edge(env).items()}
 
 
 def wrong_tasks():
@@ -127,7 +131,7 @@ def wide_and_real():
 
 
 def long_runs():
-    tasks = {label: entry for env in TASKS for label, entry in without_an_edge(env).items()}
+    tasks = dropping_edges(TASKS)
     rows = []
     for name, envs, count in (("the tasks, less an edge", tasks, 6), ("wrong-graph-suite", "wrong-graph-suite", 2)):
         runs = measure(envs, ["scm-hedge"], 20_000, count)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from best_arm import certify, geometric_mean
 from common import in_fresh_process, main, play, table, task
-from hedge import TASKS, measure, with_error, without_an_edge
+from hedge import TASKS, dropping_edges, measure, with_error
 
 from causal_gym.agents import BlindUCB, SCMLearn, ThompsonSampling
 from causal_gym.bench.request.tasks import resolve_tasks
@@ -26,10 +26,6 @@ def with_settings(envs, **more):
     entries = envs.items() if isinstance(envs, dict) else zip(envs, envs)
     pairs = {label: (env, {}) if isinstance(env, str) else env for label, env in entries}
     return {label: (env, settings | more) for label, (env, settings) in pairs.items()}
-
-
-def dropping_edges(envs):
-    return {label: entry for env in envs for label, entry in without_an_edge(env).items()}
 
 
 def by_model(runs, column="regret"):

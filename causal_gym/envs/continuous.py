@@ -112,7 +112,7 @@ class ContinuousEnv(gym.Env[Floats, Any]):
         return self._drawn(self.unset(1))[0], {"regret": 0.0}
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
-        settings = self.problem.settings(self.problem.checked_actions(action)[None])[1]
+        settings = self.problem.settings(self.problem.checked_actions(action)[None])
         rows, regret = self._drawn(settings), float(self.regrets_at(settings)[0])
         return rows[0], float(self.problem.rewards(rows)[0]), False, False, {"regret": regret}
 
@@ -198,7 +198,7 @@ class ContinuousVectorEnv(Copies):
         self.optimum, self._settings = self._single.optimum, self._single.unset(self.num_envs)
 
     def _pull(self, actions: Any, resetting: Bools | None) -> tuple[Floats, Floats, Floats]:
-        settings = self.problem.settings(self.problem.checked_actions(actions, self.num_envs))[1]
+        settings = self.problem.settings(self.problem.checked_actions(actions, self.num_envs))
         is_pull = self._everyone if resetting is None else ~resetting
         settings[~is_pull], regrets = np.nan, np.zeros(self.num_envs)
         regrets[is_pull] = self._single.regrets_at(settings[is_pull])

@@ -20,7 +20,7 @@ from causal_gym.graphs.drawing import draw_graph, panel_inches
 from causal_gym.models import ContinuousModel, ContinuousProblem
 from causal_gym.models.continuous.problem import intervention_label, set_label
 
-_LINES, _COLUMNS = 4, 3
+_COLUMNS = 3
 _DASHES = ("-", "--", "-.", ":")
 
 
@@ -104,7 +104,7 @@ def _draw_range(axes: Axes, env: Env, name: str) -> None:
     )
     low, high = problem.ranges[name]
     values = np.linspace(low, high, 201)
-    for dashes, (best, mean, _) in zip(_DASHES, optima[:_LINES]):
+    for dashes, (best, mean, _) in zip(_DASHES, optima):
         label = "all variables set" if len(best) > 3 and len(best) == len(problem.ranges) else set_label(tuple(best))
         (line,) = axes.plot(values, model.means([best | {name: value} for value in values]), dashes, label=label)
         axes.plot(best[name], mean, "o", color=line.get_color(), clip_on=False)

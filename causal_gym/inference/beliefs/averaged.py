@@ -128,9 +128,9 @@ class Averaged(Beliefs):
         imagined = Posterior(self._prior, rows, rng).best_imagined()
         weights = [rng.poisson(rows.counts).astype(float) for _ in range(resamples)] or [rows.counts]
         posteriors = (Posterior(self._prior, rows._replace(counts=each), rng, imagined=imagined) for each in weights)
-        parents, mates, both = np.mean(list(map(_by_pair, posteriors)), axis=0) * rows.left_alone.any(axis=1)
-        was_alone = rows.left_alone.any(axis=1)[:, None]
-        return Links(self.problem.variables, parents, mates * was_alone, both * was_alone)
+        was_alone = rows.left_alone.any(axis=1)
+        parents, mates, both = np.mean(list(map(_by_pair, posteriors)), axis=0) * was_alone
+        return Links(self.problem.variables, parents, mates * was_alone[:, None], both * was_alone[:, None])
 
     @property
     def distinct_rows(self) -> int:

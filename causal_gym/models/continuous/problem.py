@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from causal_gym._common import Bools, Floats, Ints, real_number
+from causal_gym._common import Bools, Floats, real_number
 from causal_gym.errors import DataError, UsageError, unknown
 from causal_gym.graphs import CausalGraph
 from causal_gym.models.frozen import FrozenDict
@@ -80,7 +80,7 @@ class ContinuousProblem:
 
     def decode(self, action: Any) -> dict[str, float]:
         """The intervention that an action stands for. Raises `UsageError` if it is outside the box."""
-        (settings,) = self.settings(self.checked_actions(action)[None])[1].tolist()
+        (settings,) = self.settings(self.checked_actions(action)[None]).tolist()
         return {name: value for name, value in zip(self.variables, settings) if not math.isnan(value)}
 
     def arm_of(self, action: Any) -> int:
@@ -102,8 +102,8 @@ class ContinuousProblem:
             raise UsageError(f"an action's numbers must lie from -1 to 1, and one is {numbers[~is_inside][0]}")
         return numbers
 
-    def settings(self, actions: Floats) -> tuple[Ints, Floats]:
-        """For checked actions: each one's arm, and by variable the value that it sets, or NaN."""
+    def settings(self, actions: Floats) -> Floats:
+        """By checked action and variable: the value that it sets, or NaN."""
         arms = actions[:, : self._scores].argmax(axis=1) if self._scores else np.zeros(len(actions), np.int64)
         settings = np.full((len(actions), len(self.variables)), np.nan)
         for (name, (low, high)), shares in zip(self.ranges.items(), (actions[:, self._scores :].T + 1) / 2):
@@ -111,7 +111,7 @@ class ContinuousProblem:
             settings[:, self.variables.index(name)] = np.select(
                 [shares == 0, shares == 1], [low, high], values.clip(low, high) + 0.0
             )
-        return arms, np.where(self._is_set[arms], settings, np.nan)
+        return np.where(self._is_set[arms], settings, np.nan)
 
     def rewards(self, rows: Floats) -> Floats:
         return (-1.0 if self.minimise else 1.0) * rows[:, self.reward_column]

@@ -10,6 +10,7 @@ from causal_gym.errors import LimitError
 from causal_gym.models.discrete.elimination import MAX_TABLE_ENTRIES
 from causal_gym.models.discrete.mechanisms import Mechanism
 from causal_gym.models.discrete.model import CausalModel
+from causal_gym.models.discrete.posing import arms_on
 from causal_gym.models.discrete.problem import MAX_ARMS, Intervention
 
 _EDGES, _SHARED = 2, 0.3
@@ -49,8 +50,4 @@ def arms_of_size(model: CausalModel, set_size: int) -> list[Intervention]:
     set_size, states = whole_number("set_size", set_size, 1, len(names)), model.domains[names[0]]
     if math.comb(len(names), set_size) * len(states) ** set_size > MAX_ARMS:
         raise LimitError(f"these settings give more than the limit of {MAX_ARMS:,} arms: lower set_size")
-    return [
-        dict(zip(targets, values))
-        for targets in itertools.combinations(names, set_size)
-        for values in itertools.product(states, repeat=set_size)
-    ]
+    return list(arms_on(itertools.combinations(names, set_size), names, model.domains))

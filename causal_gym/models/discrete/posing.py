@@ -147,11 +147,18 @@ def named_arms(
                 f'arms="{choice}" gives more than the limit of {MAX_ARMS:,} arms. '
                 'Use arms="up-to-2" or "atomic", list the arms, or mark variables as non-manipulable'
             )
-    rank = {name: position for position, name in enumerate(graph.variables)}
-    sets.sort(key=lambda targets: (len(targets), [rank[name] for name in targets]))
+    return arms_on(sets, graph.variables, domains)
+
+
+def arms_on(
+    sets: Iterable[tuple[str, ...]], variables: Iterable[str], domains: Mapping[str, Sequence[State]]
+) -> tuple[Intervention, ...]:
+    """Every intervention on each set: the smaller sets first, and then in the order of `variables`."""
+    rank = {name: position for position, name in enumerate(variables)}
+    ordered = sorted(sets, key=lambda targets: (len(targets), [rank[name] for name in targets]))
     return tuple(
         FrozenDict(zip(targets, values))
-        for targets in sets
+        for targets in ordered
         for values in itertools.product(*(domains[name] for name in targets))
     )
 

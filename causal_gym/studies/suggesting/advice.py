@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from causal_gym._common import Bools
 from causal_gym.errors import UsageError
 from causal_gym.inference.contradictions import Contradiction
 from causal_gym.models.discrete.problem import arm_label
@@ -43,7 +44,7 @@ def advise(trial: Trial, request: Request) -> Suggestion:
     return Suggestion(
         next=tuple(problem.arms[arm] for arm in chosen),
         best=None if best is None else problem.arms[best],
-        candidates=_table(analysis, best, control, chosen),
+        candidates=_table(analysis, best, control, chosen, needless),
         ruled_out=never_better,
         never_set=never_set,
         states={name: states for name, states in trial.domains.items() if name not in unlisted},
@@ -99,7 +100,9 @@ def _with_comparison(analysis: Analysis, chosen: list[int], best: int | None) ->
     return chosen
 
 
-def _table(analysis: Analysis, best: int | None, control: int | None, chosen: Sequence[int]) -> pd.DataFrame:
+def _table(
+    analysis: Analysis, best: int | None, control: int | None, chosen: Sequence[int], needless: Bools | None
+) -> pd.DataFrame:
     estimates, candidates, units = analysis.estimates, analysis.candidates, analysis.units
     low, high = np.sort(units.in_own_units(np.array([estimates.low, estimates.high])), axis=0)
     arms, base = np.arange(len(low)), best if control is None else control
@@ -121,7 +124,7 @@ def _table(analysis: Analysis, best: int | None, control: int | None, chosen: Se
         **dict(zip(("difference", "difference_low", "difference_high"), differences)),
         "eligible": candidates.eligible,
     }
-    if (needless := analysis.needless()) is not None:
+    if needless is not None:
         columns["needless"] = needless & (arms != best) & ~np.isin(arms, chosen)
     order = np.lexsort([-estimates.means.round(9), ~estimates.identified, arms != best])
     if candidates.size:

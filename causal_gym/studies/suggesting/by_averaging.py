@@ -41,8 +41,8 @@ class ByAveraging(Analysis):
         self._draws, self._set_counts = beliefs.sample(_DRAWS, _ROOM), beliefs.set_counts
         self.links, self._misfits = beliefs.links(RESAMPLES), beliefs.misfits(_ROOM)
         spans = np.ptp(np.quantile(self._draws, [0.025, 0.975], axis=0), axis=0)
-        was_set = set(itertools.chain(*trial.log))
-        is_informed = np.array(list(map(was_set.issuperset, candidates.problem.arms)))
+        self._was_set = set(itertools.chain(*trial.log))
+        is_informed = np.array(list(map(self._was_set.issuperset, candidates.problem.arms)))
         is_informed &= spans < np.ptp(self._scaled.problem.reward_values) / 2
         self._is_known = (is_informed & (not self._misfits)) | (candidates.trials > 0)
         self.by_graph = self.estimates = self.contrasts(np.eye(len(spans)))
@@ -131,9 +131,10 @@ class ByAveraging(Analysis):
 
     def _mediators(self) -> Iterator[tuple[str, str]]:
         """With no graph, a block that the treatments were not balanced over looks like one of their effects."""
-        was_set, reward = set(itertools.chain(*self.trial.log)), self.trial.reward
-        likely = self.links.graph()
-        for name in likely.ordered(likely.ancestors([reward]) - was_set - {reward}) if self.request.doubt == 1 else ():
+        if self.request.doubt < 1:
+            return
+        was_set, reward, likely = self._was_set, self.trial.reward, self.links.graph()
+        for name in likely.ordered(likely.ancestors([reward]) - was_set - {reward}):
             for cause in likely.ordered(was_set.intersection(likely.parents(name)))[:1]:
                 words = (
                     f"{name} differs with what {cause} was set to, which is read as its effect. If {name} was fixed "

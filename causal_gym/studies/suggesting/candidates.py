@@ -12,7 +12,7 @@ from causal_gym._common import Bools, Floats, Ints, distinct_rows
 from causal_gym.errors import LimitError, UsageError
 from causal_gym.graphs.interventions import iter_mis, iter_pomis
 from causal_gym.models import Problem, make_problem
-from causal_gym.models.discrete.posing import target_sets
+from causal_gym.models.discrete.posing import arms_on, target_sets
 from causal_gym.models.discrete.problem import FREE, MAX_ARMS, Intervention, State
 from causal_gym.models.frozen import FrozenDict
 from causal_gym.studies.suggesting.request import Request
@@ -116,10 +116,7 @@ def _widened(trial: Trial, request: Request) -> list[Intervention]:
         raise LimitError(
             f"there are over {MAX_CANDIDATES:,} candidates. Merge states, or give a --graph and no --doubt"
         )
-    ordered = sorted(sets, key=lambda names: (len(names), list(map(list(domains).index, names))))
-    return [
-        dict(zip(names, values)) for names in ordered for values in itertools.product(*map(domains.__getitem__, names))
-    ]
+    return list(arms_on(sets, domains.keys(), domains))
 
 
 def from_list(
