@@ -60,8 +60,9 @@ def test_the_chain_finds_which_factor_matters_and_the_noise():
 
 
 def test_past_the_exact_size_the_effects_are_still_found(monkeypatch):
-    for name, value in (("_MOST_EXACT", 100), ("_ANCHORS", 100), ("_CHUNK", 700)):
+    for name, value in (("_MOST_EXACT", 100), ("_ANCHORS", 100), ("CHUNK", 700)):
         monkeypatch.setattr(fit, name, value)
+    monkeypatch.setattr("causal_gym.inference.process.posterior.CHUNK", 700)
     rng, factors = np.random.default_rng(0), [Factor(np.arange(6.0), False)] * 5
     points, effects = rng.integers(6, size=(2200, 5)), rng.normal(0, 0.4, (5, 6))
     truth = effects[np.arange(5), points].sum(axis=1)

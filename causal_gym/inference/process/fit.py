@@ -1,28 +1,26 @@
 """What rows say of every combination of some factors, averaged over the plausible kernels.
 
 Rows with the same point and covariates are merged. Up to 2,000 distinct points, the answer for a kernel is exact. Past
-that, the process is tied to some of them, the *anchors*, and the rest count as noisier rows (Snelson and Ghahramani's
-FITC), so the time grows with the rows. The kernels are chosen on at most 250 merged rows.
+that, only some of them are anchors. The kernels are chosen on at most 250 merged rows.
 """
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg
 
 from causal_gym._common import Floats, Ints, distinct_rows
 from causal_gym.inference.joint import Joint
 from causal_gym.inference.least_squares import Runs, WithinCells
 from causal_gym.inference.process.chain import DRAWS, Evidence, plausible_kernels
 from causal_gym.inference.process.kernel import Factor, Kernel, Pairs
+from causal_gym.inference.process.posterior import CHUNK, JITTER, Posterior, posteriors
 
 _MOST_EXACT, _ANCHORS, _MOST_WEIGHED = 2000, 700, 250
 _WORK = 1e9  # multiplications for all kernels' fits together. Many rows leave few kernels plausible anyway
 _FLAT = 10.0  # the prior standard deviation of the overall level, and of each covariate's slope
+_LEVEL = np.array([_FLAT])
 _LENT_ROWS = 10  # the weight of the pooled variance in that of each point
-_CHUNK = 2048
-_JITTER = 1e-8
 
 
 class _Merged(NamedTuple):
@@ -34,22 +32,6 @@ class _Merged(NamedTuple):
     covariates: Any
     scatter: float
     freedom: float
-
-
-class _Fit(NamedTuple):
-    kernel: Kernel
-    whitener: Floats
-    root: Floats
-    pull: Floats
-
-    def at(self, pairs: Pairs) -> tuple[Floats, Floats, Floats]:
-        """For points paired with the anchors: their means, and the roots of two covariances.
-
-        The first is what the anchors explain, and the second is what the rows leave of that.
-        """
-        told = pairs.covariance(self.kernel) @ self.whitener.T
-        left = told @ self.root[:, :-1].T + _FLAT * self.root[:, -1]
-        return left @ self.pull, told, left
 
 
 class Process:
@@ -92,11 +74,11 @@ class Process:
         """Each point's mean and its standard error, by at most so many of the kernels."""
         fits = self._fits[:: -(-len(self._fits) // kernels)]
         means, variances = np.zeros((2, len(fits), len(points)))
-        for start in range(0, len(points), _CHUNK):
-            part = slice(start, start + _CHUNK)
+        for start in range(0, len(points), CHUNK):
+            part = slice(start, start + CHUNK)
             pairs = Pairs(self.factors, points[part], self._anchors)
             for number, fit in enumerate(fits):
-                means[number, part], told, left = fit.at(pairs)
+                means[number, part], told, left = fit.at(pairs, _LEVEL)
                 variances[number, part] = pairs.variances(fit.kernel) + (left**2).sum(axis=1) - (told**2).sum(axis=1)
         errors = np.sqrt((variances.mean(axis=0) + means.var(axis=0)).clip(0))
         return self._level + self._unit * means.mean(axis=0), self._unit * errors
@@ -105,7 +87,7 @@ class Process:
         means, covariance = np.zeros((len(self._fits), len(points))), np.zeros((len(points), len(points)))
         among, pairs = (Pairs(self.factors, points, others) for others in (points, self._anchors))
         for number, fit in enumerate(self._fits):
-            means[number], told, left = fit.at(pairs)
+            means[number], told, left = fit.at(pairs, _LEVEL)
             covariance += among.covariance(fit.kernel) - told @ told.T + left @ left.T
         apart, none = means - means.mean(axis=0), np.zeros(len(points))
         kinds = point_kinds(np.vstack([points, self.points]))[1]
@@ -126,27 +108,13 @@ class Process:
         """The features of the overall level and the covariates."""
         return np.asarray(_FLAT * np.column_stack([np.ones(covariates.shape[0]), covariates.toarray() - self._centre]))
 
-    def _fitted(self, kernels: Sequence[Kernel], merged: _Merged) -> list[_Fit]:
-        count, among = len(self._anchors), Pairs(self.factors, self._anchors, self._anchors)
-        whiteners = [_inverse_root(among.covariance(kernel) + _JITTER * np.eye(count)) for kernel in kernels]
-        size = count + 1 + len(self._centre)
-        precisions, pulls = np.tile(np.eye(size), (len(kernels), 1, 1)), np.zeros((len(kernels), size))
-        for start in range(0, len(merged.means), _CHUNK):
-            part = slice(start, start + _CHUNK)
-            pairs, nuisance = (
-                Pairs(self.factors, merged.points[part], self._anchors),
-                self._nuisance(merged.covariates[part]),
-            )
-            for kernel, whitener, precision, pull in zip(kernels, whiteners, precisions, pulls):
-                features = pairs.covariance(kernel) @ whitener.T
-                untold = (pairs.variances(kernel) - (features**2).sum(axis=1)).clip(0)
-                errors = np.sqrt(kernel.noise * merged.noises[part] + untold + _JITTER)
-                features = np.hstack([features, nuisance]) / errors[:, None]
-                precision += features.T @ features
-                pull += features.T @ (merged.means[part] / errors)
+    def _fitted(self, kernels: Sequence[Kernel], merged: _Merged) -> list[Posterior]:
+        rows = merged.points, merged.means, merged.noises
+        fits = posteriors(
+            self.factors, kernels, self._anchors, *rows, lambda part: self._nuisance(merged.covariates[part])
+        )
         # A point's covariates are the average ones, whose features are 0.
-        fits = zip(kernels, whiteners, map(_inverse_root, precisions), pulls)
-        return [_Fit(kernel, whitener, root[:, : count + 1], root @ pull) for kernel, whitener, root, pull in fits]
+        return [fit._replace(root=fit.root[:, : len(self._anchors) + 1]) for fit in fits]
 
 
 def point_kinds(points: Floats) -> tuple[Ints, Ints]:
@@ -159,13 +127,13 @@ def _merged(points: Floats, runs: Runs) -> _Merged:
     first, kinds = point_kinds(np.hstack([points, runs.blocks, runs.measures]))
     cells = WithinCells(Runs.plain(runs.rewards)._replace(weights=runs.weights), kinds, len(first))
     scatter, freedom = float(cells.scatters.sum()), cells.freedom
-    if freedom and scatter < _JITTER:  # equal repeats may be luck, as they often are with a reward of 0 or 1
+    if freedom and scatter < JITTER:  # equal repeats may be luck, as they often are with a reward of 0 or 1
         return _Merged(points[first], cells.means, 1 / cells.rows, runs.covariates()[first], 1.0, freedom + 1)
     spreads = np.ones(len(first))
     if freedom:
         # A point whose rows are all equal gets one imagined row of the size that makes up most of the scatter.
         pooled, usual = scatter / freedom, runs.weights @ cells.residuals**4 / scatter
-        scatters = np.where(cells.scatters > _JITTER, cells.scatters, np.minimum(usual, pooled * cells.freedoms))
+        scatters = np.where(cells.scatters > JITTER, cells.scatters, np.minimum(usual, pooled * cells.freedoms))
         spreads = (scatters / pooled + _LENT_ROWS) / (cells.freedoms + _LENT_ROWS)
     return _Merged(points[first], cells.means, spreads / cells.rows, runs.covariates()[first], scatter, freedom)
 
@@ -189,10 +157,3 @@ def _anchors(merged: _Merged) -> Floats:
         others = np.random.default_rng(0).permutation(order[_ANCHORS // 2 :])
         first = first[np.append(order[: _ANCHORS // 2], others[: _ANCHORS // 2])]
     return merged.points[first]
-
-
-def _inverse_root(matrix: Floats) -> Floats:
-    """The inverse of its lower Cholesky factor."""
-    if not len(matrix):
-        return matrix
-    return np.asarray(linalg.solve_triangular(linalg.cholesky(matrix, lower=True), np.eye(len(matrix)), lower=True))
