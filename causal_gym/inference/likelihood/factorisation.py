@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from causal_gym.errors import LimitError
+from causal_gym.graphs.districts import district_and_inputs
 from causal_gym.graphs.graph import CausalGraph, reachable
 from causal_gym.models import Problem
 
@@ -53,10 +54,8 @@ class Component:
 
 def tian_factor(graph: CausalGraph, order: Sequence[str], name: str, targets: Collection[str]) -> Factor:
     """`name` given its c-component among the free variables before it in `order`, and that one's parents."""
-    earlier = set(order[: order.index(name)]).difference(targets)
-    district = reachable([name], lambda member: earlier.intersection(graph.confounded_with(member)))
-    given = district.union(*map(graph.parents, district)) - {name}
-    return Factor(graph.ordered(given), (name,), graph.ordered(district))
+    district, given = district_and_inputs(graph, order, name, targets)
+    return Factor(given, (name,), district)
 
 
 class Factorisation:

@@ -10,9 +10,9 @@ import numpy as np
 from scipy.linalg import lapack
 
 from causal_gym._common import Floats
-from causal_gym.inference.process.kernel import Factor, Kernel, Pairs, even_stretch
+from causal_gym.inference.process.kernel import Factor, Kernel, Pairs
 
-DRAWS = 24
+DRAWS, MOST_WEIGHED = 24, 250  # kernels, and the rows that they are chosen on
 _STARTS, _BURN_IN = 3, 10  # chains, of which the best goes on, and their first sweeps over the settings
 _FLOOR = 1e-6  # of the noise, which keeps the matrices invertible
 _FIRST_NOISE = 0.02  # a chain that starts by calling everything noise is slow to find the effects
@@ -24,7 +24,9 @@ _NUGGET_IN_RANGE = 1e-6, 4.0  # as good as none, unless repeats show what no smo
 _INTERACTION = 3.0, 0.75  # the sum of the factors' weights. More moves the signal from main effects to interactions
 _WEIGHT = 1.0, 2.5  # each factor's
 _WIGGLES, _LENGTH = (0.5, 2.0), (0.5, 0.6)  # each number's, with its levels running from -1 to 1
-_STRETCH = 0.3, 4.0  # a dose's
+_STRETCH = 4.0  # the standard deviation alone, since a dose's median depends on what was tried
+_NO_NUGGET = 1e-30, 0.0
+_WIGGLES_OF_CURVE, _LENGTH_OF_CURVE = (2.0, 1.0), (0.35, 0.7)  # or else a parabola through three points looks certain
 
 
 class Evidence(NamedTuple):
@@ -46,36 +48,57 @@ class Evidence(NamedTuple):
 
 def plausible_kernels(factors: Sequence[Factor], evidence: Evidence, has_ranges: bool) -> list[Kernel]:
     """Always the same for the same evidence."""
-    first, rng = _Chain(factors, evidence, has_ranges), np.random.default_rng(0)
+    priors = _NUGGET_IN_RANGE if has_ranges else _NUGGET, _WIGGLES, _LENGTH
+    first, rng = _Chain(factors, evidence, priors), np.random.default_rng(0)
     if not len(evidence.means):
         return [first.kernel(first.logs)]
-    # In a fraction of a design, one chain can get stuck explaining an effect by its alias.
+    chain = _burnt_in(first, rng)
+    return [chain.kernel(chain.swept(_sweeps(evidence), rng).logs) for _ in range(DRAWS)]
+
+
+def smooth_kernels(
+    factors: Sequence[Factor], evidence: Evidence, count: int, start: Floats | None, rng: np.random.Generator
+) -> tuple[list[Kernel], Floats]:
+    """Kernels with no nugget, and where the chain ended. Give that as `start` once there are a few more rows."""
+    chain = _Chain(factors, evidence, (_NO_NUGGET, _WIGGLES_OF_CURVE, _LENGTH_OF_CURVE), start)
+    if start is None:
+        chain = _burnt_in(chain, rng).swept(_STARTS * _BURN_IN, rng)  # it may have to serve after a single sweep more
+    return [chain.kernel(chain.swept(_sweeps(evidence), rng).logs) for _ in range(count)], chain.logs
+
+
+def _burnt_in(first: "_Chain", rng: np.random.Generator) -> "_Chain":
+    """In a fraction of a design, one chain can get stuck explaining an effect by its alias."""
     chains = [copy.copy(first) for _ in range(_STARTS)]
-    chain = max((each.swept(_BURN_IN, rng) for each in chains), key=lambda each: each.score)
-    sweeps = int(np.clip(200 / len(evidence.means), 2, 10))  # few rows leave more to explore, and sweep quickly
-    return [chain.kernel(chain.swept(sweeps, rng).logs) for _ in range(DRAWS)]
+    return max((each.swept(_BURN_IN, rng) for each in chains), key=lambda each: each.score)
 
 
-def _stretch_prior(factor: Factor, tried: Floats) -> tuple[float, float]:
-    """Who spaces doses by their logarithms expects them to act so."""
-    median, spread = _STRETCH
-    return max(median, even_stretch(np.unique(tried))) if factor.is_dose else even_stretch(factor.levels), spread
+def _sweeps(evidence: Evidence) -> int:
+    """Few rows leave more to explore, and sweep quickly."""
+    return int(np.clip(200 / len(evidence.means), 2, 10))
 
 
 class _Chain:
     """`logs` are those of the signal, the noise, the nugget and the interaction, then the weights, then the shapes."""
 
-    def __init__(self, factors: Sequence[Factor], evidence: Evidence, has_ranges: bool) -> None:
-        self._factors, self._evidence = factors, evidence
-        shared = [_SIGNAL, (_FIRST_NOISE, 1.5), _NUGGET_IN_RANGE if has_ranges else _NUGGET, _INTERACTION]
-        shapes = [(_WIGGLES, _LENGTH, _stretch_prior(*each)) for each in zip(factors, evidence.points.T)]
+    def __init__(
+        self,
+        factors: Sequence[Factor],
+        evidence: Evidence,
+        chosen: Sequence[tuple[float, float]],
+        start: Floats | None = None,
+    ) -> None:
+        self._factors, self._evidence, (nugget, wiggles, length) = factors, evidence, chosen
+        shared = [_SIGNAL, (_FIRST_NOISE, 1.5), nugget, _INTERACTION]
+        stretches = [each.plain_stretch(values) for each, values in zip(factors, evidence.points.T)]
+        shapes = [(wiggles, length, (stretch, _STRETCH)) for stretch in stretches]
         priors = [*shared, *[_WEIGHT] * len(factors), *itertools.chain(*shapes)]
         medians, self._spreads = np.array(priors).T
         self._centres, self._first_shape = np.log(medians), 4 + len(factors)
         is_open = [(each.is_number, each.is_number, each.is_dose) for each in factors]
-        self._moving = np.flatnonzero([*[True] * self._first_shape, *itertools.chain(*is_open)])
+        is_moving = np.array([*[True] * self._first_shape, *itertools.chain(*is_open)]) & (self._spreads > 0)
+        self._moving = np.flatnonzero(is_moving)
         self._pairs = Pairs(factors, evidence.points, evidence.points)
-        self.logs = self._centres.copy()
+        self.logs = self._centres.copy() if start is None else np.where(is_moving, start, self._centres)
         if evidence.freedom:  # many repeats fix the noise too closely for a short chain to find it
             self.logs[1] = math.log(evidence.scatter / evidence.freedom)
         self._likenesses = [
@@ -114,6 +137,6 @@ class _Chain:
         whitened = lapack.dtrtrs(root, evidence.means, lower=True)[0]
         between = whitened @ whitened + 2 * np.log(np.diag(root)).sum()
         within = evidence.scatter / kernel.noise + evidence.freedom * math.log(kernel.noise)
-        priors = ((logs - self._centres) / self._spreads) ** 2
+        priors = ((logs - self._centres)[self._moving] / self._spreads[self._moving]) ** 2
         priors[1] = kernel.noise / _NOISE**2 - logs[1]  # its centre and spread serve only to start and to step
         return float(-(between + within + priors.sum()) / 2)

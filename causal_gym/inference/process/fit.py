@@ -12,11 +12,11 @@ import numpy as np
 from causal_gym._common import Floats, Ints, distinct_rows
 from causal_gym.inference.joint import Joint
 from causal_gym.inference.least_squares import Runs, WithinCells
-from causal_gym.inference.process.chain import DRAWS, Evidence, plausible_kernels
+from causal_gym.inference.process.chain import DRAWS, MOST_WEIGHED, Evidence, plausible_kernels
 from causal_gym.inference.process.kernel import Factor, Kernel, Pairs
 from causal_gym.inference.process.posterior import CHUNK, JITTER, Posterior, posteriors
 
-_MOST_EXACT, _ANCHORS, _MOST_WEIGHED = 2000, 700, 250
+_MOST_EXACT, _ANCHORS = 2000, 700
 _WORK = 1e9  # multiplications for all kernels' fits together. Many rows leave few kernels plausible anyway
 _FLAT = 10.0  # the prior standard deviation of the overall level, and of each covariate's slope
 _LEVEL = np.array([_FLAT])
@@ -145,7 +145,7 @@ def _some_blocks(merged: _Merged, has_blocks: bool) -> Ints:
     if has_blocks and len(order):
         blocks = merged.covariates.sorted_indices().indices[merged.covariates.indptr[:-1]]
         order += rng.permutation(blocks.max() + 1)[blocks]
-    return np.sort(np.argsort(order)[:_MOST_WEIGHED])
+    return np.sort(np.argsort(order)[:MOST_WEIGHED])
 
 
 def _anchors(merged: _Merged) -> Floats:

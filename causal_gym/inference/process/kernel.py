@@ -10,7 +10,8 @@ scale is straight up to the largest level over the stretch, and logarithmic past
 A *point* is a row with a number for each factor: its value, or the position of its category.
 """
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -21,7 +22,7 @@ from causal_gym._common import Floats
 
 LEFT_ALONE, AVERAGED = -np.inf, np.inf  # in a point: the factor is not set; the mean over its levels
 _MOST_LEVELS = 21  # of a number, to average over
-_STRAIGHT = 1e-6  # a stretch
+STRAIGHT, _DOSE_STRETCH = 1e-6, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +43,24 @@ class Factor:
             return self.levels
         return self.levels.take(np.linspace(0, len(self.levels) - 1, _MOST_LEVELS).round().astype(np.int64))
 
+    def plain_stretch(self, tried: Floats) -> float:
+        """The likeliest before any reward is seen. Who spaces doses by their logarithms expects them to act so."""
+        return max(_DOSE_STRETCH, even_stretch(np.unique(tried))) if self.is_dose else even_stretch(self.levels)
+
     def places(self, values: Floats, stretch: float) -> Floats:
         """On a scale where a number's levels run from -1 to 1. What is no number gets NaN."""
         if not self.is_number:
             return np.full(len(values), np.nan)
-        ends = self.levels[np.isfinite(self.levels)][[0, -1]]
-        (low, high), scaled = (np.arcsinh(stretch * each / np.abs(ends).max()) for each in (ends, values))
-        return np.where(np.isfinite(values), 2 * (scaled - low) / (high - low) - 1, np.nan)
+        least, most = self._ends
+        size = max(abs(least), abs(most))
+        low, high = math.asinh(stretch * least / size), math.asinh(stretch * most / size)
+        places = 2 * (np.arcsinh(stretch * values / size) - low) / (high - low) - 1
+        places[np.isinf(values)] = np.nan
+        return np.asarray(places)
+
+    @cached_property
+    def _ends(self) -> list[float]:
+        return list(self.levels[np.isfinite(self.levels)][[0, -1]].tolist())
 
 
 class Kernel(NamedTuple):
@@ -84,6 +96,10 @@ class Likeness:
         nearness = (self._own_steady + shape[0] * self._has_place)[self._count :]
         return np.asarray(((nearness - 2 * ours) / size)[self._rows])
 
+    def size(self, shape: Floats) -> float:
+        """What the nearness is divided by."""
+        return self._centred(shape)[3]
+
     def sameness(self) -> Floats:
         return self._spread(np.where(self._is_averaged, 1 / self._size, self._is_same[self._count :, self._count :]))
 
@@ -101,8 +117,9 @@ class Likeness:
     def _place(self, stretch: float) -> None:
         here, there = (self._factor.places(each, stretch) for each in self._values)
         self._stretch, self._has_place = stretch, ~np.isnan(here)
-        self._squares = np.nan_to_num((here[:, None] - there) ** 2, nan=np.inf)
-        self._steady = np.where(np.isinf(self._squares), self._is_same, _parabola(here[:, None], there))
+        self._squares, self._steady = (here[:, None] - there) ** 2, _parabola(here[:, None], there)
+        if (is_placeless := np.isnan(self._squares)).any():
+            self._squares[is_placeless], self._steady[is_placeless] = np.inf, self._is_same[is_placeless]
         self._own_steady = np.where(self._has_place, _parabola(here, here), 1)
 
     def _spread(self, table: Floats) -> Floats:
@@ -144,12 +161,30 @@ def _parabola(first: Floats, second: Floats) -> Floats:
     return 3 * first * second + 5 / 12 * (3 * first**2 - 1) * (3 * second**2 - 1)
 
 
+def random_effects(factor: Factor, shape: Floats, count: int, rng: np.random.Generator) -> Callable[[Floats], Floats]:
+    """So many independent functions of a factor whose covariance is its likeness. They give a column each."""
+    share, length, stretch = shape
+    slopes, bends = rng.choice([-1.0, 1.0], (2, count))
+    speeds, phases = rng.normal(size=count) / length, rng.uniform(0, 2 * np.pi, count)
+    by_level = rng.choice([-1.0, 1.0], (0 if factor.is_number else len(factor.levels), count))
+
+    def uncentred(values: Floats) -> Floats:
+        if not factor.is_number:
+            return np.asarray(by_level[np.searchsorted(factor.levels, values)])
+        places = factor.places(values, stretch)[:, None]
+        parabolas = np.sqrt(3) * places * slopes + np.sqrt(5 / 12) * (3 * places**2 - 1) * bends
+        return np.asarray(parabolas + np.sqrt(2 * share) * np.cos(places * speeds + phases))
+
+    centre, size = uncentred(factor.averaged).mean(axis=0), Likeness(factor, *[factor.levels[:0]] * 2).size(shape)
+    return lambda values: (uncentred(values) - centre) / np.sqrt(size)
+
+
 def even_stretch(levels: Floats) -> float:
     """Logarithms, if the levels are much more evenly spaced in those, as doses of 0, 1, 10 and 100 are."""
     numbers = levels[np.isfinite(levels)]
     above = numbers[numbers > 0]
     if len(above) < 3 or numbers[0] < 0:
-        return _STRAIGHT
+        return STRAIGHT
     plain, logged = np.diff(above), np.diff(np.log(above))
     is_geometric = 2 * logged.std() / logged.mean() < plain.std() / plain.mean() - 1e-9
-    return float(2 * above[-1] / above[0]) if is_geometric else _STRAIGHT
+    return float(2 * above[-1] / above[0]) if is_geometric else STRAIGHT

@@ -7,6 +7,7 @@ The unknowns are a weight for each anchor, and then one for each *nuisance* feat
 scaled so that their priors are independent standard normals.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -36,6 +37,22 @@ class Posterior(NamedTuple):
         told, count = pairs.covariance(self.kernel) @ self.whitener.T, len(self.whitener)
         left = told @ self.root[:, :count].T + nuisance @ self.root[:, count:].T
         return left @ self.pull, told, left
+
+    def with_anchor(self, told: Floats, untold: float) -> "Posterior":
+        """With one more anchor: a point with these features, which leave so much of its variance untold."""
+        count, length = len(told), math.sqrt(untold)
+        whitener = np.block([[self.whitener, np.zeros((count, 1))], [-told @ self.whitener / length, 1 / length]])
+        root = np.vstack([np.insert(self.root, count, 0, axis=1), np.eye(1, self.root.shape[1] + 1, count)])
+        return Posterior(self.kernel, whitener, root, np.append(self.pull, 0))
+
+    def with_row(self, features: Floats, value: float, variance: float) -> "Posterior":
+        """By Potter's update of a square root, which stays positive however small the variance is."""
+        left = self.root @ features
+        total = left @ left + variance
+        shrinking = 1 / (total + math.sqrt(total * variance))
+        pull = self.pull + left * (value - left @ self.pull) / total
+        pull += left * (left @ pull) * shrinking * math.sqrt(total / variance)
+        return self._replace(root=self.root - np.outer(shrinking * left, left @ self.root), pull=pull)
 
 
 def posteriors(
