@@ -30,6 +30,9 @@ if TYPE_CHECKING:  # only for editors and type checkers, to which an agent that 
     from causal_gym.agents.causal.top_two import TopTwo as TopTwo
     from causal_gym.agents.causal.ucb import UCB as UCB
     from causal_gym.agents.causal.ucb_plus import UCBPlus as UCBPlus
+    from causal_gym.agents.continuous.cbo import CBO as CBO
+    from causal_gym.agents.continuous.gp_ts import GPTS as GPTS
+    from causal_gym.agents.continuous.scm_gp import SCMGP as SCMGP
     from causal_gym.agents.linear.gaussian_ts import GaussianTS as GaussianTS
     from causal_gym.agents.linear.linsem_ts import LinSEMTS as LinSEMTS
     from causal_gym.agents.variance.base import VarianceAgent

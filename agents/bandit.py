@@ -187,7 +187,7 @@ class BanditAgent(Agent):
 def _wrong_kind(agent_class: type[BanditAgent], problem: object) -> str:
     name = agent_class.__name__
     if isinstance(problem, ContinuousProblem):
-        return f"{name} picks from a list of arms, so it cannot choose numbers in a range"
+        return f"{name} picks from a list of arms, so it cannot choose numbers in a range. Use SCMGP"
     if isinstance(problem, LinearProblem):
         return f"{name} is for causal bandits with discrete variables. For a linear model, use LinSEMTS or GaussianTS"
     if agent_class.problem_class is LinearProblem:

@@ -8,20 +8,11 @@ class Listing(NamedTuple):
     path: str  # under causal_gym.agents
     kind: str  # or several, joined by "and"
     description: str
+    reads_graph: bool = False
 
     @property
     def class_name(self) -> str:
         return self.path.rpartition(".")[2]
-
-    @property
-    def reads_graph(self) -> bool:
-        return self.class_name.startswith("SCM") or self.class_name in (
-            "Lattimore",
-            "CUCB",
-            "CTS",
-            "HACUCB",
-            "LinSEMTS",
-        )
 
     def load(self) -> type:
         """Import it now. Each agent needs only some of the slow imports."""
@@ -32,18 +23,32 @@ class Listing(NamedTuple):
 
 AGENTS = {
     "scm-hedge": Listing(
-        "causal.scm_hedge.SCMHedge", "causal", "uses the graph, and checks it on the arms offered; the one to pick"
+        "causal.scm_hedge.SCMHedge",
+        "causal",
+        "uses the graph, and checks it on the arms offered; the one to pick",
+        reads_graph=True,
     ),
     "scm-learn": Listing(
-        "causal.scm_learn.SCMLearn", "causal", "learns the graph as it plays, from a doubtful one or from none"
+        "causal.scm_learn.SCMLearn",
+        "causal",
+        "learns the graph as it plays, from a doubtful one or from none",
+        reads_graph=True,
     ),
     "scm-ucb": Listing(
-        "causal.scm_ucb.SCMUCB", "causal", "optimism over the causal model, for a graph known to be true"
+        "causal.scm_ucb.SCMUCB",
+        "causal",
+        "optimism over the causal model, for a graph known to be true",
+        reads_graph=True,
     ),
-    "scm-ts": Listing("causal.scm_ts.SCMTS", "causal", "Thompson sampling over the causal model"),
-    "scm-aam": Listing("causal.scm_aam.SCMAAM", "causal", "approximate allocation matching (Wei et al.)"),
+    "scm-ts": Listing("causal.scm_ts.SCMTS", "causal", "Thompson sampling over the causal model", reads_graph=True),
+    "scm-aam": Listing(
+        "causal.scm_aam.SCMAAM", "causal", "approximate allocation matching (Wei et al.)", reads_graph=True
+    ),
     "scm-top-two": Listing(
-        "causal.scm_top_two.SCMTopTwo", "causal", "finds and certifies the best arm for the least cost"
+        "causal.scm_top_two.SCMTopTwo",
+        "causal",
+        "finds and certifies the best arm for the least cost",
+        reads_graph=True,
     ),
     "top-two": Listing("causal.top_two.TopTwo", "causal", "scm-top-two's rule without the graph; the control"),
     "blind-ucb": Listing("causal.blind_ucb.BlindUCB", "causal", "scm-ucb's exploration without the graph; the control"),
@@ -53,18 +58,33 @@ AGENTS = {
     "successive-rejects": Listing(
         "causal.successive_rejects.SuccessiveRejects", "causal", "for a fixed budget (Audibert et al.); no graph"
     ),
-    "lattimore": Listing("causal.lattimore.Lattimore", "causal", "for independent causes (Lattimore et al.)"),
-    "c-ucb": Listing("causal.c_ucb.CUCB", "causal", "causal UCB (Lu et al.); told part of the truth"),
-    "c-ts": Listing("causal.c_ts.CTS", "causal", "causal Thompson sampling (Lu et al.); told the same"),
-    "hac-ucb": Listing("causal.hac_ucb.HACUCB", "causal", "c-ucb until a test fails (Bilodeau et al.); told the same"),
+    "lattimore": Listing(
+        "causal.lattimore.Lattimore", "causal", "for independent causes (Lattimore et al.)", reads_graph=True
+    ),
+    "c-ucb": Listing("causal.c_ucb.CUCB", "causal", "causal UCB (Lu et al.); told part of the truth", reads_graph=True),
+    "c-ts": Listing(
+        "causal.c_ts.CTS", "causal", "causal Thompson sampling (Lu et al.); told the same", reads_graph=True
+    ),
+    "hac-ucb": Listing(
+        "causal.hac_ucb.HACUCB", "causal", "c-ucb until a test fails (Bilodeau et al.); told the same", reads_graph=True
+    ),
     "ucb-plus": Listing("causal.ucb_plus.UCBPlus", "causal", "UCB on random arms (Shahverdikondori et al.); no graph"),
     "raps": Listing("causal.raps.RAPS", "causal", "finds the reward's parents first (Konobeev et al.); no graph"),
-    "linsem-ts": Listing("linear.linsem_ts.LinSEMTS", "linear", "Thompson sampling of the weights (Varici et al.)"),
+    "linsem-ts": Listing(
+        "linear.linsem_ts.LinSEMTS", "linear", "Thompson sampling of the weights (Varici et al.)", reads_graph=True
+    ),
     "gaussian-ts": Listing(
         "linear.gaussian_ts.GaussianTS", "causal and linear", "Thompson sampling for any numbers; ignores the graph"
     ),
+    "scm-gp": Listing(
+        "continuous.scm_gp.SCMGP", "continuous", "a regression for each variable; the one to pick", reads_graph=True
+    ),
+    "gp-ts": Listing("continuous.gp_ts.GPTS", "continuous", "scm-gp's rule without the graph; the control"),
+    "cbo": Listing(
+        "continuous.cbo.CBO", "continuous", "causal Bayesian optimisation (Aglietti et al.)", reads_graph=True
+    ),
     "random": Listing("causal.random_agent.RandomAgent", "causal and linear and continuous", "uniformly random play"),
-    "ppo": Listing("sb3.PPO", "causal and linear", "stable-baselines3's PPO (the sb3 extra)"),
+    "ppo": Listing("sb3.PPO", "causal and linear and continuous", "stable-baselines3's PPO (the sb3 extra)"),
     "a2c": Listing("sb3.A2C", "causal and linear", "stable-baselines3's A2C (the sb3 extra)"),
     "dqn": Listing("sb3.DQN", "causal and linear", "stable-baselines3's DQN (the sb3 extra)"),
     "paired-se": Listing("variance.paired_se.PairedSE", "variance", "elimination on paired rows; the one to pick"),
@@ -73,8 +93,8 @@ AGENTS = {
     "uniform": Listing("variance.uniform.Uniform", "variance", "every design in turn"),
     "fixed-pilot": Listing("variance.fixed_pilot.FixedPilot", "variance", "one pilot of everything; certifies nothing"),
 }
-# Classes that a listed one gives for another kind of problem.
-_STAND_INS = {"causal_gym.agents.continuous.random_values.RandomValues": f"causal_gym.agents.{AGENTS['random'].path}"}
+# The classes that a listed one gives for a continuous problem, whose actions cannot be tallied.
+_FOR_RANGES = {"continuous.random_values.RandomValues": "random", "sb3.PPOInRanges": "ppo"}
 
 
 def path_of(agent_class: type) -> str:
@@ -83,6 +103,5 @@ def path_of(agent_class: type) -> str:
 
 def name_of(agent_class: type) -> str | None:
     """The command-line name of a built-in class."""
-    own_path = path_of(agent_class)
-    path = _STAND_INS.get(own_path, own_path)
-    return next((name for name, listing in AGENTS.items() if path == f"causal_gym.agents.{listing.path}"), None)
+    names = {listing.path: name for name, listing in AGENTS.items()} | _FOR_RANGES
+    return {f"causal_gym.agents.{path}": name for path, name in names.items()}.get(path_of(agent_class))

@@ -19,9 +19,9 @@ import numpy as np
 
 from causal_gym._common import real_number, whole_number
 from causal_gym.agents.bandit import BanditAgent
-from causal_gym.agents.base import State
+from causal_gym.agents.base import Agent, State
 from causal_gym.errors import UsageError
-from causal_gym.models import LinearProblem, Problem
+from causal_gym.models import ContinuousProblem, LinearProblem, Problem
 
 try:
     import stable_baselines3 as sb3
@@ -32,21 +32,98 @@ except ImportError:
 
 __all__ = ["A2C", "DQN", "PPO"]
 
-_NOT_DONE = np.zeros(1, bool)
+_NOT_DONE, _CONSTANT = np.zeros(1, bool), np.ones((1, 1), np.float32)
 _FIRST_ROWS = 32  # they fix the units of a numeric reward
 _SCHEDULES = ("learning_rate", "clip_range", "clip_range_vf")
 
 
 class _Spaces(gym.Env[Any, Any]):
-    def __init__(self, arms: int, contexts: int) -> None:
-        self.action_space, self.observation_space = gym.spaces.Discrete(arms), gym.spaces.Box(0, 1, (contexts,))
+    def __init__(self, actions: gym.Space[Any], contexts: int) -> None:
+        self.action_space, self.observation_space = actions, gym.spaces.Box(0, 1, (contexts,))
 
 
-class _Adapter(BanditAgent):
-    problem_class = (Problem, LinearProblem)
+class _Driver(Agent):
+    """What driving a model of stable-baselines3 takes, whatever its actions are."""
+
     defaults: ClassVar[dict[str, Any]]
     passes_settings_to: ClassVar[Any]
-    _rebuilt = ("model", "_streams", "_replay_log")
+    _rebuilt: ClassVar[tuple[str, ...]] = ("model", "_streams", "_replay_log")
+
+    def behaviour_version(self) -> int:
+        """Version 1 ignored schedules."""
+        return 2 if any(callable(self.settings.get(name)) for name in _SCHEDULES) else 1
+
+    def _build(self, spaces: _Spaces, horizon: int | None, settings: Mapping[str, Any]) -> None:
+        self.horizon = None if horizon is None else whole_number("horizon", horizon, 1)
+        for name, value in settings.items():
+            if name == "tensorboard_log" and value is not None:
+                raise UsageError("these agents write no tensorboard_log; use stable-baselines3's own learn for one")
+            if horizon is None and (name == "exploration_fraction" or (name in _SCHEDULES and callable(value))):
+                raise UsageError(f"{name} follows the progress of a run: give its length too, as in horizon=800")
+        self._results = 0
+        self._first_rewards: list[float] = []
+        # Each `act` and each result, as a row of numbers. Replaying them rebuilds the networks.
+        self._replay_log: list[tuple[float, ...]] = []
+        self.settings = {"gamma": 0.0, "policy_kwargs": {"net_arch": []}, **self.defaults, **settings}
+        self.model_seed = int(self.rng.integers(2**31))
+        self._streams = _global_streams()
+        python_stream = random.getstate()
+        try:
+            with self._own_streams():
+                # A2C writes its optimiser into policy_kwargs, which could then not be saved.
+                given = self.settings | {"policy_kwargs": copy.copy(self.settings["policy_kwargs"])}
+                self.model = self.passes_settings_to("MlpPolicy", spaces, seed=self.model_seed, device="cpu", **given)
+        except (TypeError, ValueError, AssertionError) as error:
+            raise UsageError(f"stable-baselines3 refuses these settings: {error}") from None
+        finally:
+            random.setstate(python_stream)
+        self.model.set_logger(Logger(None, []))
+
+    def _counted(self, reward: float, is_numeric: bool) -> float:
+        """Count a result. Returns the reward as the network is to learn it."""
+        self._results += 1
+        if self.horizon:
+            self.model._current_progress_remaining = max(1 - self._results / self.horizon, 0.0)
+        if not is_numeric:
+            return reward
+        first = self._first_rewards
+        if len(first) < _FIRST_ROWS or not np.ptp(first):
+            first.append(reward)
+        # The learning rates suit the spread of a coin, a half.
+        return float((reward - np.mean(first)) / (2 * np.std(first))) if np.ptp(first) else 0.0
+
+    def _sampled(self, shown: Any) -> Any:
+        with self._own_streams(), torch.no_grad():
+            return self.model.policy.get_distribution(torch.as_tensor(shown)).sample()
+
+    def _roll_out(self, shown: Any, action: Any, reward: float) -> None:
+        """One step of an on-policy algorithm, which trains once it has enough."""
+        rollout = self.model.rollout_buffer
+        with torch.no_grad():
+            value, log_chance, _ = self.model.policy.evaluate_actions(torch.as_tensor(shown), torch.as_tensor(action))
+        rollout.add(shown, action, np.array([reward]), _NOT_DONE, value, log_chance)
+        if rollout.full:
+            rollout.compute_returns_and_advantage(value, _NOT_DONE)
+            with self._own_streams():
+                self.model.train()
+            rollout.reset()
+
+    @contextmanager
+    def _own_streams(self) -> Iterator[None]:
+        """stable-baselines3 draws from the global generators, so each agent swaps its own states in and out."""
+        outer = _global_streams()
+        _set_global_streams(self._streams)
+        try:
+            yield
+        finally:
+            self._streams = _global_streams()
+            _set_global_streams(outer)
+
+
+class _Adapter(_Driver, BanditAgent):
+    """A row of its log is an arm, or -1 for an `act`, then the reward and any context."""
+
+    problem_class = (Problem, LinearProblem)
 
     def __init__(
         self,
@@ -58,41 +135,12 @@ class _Adapter(BanditAgent):
         **settings: Any,
     ) -> None:
         super().__init__(problem, seed=seed, use_context=use_context)
-        self.horizon = None if horizon is None else whole_number("horizon", horizon, 1)
-        for name, value in settings.items():
-            if name == "tensorboard_log" and value is not None:
-                raise UsageError("these agents write no tensorboard_log; use stable-baselines3's own learn for one")
-            if horizon is None and (name == "exploration_fraction" or (name in _SCHEDULES and callable(value))):
-                raise UsageError(f"{name} follows the progress of a run: give its length too, as in horizon=800")
-        self._results = 0
-        self._first_rewards: list[float] = []
-        # Each `act` as an arm of -1, and each result, with any context. Replaying them rebuilds the networks.
-        self._replay_log: list[tuple[float, ...]] = []
-        self.settings = {"gamma": 0.0, "policy_kwargs": {"net_arch": []}, **self.defaults, **settings}
-        self.model_seed = int(self.rng.integers(2**31))
-        self._streams = _global_streams()
-        python_stream = random.getstate()
-        try:
-            with self._own_streams():
-                algorithm = self.passes_settings_to
-                spaces = _Spaces(len(problem.arms), self._input().shape[1])
-                # A2C writes its optimiser into policy_kwargs, which could then not be saved.
-                given = self.settings | {"policy_kwargs": copy.copy(self.settings["policy_kwargs"])}
-                self.model = algorithm("MlpPolicy", spaces, seed=self.model_seed, device="cpu", **given)
-        except (TypeError, ValueError, AssertionError) as error:
-            raise UsageError(f"stable-baselines3 refuses these settings: {error}") from None
-        finally:
-            random.setstate(python_stream)
-        self.model.set_logger(Logger(None, []))
+        self._build(_Spaces(gym.spaces.Discrete(len(problem.arms)), self._input().shape[1]), horizon, settings)
 
     def act(self, context: Any = None) -> int:
         arm = super().act(context)
         self._record(-1, 0.0)
         return arm
-
-    def behaviour_version(self) -> int:
-        """Version 1 ignored schedules."""
-        return 2 if any(callable(self.settings.get(name)) for name in _SCHEDULES) else 1
 
     def saved_settings(self) -> dict[str, Any]:
         return self.settings | {"horizon": self.horizon} | ({} if self.use_context else {"use_context": False})
@@ -125,27 +173,7 @@ class _Adapter(BanditAgent):
     def _count_result(self, arm: int, reward: float) -> float:
         """Returns the reward as the network is to learn it."""
         self._record(arm, reward)
-        self._results += 1
-        if self.horizon:
-            self.model._current_progress_remaining = max(1 - self._results / self.horizon, 0.0)
-        if not self._is_numeric:
-            return reward
-        first = self._first_rewards
-        if len(first) < _FIRST_ROWS or not np.ptp(first):
-            first.append(reward)
-        # The learning rates suit the spread of a coin, a half.
-        return float((reward - np.mean(first)) / (2 * np.std(first))) if np.ptp(first) else 0.0
-
-    @contextmanager
-    def _own_streams(self) -> Iterator[None]:
-        """stable-baselines3 draws from the global generators, so each agent swaps its own states in and out."""
-        outer = _global_streams()
-        _set_global_streams(self._streams)
-        try:
-            yield
-        finally:
-            self._streams = _global_streams()
-            _set_global_streams(outer)
+        return self._counted(reward, self._is_numeric)
 
 
 def _global_streams() -> tuple[Any, Any]:
@@ -159,22 +187,10 @@ def _set_global_streams(streams: tuple[Any, Any]) -> None:
 
 class _OnPolicy(_Adapter):
     def choose(self) -> int:
-        with self._own_streams(), torch.no_grad():
-            return int(self.model.policy.get_distribution(torch.as_tensor(self._input())).sample())
+        return int(self._sampled(self._input()))
 
     def learn(self, arm: int, values: list[int], reward: float) -> None:
-        reward = self._count_result(arm, reward)
-        rollout = self.model.rollout_buffer
-        with torch.no_grad():
-            value, log_chance, _ = self.model.policy.evaluate_actions(
-                torch.as_tensor(self._input()), torch.tensor([arm])
-            )
-        rollout.add(self._input(), np.array([arm]), np.array([reward]), _NOT_DONE, value, log_chance)
-        if rollout.full:
-            rollout.compute_returns_and_advantage(value, _NOT_DONE)
-            with self._own_streams():
-                self.model.train()
-            rollout.reset()
+        self._roll_out(self._input(), np.array([arm]), self._count_result(arm, reward))
 
 
 class PPO(_OnPolicy):
@@ -182,6 +198,66 @@ class PPO(_OnPolicy):
 
     passes_settings_to = sb3.PPO
     defaults: ClassVar = {"learning_rate": 0.1, "n_steps": 4, "batch_size": 4, "n_epochs": 4}
+
+    def __new__(cls, problem: Any = None, *arguments: Any, **settings: Any) -> Any:
+        is_continuous = cls is PPO and isinstance(problem, ContinuousProblem)
+        return PPOInRanges(problem, *arguments, **settings) if is_continuous else super().__new__(cls)
+
+
+class PPOInRanges(_Driver):
+    """What `PPO` gives for a continuous problem. It plays a normal draw, clipped to the box, and recommends its mean.
+
+    A row of its log is 0 for an `act` or 1 for a result, then the reward and the action.
+    """
+
+    problem: ContinuousProblem
+    passes_settings_to, defaults = sb3.PPO, PPO.defaults
+    _rebuilt = (*_Driver._rebuilt, "_unclipped")
+
+    def __init__(
+        self,
+        problem: ContinuousProblem,
+        *,
+        seed: int | None = None,
+        horizon: int | None = None,
+        use_context: bool = True,
+        **settings: Any,
+    ) -> None:
+        super().__init__(problem, seed=seed)
+        self._build(_Spaces(gym.spaces.Box(-1, 1, (problem.action_size,)), 1), horizon, settings)
+        self._unclipped: dict[bytes, Any] = {}  # the draw behind each awaited action, which is what the policy learns
+
+    def act(self) -> Any:
+        drawn = self._sampled(_CONSTANT).numpy()
+        action = drawn[0].clip(-1, 1)
+        self._unclipped[action.tobytes()] = drawn
+        self._replay_log.append((0.0,) * (2 + len(action)))
+        return action
+
+    def update(self, action: Any, observation: Any, reward: float) -> None:
+        self.problem.checked(action, observation, reward)
+        self._learn(np.array(action, np.float32), float(reward))
+
+    def recommend(self) -> Any:
+        return self.model.predict(_CONSTANT, deterministic=True)[0][0]
+
+    def saved_settings(self) -> dict[str, Any]:
+        return self.settings | {"horizon": self.horizon}
+
+    def saved_state(self) -> State:
+        return super().saved_state() | {"history": np.array(self._replay_log)}
+
+    def restore_state(self, state: Mapping[str, Any]) -> None:
+        for is_result, reward, *action in state["history"].tolist():
+            if is_result:
+                self._learn(np.array(action, np.float32), reward)
+            else:
+                self.act()
+        super().restore_state(state)
+
+    def _learn(self, action: Any, reward: float) -> None:
+        self._replay_log.append((1.0, reward, *action.tolist()))
+        self._roll_out(_CONSTANT, self._unclipped.pop(action.tobytes(), action[None]), self._counted(reward, True))
 
 
 class A2C(_OnPolicy):

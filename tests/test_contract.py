@@ -38,6 +38,7 @@ ENVS = {
     "numeric": ("CausalBandit-Custom-v0", {"model": NUMERIC, "arms": "atomic"}),
     "no graph": "CausalBandit-Task2-v0:graph=unknown",
     "linear": "CausalBandit-LinearSEM-v0",
+    "ranges": "CausalBandit-Toy-v0:observations=10",
     "variance": ("VarianceBandit-Linear-v0", {"paths": 1, "batch_size": 250}),
 }
 EVERYWHERE = ["tasks", "three values", "wrong graph", "wide", "costs", "contexts", "numeric"]
@@ -45,7 +46,8 @@ BY_KIND = {
     "causal": ["tasks", "three values", "contexts"],
     "linear": ["linear"],
     "causal and linear": ["tasks", "linear"],
-    "causal and linear and continuous": ["tasks", "linear"],
+    "causal and linear and continuous": ["tasks", "linear", "ranges"],
+    "continuous": ["ranges"],
     "variance": ["variance"],
 }
 BY_AGENT = {
@@ -76,14 +78,14 @@ def start(name, case):
 def run(env, agent, case, seed):
     """A sum that every action moves, and then what the agent concludes."""
     act, (observation, _), actions = actor(env, agent), env.reset(seed=seed), []
-    for _ in range(14 if case == "variance" else 150):
+    for _ in range({"variance": 14, "ranges": 8}.get(case, 150)):
         action = act(observation)
         observation, reward, has_named, *_ = env.unwrapped.step(action)
-        actions += np.ravel(action).tolist()
+        actions += np.ravel(np.round(action * 20) if case == "ranges" else action).tolist()
         if has_named:
             break
         agent.update(action, observation, reward)
-    named = [] if case == "variance" else [int(arm) for arm in policy(env, agent)]
+    named = [] if case in ("variance", "ranges") else [int(arm) for arm in policy(env, agent)]
     flags = [bool(getattr(agent, flag)) for flag in ("certified", "trusts_graph") if hasattr(agent, flag)]
     return [int(np.arange(1, len(actions) + 1) @ np.array(actions)), *named, *flags]
 

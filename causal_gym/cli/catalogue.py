@@ -14,6 +14,6 @@ def list_all() -> None:
     show()
     rows = [
         (name, f"{family.replace(' and ', ', ', family.count(' and ') - 1)} bandits", description)
-        for name, (_, family, description) in AGENTS.items()
+        for name, (_, family, description, _) in AGENTS.items()
     ]
     print_table(["agent", "for", "what it is"], rows, text_columns=3)

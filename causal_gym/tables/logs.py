@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from causal_gym._common import Log, Outcomes
+from causal_gym._common import Floats, Log, Outcomes
 from causal_gym.errors import unknown
 from causal_gym.models import Problem
 from causal_gym.models.discrete.problem import State
+from causal_gym.models.linear.problem import LARGEST
 from causal_gym.tables.reader import TableSource, read_table, warn_of_notes
 from causal_gym.tables.regimes import DO, Regimes, check_no_variable_is, read_regimes
 from causal_gym.tables.states import encode_states
@@ -69,3 +70,18 @@ def encode_rows(
     paid = np.array(pays, float)[values[:, list(domains).index(reward)]] if pays else table.column(reward).numbers()
     groups = dict(regimes.groups())
     return {key: values[rows] for key, rows in groups.items()}, {key: paid[rows] for key, rows in groups.items()}
+
+
+def read_numbers(source: TableSource, variables: Sequence[str], reward: str) -> dict[tuple[str, ...], Floats]:
+    """The same for variables that are all numbers: for each set that was set, a row of their values."""
+    table = read_table(source, [*variables, DO], {})
+    check_columns(table, variables)
+    warn_of_notes(table, stacklevel=3)
+    regimes = regimes_of_full_log(table, dict.fromkeys(variables, ()), reward)
+    if not len(table):
+        return {}
+    values = np.column_stack([table.column(name).numbers() for name in variables])
+    for name, is_huge in zip(variables, np.abs(values.T) > LARGEST):
+        if is_huge.any():
+            raise table.column(name).error(is_huge, f"the number is past the limit of {LARGEST:g}")
+    return {targets: values[rows] for targets, rows in regimes.groups()}

@@ -154,3 +154,13 @@ def test_agents_take_contexts_and_linear_models(agent_class, tmp_path):
     save_agent(agent, tmp_path / "agent.npz")
     twin = load_agent(tmp_path / "agent.npz")
     assert [twin.act((t % 2,)) for t in range(40)] == [agent.act((t % 2,)) for t in range(40)]
+
+
+def test_ppo_plays_continuous_interventions(tmp_path):
+    check_agent(PPO, "CausalBandit-PSA-v0", rounds=12)
+    env = task("PSA").unwrapped
+    agent = PPO(env.problem, seed=0)
+    first, last = (play(env, agent, 100, seed)[1] for seed in (0, 1))
+    assert last < first and env.step(agent.recommend())[4]["regret"] < 0.25  # random play loses 0.6
+    results = run_benchmark("CausalBandit-Toy-v0", ["ppo"], runs=2, horizon=10, score="simple-regret", out=tmp_path)
+    assert results.summary["runs"].tolist() == [2]

@@ -20,13 +20,14 @@ from causal_gym.graphs.drawing import draw_graph, panel_inches
 from causal_gym.models import ContinuousModel, ContinuousProblem
 from causal_gym.models.continuous.problem import intervention_label, set_label
 
+_AGENTS = ("scm-gp", "gp-ts", "cbo", "random")
 _COLUMNS = 3
 _DASHES = ("-", "--", "-.", ":")
 
 
 class ContinuousKind(Kind):
     name, problem_class = "continuous", ContinuousProblem
-    scores: ClassVar = {RegretInRanges(): ("random",), SimpleRegretInRanges(): ("random",)}
+    scores: ClassVar = {RegretInRanges(): _AGENTS, SimpleRegretInRanges(): _AGENTS}
     takes_any_result = True
 
     def facts(self, env: Env) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from causal_gym.envs_registry import CONTINUOUS_HORIZON
 
 class RegretInRanges(Regret):
     shares: ClassVar = {}
-    default_horizon, draws_references, baseline = CONTINUOUS_HORIZON, False, "random"
+    default_horizon, draws_references, baseline = CONTINUOUS_HORIZON, False, "gp-ts"
 
     def figures(self, results: ResultTables) -> Iterator[tuple[str, Figure]]:
         yield "regret", regret_figure(with_runs(results.curves, results.summary))
@@ -23,4 +23,4 @@ class RegretInRanges(Regret):
 class SimpleRegretInRanges(SimpleRegret):
     columns: ClassVar = {name: column for name, column in SimpleRegret.columns.items() if name != "best_rate"}
     shares: ClassVar = {}
-    default_horizon, baseline = CONTINUOUS_HORIZON, "random"
+    default_horizon, baseline = CONTINUOUS_HORIZON, "gp-ts"
