@@ -15,6 +15,7 @@ from causal_gym.tables.words import fold
 
 MAX_BLOCKS = 2000  # of all covariates together
 _FEW_NUMBERS, _ROWS_PER_STATE = 5, 3  # more numbers than the first are states only with the second's rows for each
+_NUMBERS_PER_WORD = 5  # decimals that outnumber a remark such as "< limit" so far are still measurements
 _REPEATED = 0.8  # of the rows, that share their number with another
 _TAILS = 3  # numbers that occur once, from which whole numbers are ages or the like, unless they count from 0 or 1
 
@@ -32,7 +33,9 @@ def is_measurement(column: Column) -> bool:
     if column.categorical:
         return False
     count, present = len(column.distinct_numbers), ~column.missing()
-    is_sparse = count > max(_FEW_NUMBERS, present.sum() / _ROWS_PER_STATE) and count == len(column.used(present))
+    words = len(column.used(present)) - count
+    is_numeric = not words or (not is_whole(column) and count >= _NUMBERS_PER_WORD * words)
+    is_sparse = count > max(_FEW_NUMBERS, present.sum() / _ROWS_PER_STATE) and is_numeric
     return bool(count > MAX_SEEN_STATES or is_sparse)
 
 

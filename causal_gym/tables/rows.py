@@ -26,6 +26,7 @@ class Rows(NamedTuple):
         paid: the reward, or NaN if it is still to come.
         weights: how many rows it stands for.
         covariates: each one's number, or the position of its category.
+        mediators: each one's number, or NaN.
         numbers: where the user sees it.
     """
 
@@ -34,6 +35,7 @@ class Rows(NamedTuple):
     paid: Floats
     weights: Floats
     covariates: Floats
+    mediators: Floats
     numbers: Any
 
     def take(self, rows: Bools | Ints) -> "Rows":
@@ -45,7 +47,9 @@ class Trial:
     """A numeric reward has no `pay`, and its states are placeholders.
 
     Attributes:
-        graph: without the variables that were hidden. `whole_graph` keeps the covariates among those.
+        graph: without the variables that were hidden. `whole_graph` keeps the covariates among those, and
+            `measured_graph` keeps the mediators too.
+        mediators: the hidden measurements that are causes of the reward, and are no covariates.
         domains: each variable's states. Those of one with a range are the numbers that the log shows.
         assumed: the variables whose states were taken from the log.
         pending: the rows that have no reward yet.
@@ -54,10 +58,12 @@ class Trial:
 
     graph: CausalGraph
     whole_graph: CausalGraph
+    measured_graph: CausalGraph
     domains: dict[str, tuple[State, ...]]
     assumed: tuple[str, ...]
     ranges: Mapping[str, tuple[float, float]]
     covariates: tuple[Covariate, ...]
+    mediators: tuple[str, ...]
     reward: str
     pay: Pay | None
     results: Rows

@@ -25,6 +25,7 @@ from causal_gym.tables.covariates import (
 from causal_gym.tables.experiments import OneOrMore, as_names, name_reward, read_domains, variable_named
 from causal_gym.tables.logs import Domains
 from causal_gym.tables.marks import NO_DOSE
+from causal_gym.tables.mediators import HIDDEN, read_mediators
 from causal_gym.tables.reader import TableSource, read_table
 from causal_gym.tables.regimes import DO, NO_DO, Regimes, check_no_variable_is, read_regimes
 from causal_gym.tables.rewards import Pay, Reward, RewardValues, reward_pay
@@ -79,7 +80,8 @@ def read_trial(
     layout: Layout,
     roles: Roles,
 ) -> Trial:
-    """A variable that the user does not mean to set is hidden if it is a measurement, and may then be a covariate.
+    """A variable that the user does not mean to set is hidden if it is a measurement, and may then be a covariate or
+    a mediator.
 
     That is so if it shows over 50 distinct numbers, or over 5 with under three rows for each, and its states are not
     declared. Binning it instead would break the graph's independences. If over 10% of the rows have a blank, a warning
@@ -92,6 +94,7 @@ def read_trial(
     _note_spare_columns(table, drawn.graph.variables, [do_column, *layout.counting, *as_names(layout.ignore)])
     regimes = regimes_of(table, drawn.graph, reward, layout)
 
+    place_of_note = len(table.notes)
     hidden, covariates = _hidden_and_covariates(table, drawn, reward, regimes, roles)
     whole_graph = drawn.graph.project_out(hidden) if hidden else drawn.graph
     unlisted = [each.name for each in covariates if each.is_hidden]
@@ -123,14 +126,19 @@ def read_trial(
     warnings += [*pay.warnings, *_lone_treatments(table.take(complete), regimes.take(complete), assumed)]
 
     kept = complete | is_pending
-    rows = _encoded(table.take(kept), regimes.take(kept), domains, covariates, reward, pay, layout, roles)
+    mediators = read_mediators(table.take(kept), drawn.graph, hidden, reward, complete[kept])
+    if unused := [name for name in hidden if name not in mediators]:
+        table.notes.insert(place_of_note, HIDDEN.format(_listed(unused)))
+    rows = _encoded(table.take(kept), regimes.take(kept), domains, covariates, mediators, reward, pay, layout, roles)
     return Trial(
         graph=graph,
         whole_graph=whole_graph,
+        measured_graph=drawn.graph.project_out(unused) if mediators else whole_graph,
         domains=domains,
         assumed=assumed,
         ranges=roles.ranges,
         covariates=covariates,
+        mediators=tuple(mediators),
         reward=reward,
         pay=None if is_numeric else pay._replace(states=domains[reward]),
         results=rows.take(~np.isnan(rows.paid) & (rows.weights > 0)),
@@ -154,7 +162,7 @@ def _check_counting(layout: Layout, graph: CausalGraph, reward: Reward) -> None:
 def _hidden_and_covariates(
     table: Table, drawn: DrawnGraph, reward: str, regimes: Regimes, roles: Roles
 ) -> tuple[list[str], tuple[Covariate, ...]]:
-    """The measurements that are of no use, and the covariates."""
+    """The measurements that are no covariates, and the covariates."""
     names, column = drawn.graph.variables, table.column_so_far
     meant = {*roles.ranges, *(roles.listed or ())}.union(*regimes.targets)
     kept = {reward, *meant, *roles.context, *drawn.states}
@@ -166,8 +174,7 @@ def _hidden_and_covariates(
         for name in earlier_causes(drawn.graph, reward, settable)
         if name in unset and name not in roles.context
     )
-    if hidden := [name for name in measured if name not in (each.name for each in covariates)]:
-        table.notes.append(f"hidden, for having too many distinct numbers to be states: {_listed(hidden)}")
+    hidden = [name for name in measured if name not in (each.name for each in covariates)]
     blocks = [each.name for each in covariates if each.is_block and each.name not in drawn.states]
     if numbered := [name for name in blocks if column(name).kind == "numbers" and not column(name).categorical]:
         table.notes.append(f"read as categories, since their numbers repeat: {_listed(numbered)}")
@@ -206,6 +213,7 @@ def _encoded(
     regimes: Regimes,
     domains: Domains,
     covariates: Sequence[Covariate],
+    mediators: Mapping[str, Floats],
     reward: str,
     pay: Pay,
     layout: Layout,
@@ -230,7 +238,8 @@ def _encoded(
     has_result, place = ~column(reward).missing(domains[reward]), names.index(reward)
     paid: Floats = np.take(pay.values, values[:, place]) if has_states else column(reward).numbers()
     weights = np.ones(len(table)) if layout.counts is None else read_counts(column(str(layout.counts)), has_result)
-    rows = Rows(regimes, values, np.where(has_result, paid, np.nan), weights, shown, np.asarray(table.rows))
+    measured = np.array(list(mediators.values())).reshape(len(mediators), len(table)).T
+    rows = Rows(regimes, values, np.where(has_result, paid, np.nan), weights, shown, measured, np.asarray(table.rows))
     if layout.out_of is not None:
         rows = _by_outcome(rows, *read_successes(column(reward), column(str(layout.out_of))), place)
     check_total(rows.weights, table.name)

@@ -56,8 +56,8 @@ def misfit_of(network: Network) -> Misfit:
     for equation, names, rows, misses in [*_of_arms(network, rng), *_of_equations(network, rng)]:
         inputs, regime = Inputs(names, rows.columns(names), network.factors), rows.regimes[rows.codes[0]]
         features, unit = _features(inputs.factors, inputs.points(rows.columns(names)), rng), equation.units.size
-        # A few equal rows, as a coin often gives, are no sign that the noise is small.
-        noises = _NOISES.clip(math.sqrt(equation.noise / regime.samples))
+        # A few equal rows, as a coin often gives, are no sign that the noise is far below the equation's.
+        noises = _NOISES.clip(math.sqrt(equation.noise / regime.samples) / 2)
         evidence, miss = _weighed(features, misses / unit, noises)
         words = (
             f"in {len(rows):,} rows of {set_label(regime.targets)}, the mean of {equation.term.name} is about "

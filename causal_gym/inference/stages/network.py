@@ -24,25 +24,23 @@ class _Fitting(NamedTuple):
     start: Floats | None
 
 
-class World:
-    """One function for each equation, and one sample of the noise."""
+class World(NamedTuple):
+    """One function for each equation, and one sample of the noise, of so many `draws`."""
 
-    def __init__(
-        self,
-        needs: Mapping[Targets, Sequence[Term]],
-        functions: Mapping[Term, Callable[[Floats], Floats]],
-        background: Mapping[str, Floats],
-    ) -> None:
-        self._needs, self._functions, self._background = needs, functions, background
+    needs: Mapping[Targets, Sequence[Term]]
+    functions: Mapping[Term, Callable[[Floats], Floats]]
+    background: Mapping[str, Floats]
+    draws: int
 
     def means(self, arm: Targets, settings: Floats) -> Floats:
-        """The reward variable's mean for each row of values of the arm's variables."""
-        values = {**self._background, **dict(zip(arm, settings.T[:, :, None]))}
-        values[ARM] = np.full((1, 1), float(list(self._needs).index(arm)))
-        unset = dict(self._background)  # what each variable would be if it were left alone
-        for term in self._needs[arm]:
+        """The reward variable's mean, for values by case and variable of the arm, or by case, draw and variable."""
+        by_variable = np.moveaxis(settings if settings.ndim == 3 else settings[:, None], -1, 0)
+        values = {**self.background, **dict(zip(arm, by_variable))}
+        values[ARM] = np.full((1, 1), float(list(self.needs).index(arm)))
+        unset = dict(self.background)  # what each variable would be if it were left alone
+        for term in self.needs[arm]:
             inputs = [(unset if name in term.district else values)[name] for name in term.inputs]
-            unset[term.name] = self._functions[term](_stacked(inputs))
+            unset[term.name] = self.functions[term](_stacked(inputs))
             values.setdefault(term.name, unset[term.name])
         return np.broadcast_to(values[term.name].mean(axis=1), len(settings))
 
@@ -114,7 +112,7 @@ class Network:
             functions[term] = self.equations[term].draw(rng, spread, None if is_mean else shares[term.name])
         known = self._background()
         chosen = known[np.resize(noise.permutation(len(known)), draws)] if len(known) else known
-        return World(self.needs, functions, dict(zip(self.terms.background, chosen.T[:, None])))
+        return World(self.needs, functions, dict(zip(self.terms.background, chosen.T[:, None])), draws)
 
     def saved(self) -> list[Any]:
         """What `restore` needs, beside the rows."""

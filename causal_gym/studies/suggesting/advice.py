@@ -16,9 +16,11 @@ from causal_gym.studies.suggesting.candidates import MAX_CANDIDATES, ruled_out
 from causal_gym.studies.suggesting.choice import analyse
 from causal_gym.studies.suggesting.effects import effects_table
 from causal_gym.studies.suggesting.learning import edges_table, edits, links_to_mend
+from causal_gym.studies.suggesting.mediators import mediators_of
 from causal_gym.studies.suggesting.oddities import looks_averaged, oddities
 from causal_gym.studies.suggesting.request import Request
 from causal_gym.studies.suggesting.verdict import Verdict, judge
+from causal_gym.tables.mediators import HIDDEN
 from causal_gym.tables.rows import Trial
 
 _SHOWN_CONTRADICTIONS, _SHOWN_EDITS = 3, 5
@@ -61,6 +63,7 @@ def advise(trial: Trial, request: Request) -> Suggestion:
         goal=request.goal,
         fit=analysis.fit,
         adjusted_for=analysis.adjusted_for(),
+        through=analysis.through,
         effects=effects,
         pending=int(trial.pending.weights.sum()),
         control=request.control,
@@ -172,6 +175,11 @@ def _notes(analysis: Analysis, chosen: Sequence[int]) -> Iterator[str]:
         yield "the graph is left out of the estimates and the advice, which rest on each candidate's own trials"
     if analysis.contradictions and (trial.pay is None or trial.ranges):
         yield "an edit of the graph is named only for discrete variables. To get one, group the numbers into states"
+    if trial.mediators and not analysis.through:
+        could_serve = analysis.fit == "cells" and mediators_of(trial, candidates.sets)
+        yield HIDDEN.format(", ".join(trial.mediators)) + (
+            ". --fit regression learns through them" if could_serve else ""
+        )
     yield from analysis.notes()
     is_wide = not trial.ranges and (candidates.size or candidates.offered) > 2 * trial.rows
     is_repeating = analysis.request.goal == "earn" and candidates.trials[list(chosen)].any()

@@ -45,6 +45,7 @@ class Analysis(ABC):
         estimates: those, or if the graph is not trusted, estimates from each candidate's own trials.
         contradictions: where the rows speak against the graph, nearest the reward first.
         links: the likely edges, if it has learnt them.
+        through: the numeric mediators that the estimates go by.
     """
 
     fit: ClassVar[str] = "cells"
@@ -55,6 +56,7 @@ class Analysis(ABC):
     trusts_graph: bool
     contradictions: list[Contradiction]
     links: Links | None = None
+    through: tuple[str, ...] = ()
 
     def __init__(self, trial: Trial, request: Request) -> None:
         self.trial, self.request = trial, request

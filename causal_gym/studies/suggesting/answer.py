@@ -45,6 +45,7 @@ class Suggestion:
             one's. A segment that cannot yet compare them adds nothing. It is None if those have half the rows.
         fit: `"cells"` if each candidate has a mean of its own, or `"regression"` if they share.
         adjusted_for: the covariates, such as blocks and baseline measurements.
+        through: the numeric mediators that the regression has learnt through.
         effects: a row for each main effect and each interaction of two factors: `effect` in words, its `factors`, the
             `levels` and the `base` that it compares, and `estimate`, `low` and `high`. A main effect is a difference,
             averaged evenly over the other factors' levels. An interaction is a difference of two differences.
@@ -94,6 +95,7 @@ class Suggestion:
     confounded: tuple[tuple[str, str], ...] = ()
     edits: tuple[str, ...] = ()
     _links: Links | None = field(default=None, repr=False)
+    through: tuple[str, ...] = ()
 
     @property
     def segment(self) -> str:

@@ -21,6 +21,7 @@ from causal_gym.studies.suggesting.analysis import Basis
 from causal_gym.studies.suggesting.by_blocks import confounding
 from causal_gym.studies.suggesting.by_fit import ByFit
 from causal_gym.studies.suggesting.candidates import MAX_CANDIDATES, Candidates, Menu, from_list, pose
+from causal_gym.studies.suggesting.mediators import Mediated, NotThroughMediatorsError, mediators_of
 from causal_gym.studies.suggesting.request import Request
 from causal_gym.studies.suggesting.runs import settings_of
 from causal_gym.studies.suggesting.space import Space
@@ -43,17 +44,33 @@ class ByRegression(ByFit):
         regimes = trial.results.regimes.targets
         self._space = space = Space(trial, menu.sets, menu.listed, [*regimes, *self._counted])
         self._process = by_graph = self._fitted(self._counted)
+        self._obstacle, mediators = "", mediators_of(trial, menu.sets)
+        mediated = self._mediated_fit(menu) if mediators else None
+        self._mediated = mediated if self.trusts_graph else None
+        self.through = mediators if self._mediated else ()
         if self._borrows_rows and not self.trusts_graph:
             self._process = self._fitted(regimes)
         is_large = bool(trial.ranges) or space.size > MAX_CANDIDATES
         self.candidates = self._shortlisted() if is_large else pose(trial, request)
-        shared = self._joint_of(by_graph)
-        self._settle(shared, shared if self._process is by_graph else self._joint_of(self._process))
+        shared = self._joint_of(by_graph, mediated)
+        is_same = self._process is by_graph and self._mediated is mediated
+        self._settle(shared, shared if is_same else self._joint_of(self._process, None))
+
+    def notes(self) -> Iterator[str]:
+        yield from super().notes()
+        if self.through:
+            yield (
+                f"learnt through {', '.join(self.through)}: the estimates hold if the graph shows every path to "
+                f"{self.trial.reward}, and these are measured with little error"
+            )
+        elif self._obstacle:
+            yield f"it does not learn through the measurements, since {self._obstacle}"
 
     def basis(self, epsilon: float) -> Basis:
         own, arms = super().basis(epsilon), self.candidates.experiments(self.trusts_graph)
         uses_graph = self._borrows_rows and self.trusts_graph
         cells = self._by_cells(self._counted) if uses_graph else self._own
+        uses_graph |= bool(self.through)
         cells_suffice = self._size <= len(arms) and self._has_won(self._contest(cells.joint, epsilon, arms))
         rests_on = (*(own.rests_on if uses_graph else ()), *(() if cells_suffice else ("regression",)))
         return own._replace(rests_on=rests_on)
@@ -73,6 +90,9 @@ class ByRegression(ByFit):
     def margin_contrasts(self, margins: Sequence[Intervention], weights: Floats) -> Estimates:
         points = self._space.margins(margins)
         joint = self._process.joint(points)
+        if self._mediated and len(self.candidates.sets) == 1:
+            is_set = np.isin(self._space.names, self.candidates.sets[0])
+            joint = self._mediated.joint(np.where(is_set, points, LEFT_ALONE), joint)
         return self._intervals(*joint.contrasts(weights, self.request.level, self._unknown(points)))
 
     def surface(self, best: int) -> Surface | None:
@@ -85,7 +105,9 @@ class ByRegression(ByFit):
         grids = {name: _grid(*self.trial.ranges[name], knees.get(name)) for name in self.trial.graph.ordered(chosen)}
         points = np.repeat(self._space.points([arm]), _DRAWN ** len(grids), axis=0)
         points[:, list(map(self._space.names.index, grids))] = list(itertools.product(*grids.values()))
-        means, errors = (each.reshape([_DRAWN] * len(grids)) for each in self._process.marginals(points))
+        means, errors = (
+            each.reshape([_DRAWN] * len(grids)) for each in (self._mediated or self._process).marginals(points)
+        )
         widths = errors * stdtrit(self.joint.freedom.min(), (1 + self.request.level) / 2)
         low, high = np.sort(self.units.in_own_units(np.array([means - widths, means + widths])), axis=0)
         held = FrozenDict({name: state for name, state in arm.items() if name not in grids})
@@ -99,12 +121,24 @@ class ByRegression(ByFit):
         points = self._space.from_settings(settings_of(self.trial, self.trial.results, counted))
         return Process(self._space.factors, points, self._runs, has_ranges=bool(self.trial.ranges))
 
-    def _joint_of(self, process: Process) -> Joint:
+    def _mediated_fit(self, menu: Menu) -> Mediated | None:
+        """It also tests the graph on the mediators."""
+        try:
+            mediated = Mediated(self.trial, self._space, menu.sets, self._runs.rewards)
+        except NotThroughMediatorsError as obstacle:
+            self._obstacle = str(obstacle)
+            return None
+        if found := mediated.contradictions():
+            self.contradictions, self.trusts_graph = [*found, *self.contradictions], False
+        return mediated
+
+    def _joint_of(self, process: Process, mediated: Mediated | None) -> Joint:
         points = self._space.points(self.candidates.problem.arms)
-        joint = process.joint(points)
+        joint = mediated.joint(points, process.joint(points)) if mediated else process.joint(points)
         if self.request.goal == "find" and self.request.repeats and not self.trial.ranges:
             joint.least_rows = self._least_rows(joint.means)
         is_known = (self.candidates.trials == 0) | (joint.rows > 0)  # or else its rows were counted for other arms
+        is_known = ~np.isnan(joint.means) if mediated else is_known
         joint = joint if is_known.all() else self._with_own(joint.only(is_known))
         return joint.only(self._unknown(points).sum(axis=1) == 0)
 
@@ -138,7 +172,7 @@ class ByRegression(ByFit):
         return super()._estimates_of(joint if self.trial.rows else replace(joint, means=joint.means * np.nan))
 
     def _shortlisted(self) -> Candidates:
-        trial, request, space, process = self.trial, self.request, self._space, self._process
+        trial, request, space, process = self.trial, self.request, self._space, self._mediated or self._process
         used = np.vstack([space.from_settings(settings_of(trial, rows)) for rows in (trial.results, trial.pending)])
         first, kinds = point_kinds(used)
         # Of too many tried arms, it keeps the pending ones and those with the best rows.

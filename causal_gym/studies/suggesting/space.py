@@ -31,7 +31,7 @@ class Space:
     ) -> None:
         self.names = trial.graph.ordered(itertools.chain(*sets, *others))
         self._trial, self._columns = trial, [list(trial.domains).index(name) for name in self.names]
-        self._values = {name: _values_of(trial.domains[name], name in trial.ranges) for name in self.names}
+        self._values = {name: values_of(trial.domains[name], name in trial.ranges) for name in self.names}
         self._is_set = np.array([[name in each for name in self.names] for each in sets])
         self._listed = None if listed is None else self.points(listed)
         self._levels = [self._offered(name, column) for column, name in enumerate(self.names)]
@@ -128,7 +128,7 @@ class Space:
         return np.asarray(points[np.unique([*_leading(means, errors, count // 2), *spread])])
 
     def _is_number(self, name: str, levels: Floats) -> bool:
-        return name in self._trial.ranges or (len(levels) > 2 and _are_numbers(self._trial.domains[name]))
+        return name in self._trial.ranges or (len(levels) > 2 and are_numbers(self._trial.domains[name]))
 
     def _least_dose(self, name: str) -> float | None:
         """The least value above 0 of a range whose ends and tried values span more than a power of ten."""
@@ -175,16 +175,16 @@ def _distinct(points: Floats) -> Floats:
     return points[np.sort(point_kinds(points)[0])]
 
 
-def _are_numbers(states: Sequence[State]) -> bool:
+def are_numbers(states: Sequence[State]) -> bool:
     numbers = list(map(number_of, states))
     return all(map(math.isfinite, numbers)) and len(set(numbers)) == len(numbers)
 
 
-def _values_of(states: Sequence[State], has_range: bool) -> Floats:
+def values_of(states: Sequence[State], has_range: bool) -> Floats:
     """What stands for each state in a point."""
     if has_range:
         return np.array(states, float)
-    return np.array(list(map(number_of, states)) if _are_numbers(states) else range(len(states)), float)
+    return np.array(list(map(number_of, states)) if are_numbers(states) else range(len(states)), float)
 
 
 def _round_values(low: float, high: float, least_dose: float | None) -> Floats:

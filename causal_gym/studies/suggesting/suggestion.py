@@ -213,6 +213,7 @@ def _by_segment(trial: Trial, request: Request, context: Sequence[str]) -> Sugge
         rows_to_go=rows,
         cost_to_go=cost,
         fit="regression" if any(each.fit == "regression" for each in segments) else "cells",
+        through=trial.measured_graph.ordered(name for each in segments for name in each.through),
         effects=segments[0].effects.iloc[:0],
         pending=int(trial.pending.weights.sum()),
         rests_on=tuple(sorted({ground for each in segments for ground in each.rests_on})) if stop else (),
