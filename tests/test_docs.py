@@ -67,6 +67,13 @@ def test_factorial_tutorial(tmp_path):
     assert max(doses(ranged)) > 0.6 and (tmp_path / "oats.png").exists() and (tmp_path / "doses.png").exists()
 
 
+@pytest.mark.slow
+def test_stages_tutorial(tmp_path):
+    output = run_page(ROOT / "docs" / "tutorial-stages.md", tmp_path)
+    assert "('S0', 'S1', 'S2', 'S3')" in output and "the data contradict the graph" in output
+    assert (tmp_path / "process.png").exists()
+
+
 def test_nhefs_example_finds_the_textbook_effect(tmp_path):
     """Hernán and Robins estimate a gain of about 3.4 kg."""
     best = run_example("nhefs_select.py", tmp_path).splitlines()[1]

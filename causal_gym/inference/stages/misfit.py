@@ -7,7 +7,7 @@ the check errs towards trust. How often a true graph is doubted is measured, not
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -52,21 +52,30 @@ class _Misses(NamedTuple):
 
 def misfit_of(network: Network) -> Misfit:
     """Always the same for the same rows."""
-    rng, found = np.random.default_rng(0), []
-    for equation, names, rows, misses in [*_of_arms(network, rng), *_of_equations(network, rng)]:
-        inputs, regime = Inputs(names, rows.columns(names), network.factors), rows.regimes[rows.codes[0]]
-        features, unit = _features(inputs.factors, inputs.points(rows.columns(names)), rng), equation.units.size
-        # A few equal rows, as a coin often gives, are no sign that the noise is far below the equation's.
-        noises = _NOISES.clip(math.sqrt(equation.noise / regime.samples) / 2)
+    rng = np.random.default_rng(0)
+    looks = [*_of_arms(network, rng), *_of_equations(network, rng)]
+    return _averaged([_averaged(list(_explained(each, network.factors, rng))) for each in looks] or [Misfit()])
+
+
+def _averaged(found: Sequence[Misfit]) -> Misfit:
+    return max(found)._replace(evidence=float(logsumexp([each.evidence for each in found]) - math.log(len(found))))
+
+
+def _explained(look: _Misses, factors: Mapping[str, Factor], rng: np.random.Generator) -> Iterator[Misfit]:
+    """By all the inputs together, and by each alone, since one missing edge shows far more clearly so."""
+    equation, all_names, rows, misses = look
+    regime, unit = rows.regimes[rows.codes[0]], equation.units.size
+    # A few equal rows, as a coin often gives, are no sign that the noise is far below the equation's.
+    noises = _NOISES.clip(math.sqrt(equation.noise / regime.samples) / 2)
+    for names in dict.fromkeys([all_names, *((name,) for name in all_names)]):
+        inputs = Inputs(names, rows.columns(names), factors)
+        features = _features(inputs.factors, inputs.points(rows.columns(names)), rng)
         evidence, miss = _weighed(features, misses / unit, noises)
         words = (
             f"in {len(rows):,} rows of {set_label(regime.targets)}, the mean of {equation.term.name} is about "
             f"{miss * unit:.2g} from what the graph gives"
         )
-        found.append(Misfit(evidence, words))
-    if not found:
-        return Misfit()
-    return max(found)._replace(evidence=float(logsumexp([each.evidence for each in found]) - math.log(len(found))))
+        yield Misfit(evidence, words + (f", depending on {names[0]}" if names != all_names and names[0] else ""))
 
 
 def _of_arms(network: Network, rng: np.random.Generator) -> Iterator[_Misses]:
