@@ -1,9 +1,10 @@
 """Imports run one way."""
 
 import ast
+import sys
 
 import networkx as nx
-from helpers import ROOT
+from helpers import ROOT, run_script
 
 from causal_gym.bench.kinds import KINDS
 
@@ -85,3 +86,14 @@ def test_no_modules_import_each_other_in_a_circle():
     imports = nx.DiGraph((name, other) for name, path in paths.items() for other in imported_modules(path, paths))
     assert imports.has_edge("causal_gym.bench", "causal_gym.bench.running.runner")
     assert [sorted(circle) for circle in nx.strongly_connected_components(imports) if len(circle) > 1] == []
+
+
+def test_suggest_imports_neither_the_plots_nor_the_learners(tmp_path):
+    program = """
+import sys, pandas as pd
+import causal_gym.cli.advice
+from causal_gym.studies import suggest
+suggest(pd.DataFrame({"x": list("ababab"), "y": [1.5, 2, 1, 3, 0, 4]}), "x -> y", "y", do="x")
+print([name for name in ("matplotlib", "sklearn", "scipy.stats", "casadi") if name in sys.modules])
+"""
+    assert run_script([sys.executable, "-c", program], tmp_path).strip() == "[]"

@@ -10,7 +10,7 @@ from causal_gym._terminal import print_table, show
 from causal_gym.cli.display import WIDTH, common_style, show_wrapped
 from causal_gym.models.discrete.problem import arm_label
 from causal_gym.studies import Suggestion
-from causal_gym.studies.suggesting.panels import WORTH_SHOWING, clearest
+from causal_gym.studies.suggesting.showing import WORTH_SHOWING, clearest
 
 _SHOWN = 20  # lines of a table that a regression fills, or that the user did not ask for
 

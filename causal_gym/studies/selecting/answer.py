@@ -8,7 +8,6 @@ import pandas as pd
 from causal_gym._common import FilePath
 from causal_gym._output import write_figure
 from causal_gym.graphs.designs import Design
-from causal_gym.studies.selecting.figure import selection_figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,4 +53,6 @@ class Selection:
         return vars(self) | {"designs": designs, "best": designs[0], "skipped": skipped, "warnings": [*self.warnings]}
 
     def plot(self, path: FilePath) -> None:
+        from causal_gym.studies.selecting.figure import selection_figure  # Matplotlib is slow to import
+
         write_figure(selection_figure(self.designs, self.level, self.warnings), path)

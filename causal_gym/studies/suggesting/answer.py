@@ -10,7 +10,6 @@ from causal_gym._common import FilePath
 from causal_gym._output import write_figure
 from causal_gym.inference.averaging.links import Links
 from causal_gym.models.discrete.problem import Intervention, State
-from causal_gym.studies.suggesting.figure import Below, Part, suggestion_figure
 from causal_gym.studies.suggesting.surface import Surface
 
 
@@ -120,6 +119,8 @@ class Suggestion:
         return {key: value for key, value in content.items() if key not in unused}
 
     def plot(self, path: FilePath) -> None:
+        from causal_gym.studies.suggesting.figure import Below, Part, suggestion_figure  # Matplotlib is slow to import
+
         parts = [
             Part(
                 f"{each.segment}: " if each.context else "",

@@ -12,7 +12,8 @@ from causal_gym.graphs.drawing import panel_inches
 from causal_gym.inference.averaging.links import Links
 from causal_gym.models.discrete.problem import Intervention, arm_label
 from causal_gym.studies.drawing import BEST, OPEN, OUT, SHOWN, draw_intervals, forest
-from causal_gym.studies.suggesting.panels import WORTH_SHOWING, clearest, draw_effects, draw_links, draw_surface
+from causal_gym.studies.suggesting.panels import draw_effects, draw_links, draw_surface
+from causal_gym.studies.suggesting.showing import WORTH_SHOWING, clearest
 from causal_gym.studies.suggesting.surface import Surface
 
 

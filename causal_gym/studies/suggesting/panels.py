@@ -11,17 +11,10 @@ from causal_gym.graphs.drawing import draw_graph
 from causal_gym.inference.averaging.links import Links
 from causal_gym.models.discrete.problem import Intervention
 from causal_gym.studies.drawing import BEST, OPEN, OUT, draw_intervals
+from causal_gym.studies.suggesting.showing import WORTH_SHOWING, clearest
 from causal_gym.studies.suggesting.surface import Surface
 
-_SHOWN_EFFECTS = 20
 _NEXT = "#d9480f"
-WORTH_SHOWING = 0.3  # under a third, since a link that is sure may run either way, or be a hidden cause
-
-
-def clearest(effects: pd.DataFrame, count: int = _SHOWN_EFFECTS) -> pd.DataFrame:
-    """The effects that are largest beside their intervals, in the table's order."""
-    sizes = effects["estimate"].abs() / (effects["high"] - effects["low"])
-    return effects.loc[sizes.sort_values(ascending=False, kind="stable").index[:count].sort_values()]
 
 
 def draw_effects(axes: Axes, effects: pd.DataFrame, label: str) -> None:
