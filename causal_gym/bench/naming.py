@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import os
+import re
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -87,3 +89,14 @@ def _plain(value: object) -> object:
         return value.__name__
     # An address would give the same object another label in each process.
     return type(value).__name__ if " at 0x" in str(value) else str(value)
+
+
+def short_labels(labels: Collection[str]) -> dict[str, str]:
+    """For headings: `CausalBandit-Task1-v0:arms=mis` is `Task1, arms=mis`. Labels that would then clash stay whole."""
+    short = {label: _short(label) for label in labels}
+    counts = Counter(short.values())
+    return {label: each if counts[each] == 1 else label for label, each in short.items()}
+
+
+def _short(label: str) -> str:
+    return re.sub(r":(?=\w+=)", ", ", re.sub(r"\b(?:Causal|Variance)Bandit-(\w+)-v0\b", r"\1", label))

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Baseline = Annotated[
     str | None, typer.Option(help="The agent that the aggregate divides by. Default: ts, or the first.")
 ]
+Figures = Annotated[bool, typer.Option(help="Draw the plots and graphs.")]
 FigureFormat = Annotated[str, typer.Option(help="png, pdf or svg.")]
 
 
@@ -58,6 +59,7 @@ def bench(
     ] = None,
     baseline: Baseline = None,
     figure_format: FigureFormat = "png",
+    figures: Figures = True,
 ) -> None:
     """Run agents on environments. With no arguments, the experiment of Wei et al. (NeurIPS 2023)."""
     from causal_gym.bench import run_benchmark
@@ -83,11 +85,12 @@ def bench(
             delta=delta,
             baseline=baseline,
             figure_format=figure_format,
+            figures=figures,
         )
     except KeyboardInterrupt:
         tell("Interrupted. Finished runs are stored: repeat the command to resume.")
         raise typer.Exit(130) from None
-    _show(results, baseline)
+    _show(results, baseline, figures)
 
 
 def _quiet_about_cancelled_jobs(failure: threading.ExceptHookArgs) -> None:
@@ -100,13 +103,19 @@ def report(
     folder: Annotated[Path, typer.Argument(help="A benchmark's folder, finished or not.")],
     baseline: Baseline = None,
     figure_format: FigureFormat = "png",
+    figures: Figures = True,
+    label: Annotated[
+        list[str] | None, typer.Option(metavar="OLD=NEW", help="Another name for an agent or environment. Repeatable.")
+    ] = None,
 ) -> None:
     """Rebuild a benchmark's tables, plots and HTML report from its stored runs."""
     from causal_gym.bench import load_results
+    from causal_gym.bench.reporting.labels import parse_labels, relabelled
 
     results = load_results(folder)
-    results.write(figure_format, baseline)
-    _show(results, baseline)
+    labels = parse_labels(label or (), results)
+    results.write(figure_format, baseline, figures, labels)
+    _show(relabelled(results, labels, baseline or results.score.baseline), None, figures)
 
 
 def _show_tables(results: "Results", baseline: str | None) -> None:
@@ -130,12 +139,12 @@ def _show_tables(results: "Results", baseline: str | None) -> None:
         print_table(aggregate.header, aggregate.rows)
 
 
-def _show(results: "Results", baseline: str | None) -> None:
+def _show(results: "Results", baseline: str | None, has_plots: bool) -> None:
     from causal_gym.bench.reporting.cells import last_line
 
     if len(results.summary):
         _show_tables(results, baseline)
-        show(f"\nTables, plots and report.html are in {results.folder}")
+        show(f"\nTables{', plots' * has_plots} and report.html are in {results.folder}")
     else:
         show("No run has finished.")
     if len(results.software) > 1:

@@ -11,7 +11,7 @@ from matplotlib.colors import to_hex
 from scipy import stats
 
 from causal_gym.agents import UCB
-from causal_gym.bench import run_benchmark
+from causal_gym.bench import load_results, run_benchmark
 from causal_gym.bench.scoring.comparison import bootstrap_interval, ratios_to_baseline
 from causal_gym.errors import UsageError
 
@@ -142,3 +142,41 @@ def test_bands_and_bars_are_students_for_each_agents_own_runs(tmp_path, no_outpu
         ends = [points[points[:, 0] == points[:, 0].max(), 1] for points in ends]
         if stem != "optimal_pulls":
             np.testing.assert_allclose([(end.min(), end.max()) for end in ends], expected)
+
+
+def test_curves_differ_without_colour_and_titles_are_short(results):
+    axes = dict(results.figures())["regret"].axes
+    assert [each.get_title() for each in axes] == ["Task1", "Task2"]
+    assert len({line.get_marker() for line in axes[0].lines}) == len(axes[0].lines) == 3
+    assert [line.is_dashed() for line in axes[0].lines] == [False, True, True]
+
+
+def test_many_environments_share_one_curve(tmp_path):
+    envs = [f"CausalBandit-Random-v0:variables=3:instance={instance}" for instance in range(13)]
+    found = run_benchmark(envs, ["ts", "ucb"], runs=3, horizon=20, jobs=1, bounds=False, figures=False, out=tmp_path)
+    assert not list(tmp_path.glob("*.png")) and "<img" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+    (axes,) = next(found.figures())[1].axes
+    by_env = found.runs.query("agent == 'ts'").groupby("env")["regret"]
+    assert axes.get_title() == "the mean of 13 environments"
+    assert axes.lines[0].get_ydata()[-1] == pytest.approx(by_env.mean().mean())
+    top = max(y for x, y in axes.collections[0].get_paths()[0].vertices if x == 20)
+    error = np.sqrt((by_env.sem() ** 2).sum()) / 13
+    assert top - by_env.mean().mean() == pytest.approx(stats.t.ppf(0.975, 38) * error)
+
+
+def test_labels_can_be_changed_afterwards(tmp_path):
+    agents = ["ucb", "ts", "scm-hedge:margin=2"]
+    run_benchmark(ENVS, agents, runs=2, horizon=10, jobs=1, bounds=False, figures=False, out=tmp_path)
+    labels = ["--label", "ts=Thompson", "--label", "scm-hedge:margin=2=Ours (m=2)", "--label", f"{ENVS[0]}=Chain"]
+    assert "over that of Thompson" in cli("report", tmp_path, "--no-figures", *labels).stdout
+    assert list(pd.read_csv(tmp_path / "summary.csv")["agent"][:3]) == ["ucb", "Thompson", "Ours (m=2)"]
+    assert "Chain & Task2" in (tmp_path / "summary.tex").read_text(encoding="utf-8")
+    stored = load_results(tmp_path)
+    assert list(stored.summary["agent"][:3]) == agents
+    for wrong, complaint in (
+        ({"tss": "T"}, "did you mean 'ts'"),
+        ({"ts": "ucb"}, "two things"),
+        ({"ts": " "}, "empty"),
+    ):
+        with pytest.raises(UsageError, match=complaint):
+            stored.write(labels=wrong)

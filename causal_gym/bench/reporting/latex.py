@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from causal_gym.bench.naming import short_labels
 from causal_gym.bench.scoring.base import Score
 
 # \begin{document} makes \@nodocument mean \relax, which tells the two uses apart.
@@ -37,9 +38,11 @@ def summary_table(summary: pd.DataFrame, aggregate: pd.DataFrame, score: Score, 
         mean, error = row[f"{score.measure}_mean"], row[f"{score.measure}_se"]
         text = _number(mean, style) + ("" if math.isnan(error) else rf" \pm {_number(error, style)}")
         cells.loc[row["env"], row["agent"]] = rf"$\mathbf{{{text}}}$" if row["difference"] == 0 else f"${text}$"
+    cells = cells.rename(index=short_labels(cells.index))
     if len(aggregate):
         ratios = {row["agent"]: _ratio(row) for row in aggregate.to_dict("records")}
-        cells.loc[f"geometric mean over {aggregate['baseline'].iloc[0]}"] = [ratios.get(a, "") for a in cells.columns]
+        cells.loc["overall ratio"] = [ratios.get(agent, "") for agent in cells.columns]
+        footnotes = [*footnotes, f"overall ratio: geometric mean over {aggregate['baseline'].iloc[0]} (95% interval)"]
     if len(cells.columns) >= len(cells):
         cells = cells.T
     lines = [" & ".join([escaped(str(name)), *row]) + r" \\" for name, row in cells.iterrows()]

@@ -17,7 +17,7 @@ from causal_gym.bench.result_tables import NO_GRAPH, ResultTables
 from causal_gym.bench.scoring import learning
 from causal_gym.bench.scoring.base import Column, Facts, Score
 from causal_gym.bench.scoring.comparison import bootstrap_interval
-from causal_gym.bench.scoring.plots import MAX_PANELS
+from causal_gym.bench.scoring.plots import MAX_UNPOOLED
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.drawing import graph_figure
 
@@ -25,7 +25,9 @@ _MAX_DRAWN_VARIABLES = 100
 _MAX_CRASHES = 50
 
 
-def report_page(results: ResultTables, score: Score, aggregate: pd.DataFrame, plots: Mapping[str, bytes]) -> str:
+def report_page(
+    results: ResultTables, score: Score, aggregate: pd.DataFrame, plots: Mapping[str, bytes], draws_graphs: bool
+) -> str:
     """`plots` holds each figure as a PNG, by its caption."""
     settings = results.settings
     horizon = f"{score.horizon_words.format(settings['horizon'])} a run, " if settings["horizon"] else ""
@@ -42,7 +44,7 @@ def report_page(results: ResultTables, score: Score, aggregate: pd.DataFrame, pl
             env: _leaderboard(runs, results.summary, score) for env, runs in results.runs.groupby("env", sort=False)
         },
         plots=[(caption, base64.b64encode(png).decode()) for caption, png in plots.items()],
-        graphs=[_graph(env) for env in settings["envs"][:MAX_PANELS]],
+        graphs=[_graph(env, draws_graphs and len(settings["envs"]) <= MAX_UNPOOLED) for env in settings["envs"]],
         software=[", ".join(map(" ".join, versions.items())) for versions in results.software],
     )
     return page
@@ -75,10 +77,10 @@ def _leaderboard(runs: pd.DataFrame, summary: pd.DataFrame, score: Score) -> tup
     return [*header, *score.shares.values(), *(column.title for column in graded.values()), "seconds a run"], rows
 
 
-def _graph(env: Facts) -> tuple[str, str, str]:
-    """The label, the graph's text, and its picture unless it is too large."""
+def _graph(env: Facts, is_drawn: bool) -> tuple[str, str, str]:
+    """The label, the graph's text, and its picture if it `is_drawn` and is not too large."""
     graph, picture = CausalGraph(*env["graph"]), io.BytesIO()
-    if len(graph.variables) <= _MAX_DRAWN_VARIABLES:
+    if is_drawn and len(graph.variables) <= _MAX_DRAWN_VARIABLES:
         with rendering():
             graph_figure(graph, env["reward"]).savefig(picture, format="png", dpi=85)
     caption = env["label"] + ", whose graph agents are not told" * (env.get("given_graph") == NO_GRAPH)

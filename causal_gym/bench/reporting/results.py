@@ -17,6 +17,7 @@ from causal_gym.bench.kinds import KINDS
 from causal_gym.bench.naming import Naming, spelled
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.reporting.cells import last_line
+from causal_gym.bench.reporting.labels import relabelled
 from causal_gym.bench.reporting.latex import summary_table
 from causal_gym.bench.reporting.marking import footnotes, given_graphs, marked_results, marked_table
 from causal_gym.bench.reporting.report import notes_on, report_page
@@ -112,7 +113,8 @@ class Results(ResultTables):
             raise UsageError(unknown("baseline", baseline, agents))
         if len(agents) < 2 or self.summary["env"].nunique() < 2:
             return pd.DataFrame(columns=RATIO_COLUMNS)
-        default = self.score.baseline if self.score.baseline in agents else agents[0]
+        usual = self.settings.get("baseline", self.score.baseline)
+        default = usual if usual in agents else agents[0]
         return ratios_to_baseline(self.runs, self.score.measure, str(baseline or default))
 
     def figures(self) -> Iterator[tuple[str, Figure]]:
@@ -122,9 +124,23 @@ class Results(ResultTables):
                 figure.legends[0].set_title("\n".join(notes))
             yield stem, figure
 
-    def write(self, figure_format: str = "png", baseline: str | None = None) -> None:
-        """Write the tables, the plots and `report.html` into the folder. Plots there in other formats are renewed."""
+    def write(
+        self,
+        figure_format: str = "png",
+        baseline: str | None = None,
+        figures: bool = True,
+        labels: Mapping[str, str] | None = None,
+    ) -> None:
+        """Write the tables, the plots and `report.html` into the folder. Plots there in other formats are renewed.
+
+        Args:
+            figures: if false, it draws nothing, and leaves any plots there as they are.
+            labels: what to call agents and environments in these files, by their stored labels. The store keeps those.
+        """
         check_figure_format(figure_format)
+        if labels:
+            self.aggregate(baseline)  # refuses an unknown one
+            return relabelled(self, labels, baseline or self.score.baseline).write(figure_format, None, figures)
         aggregate = self.aggregate(baseline)
         tables = {"summary": self.summary, "runs": self.runs, "curves": self.curves, "pulls": self.pulls}
         for name, table in (tables | {"aggregate": aggregate, "failures": self.failures}).items():
@@ -138,11 +154,14 @@ class Results(ResultTables):
         for note in notes_on(self, self.score):
             tell(f"note: {note}")
         captions = self.score.captions | {stem: f"The sweep over {column}" for stem, column in self._sweeps().items()}
-        plots = {captions[stem]: self._write_figure(stem, figure, figure_format) for stem, figure in self.figures()}
+        drawn = self.figures() if figures else ()
+        plots = {captions[stem]: self._write_figure(stem, figure, figure_format) for stem, figure in drawn}
+        if not figures and any((self.folder / f"{stem}{end}").exists() for stem in captions for end in PICTURE_TYPES):
+            tell("note: the plots in the folder are from before, and were not renewed")
         marked, aggregate = marked_results(self), marked_table(aggregate, self)
         pages = {
             "summary.tex": summary_table(marked.summary, aggregate, self.score, footnotes(self)),
-            "report.html": report_page(marked, self.score, aggregate, plots),
+            "report.html": report_page(marked, self.score, aggregate, plots, draws_graphs=figures),
         }
         for name, text in pages.items():
             with replacing(self.folder / name) as scratch:

@@ -18,7 +18,7 @@ _MAX_TICKS = 12
 
 
 def sweep_figure(summary: pd.DataFrame, namings: Mapping[str, Naming], side: str, key: str, score: Score) -> Figure:
-    """`namings` are those of the swept `side`, by label. What was not given the setting is a level, dashed line."""
+    """`namings` are those of the swept `side`, by label. What was not given the setting is a level line."""
     given = {label: naming.settings[key] for label, naming in namings.items() if key in naming.settings}
     names = {label: namings[label].label(without=key) for label in given}
     values = list({spelled(value): value for value in given.values()}.values())
@@ -39,10 +39,10 @@ def sweep_figure(summary: pd.DataFrame, namings: Mapping[str, Naming], side: str
     for axes, _, lines in panels(figure, table, styles):
         for style, own in lines:
             for level in own[own["place"].isna()][mean]:
-                axes.axhline(level, color=style["color"], label=style["label"], linestyle="--", linewidth=1.2)
+                axes.axhline(level, linewidth=1.2, **style)
             if len(swept := own.dropna(subset="place").sort_values("place")):
                 widths = half_width(swept[error], swept["runs"]).fillna(0)
-                axes.errorbar(swept["place"], swept[mean], widths, marker="o", markersize=4, capsize=2, **style)
+                axes.errorbar(swept["place"], swept[mean], widths, capsize=2, **style)
         if is_numeric and min(values) > 0 and max(values) >= _LOG_AXIS_RATIO * min(values):
             axes.set_xscale("log")
         if len(values) <= _MAX_TICKS or not is_numeric:

@@ -53,6 +53,7 @@ def run_benchmark(
     figure_format: str = "png",
     score: str | None = None,
     delta: float | None = None,
+    figures: bool = True,
 ) -> Results:
     """Run every agent on every environment. With no arguments, the experiment of Wei et al. (2023).
 
@@ -83,6 +84,7 @@ def run_benchmark(
         figure_format: `"png"`, `"pdf"` or `"svg"`.
         score: `"regret"`, `"simple-regret"` or `"best-arm"`. By default the folder's, or else the first.
         delta: the chance of a wrong answer that agents are allowed. By default 0.05 under `best-arm`.
+        figures: if false, it writes only the tables and the report's text.
 
     Returns:
         Everything that the folder holds. Runs that crashed are in its `failures`.
@@ -122,7 +124,7 @@ def run_benchmark(
                 _add_references(plan, store)
     with working("Writing the tables, plots and report", shown=progress):
         results = load_results(folder)
-        results.write(figure_format, baseline)
+        results.write(figure_format, baseline, figures)
     return results
 
 

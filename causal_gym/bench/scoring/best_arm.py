@@ -18,7 +18,7 @@ from causal_gym.bench.scoring.budget import BudgetScore, Spending
 from causal_gym.bench.scoring.diagnostics import checked_flag, with_diagnostics
 from causal_gym.bench.scoring.distrust import distrust_summary
 from causal_gym.bench.scoring.learning import graph_scores
-from causal_gym.bench.scoring.plots import panels
+from causal_gym.bench.scoring.plots import draw_curve, panels, pooled_envs
 
 CAP = 100_000
 _WIDE = 30  # costs that differ by more than this factor are drawn on a log scale
@@ -79,9 +79,7 @@ class BestArm(BudgetScore):
             "epsilon": runs["epsilon"].iloc[0],
             "delta": runs["delta"].iloc[0],
         }
-        by_cost = runs.groupby("cost")[["certified", "wrong"]].sum().cumsum() / len(runs)
-        curves = {"cost": by_cost.index, **{f"{name}_share": np.array(by_cost[name]) for name in by_cost}}
-        return Tables(summary | distrust_summary(runs), runs, curves)
+        return Tables(summary | distrust_summary(runs), runs, _shares_by_cost(runs))
 
     def notes(self, summary: pd.DataFrame) -> list[str]:
         from scipy.special import bdtrc  # slow to import
@@ -104,14 +102,14 @@ class BestArm(BudgetScore):
 
     def figures(self, results: ResultTables) -> Iterator[tuple[str, Figure]]:
         figure = Figure(layout="constrained")
-        for axes, _, lines in panels(figure, results.curves):
+        for axes, _, lines in panels(figure, _curves_to_draw(results)):
             paid = pd.concat([curve["cost"] for _, curve in lines])
             is_wide = paid.max() > _WIDE * paid.min() > 0
             ends = (paid.min() / 1.3, paid.max() * 1.3) if is_wide else (0, max(paid.max(), 1) * 1.05)
             for style, curve in lines:
                 costs = [ends[0], *curve["cost"], ends[1]]
                 certified, wrong = (np.r_[0, curve[name], curve[name].iloc[-1]] for name in _SHARES)
-                axes.step(costs, certified, where="post", **style)
+                draw_curve(axes, costs, certified, style, drawstyle="steps-post")
                 axes.fill_between(costs, wrong, step="post", color=style["color"], alpha=0.25, linewidth=0)
             axes.set(xscale="log" if is_wide else "linear", xlim=ends, ylim=(-0.02, 1.02))
             axes.set(xlabel="cost paid", ylabel="share certified (shaded: wrongly)")
@@ -119,6 +117,20 @@ class BestArm(BudgetScore):
 
     def heading(self, settings: Mapping[str, Any]) -> str:
         return f", cost to certify with epsilon {settings['epsilon']:g} and delta {settings['delta']:g}"
+
+
+def _shares_by_cost(runs: pd.DataFrame) -> dict[str, Any]:
+    by_cost = runs.groupby("cost")[["certified", "wrong"]].sum().cumsum() / len(runs)
+    return {"cost": by_cost.index, **{f"{name}_share": np.array(by_cost[name]) for name in by_cost}}
+
+
+def _curves_to_draw(results: ResultTables) -> pd.DataFrame:
+    """For many environments, the shares are of all their runs together."""
+    shared, title = pooled_envs(results.summary)
+    if not shared:
+        return results.curves
+    by_agent = results.runs[results.runs["env"].isin(shared)].groupby("agent", sort=False)
+    return pd.concat(pd.DataFrame({"env": title, "agent": agent} | _shares_by_cost(runs)) for agent, runs in by_agent)
 
 
 def _is_certified(agent: Any) -> bool:

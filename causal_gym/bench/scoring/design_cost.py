@@ -127,7 +127,7 @@ def cost_figure(runs: pd.DataFrame, envs: Sequence[Facts]) -> Figure:
         for position, (style, own) in enumerate(lines):
             low, middle, high = (own.groupby("designs")["cost"].quantile(q) for q in (0.1, 0.5, 0.9))
             across = middle.index * (1 + 0.015 * (position - (len(lines) - 1) / 2))
-            axes.plot(across, middle, marker="o", **style)
+            axes.plot(across, middle, **style)
             axes.vlines(across, low, high, color=style["color"], alpha=0.6)
         axes.set_yscale("log" if (runs["cost"] > 0).all() else "linear")
         axes.set(xscale="log", xlabel="designs", ylabel="cost paid: median, 10% to 90%")
@@ -145,7 +145,7 @@ def interval_figure(curves: pd.DataFrame) -> Figure:
     figure = Figure(layout="constrained")
     for axes, _, lines in panels(figure, table.sort_values("true_rank", kind="stable")):
         for style, own in lines:
-            axes.plot(own["cost"], own["estimate"], marker=".", markersize=3, **style)
+            axes.plot(own["cost"], own["estimate"], markevery=0.1, **style)
             axes.fill_between(own["cost"], own["lower"], own["upper"], color=style["color"], alpha=0.15, linewidth=0)
             axes.axhline(own["truth"].iloc[0], color=style["color"], linestyle=":", linewidth=1)
         axes.set(xlabel="cost paid in the first run", ylabel="cost times variance (dotted: truth)")

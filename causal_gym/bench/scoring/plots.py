@@ -1,4 +1,4 @@
-"""What the scores' plots share: a panel per environment, and a colour per agent."""
+"""What the scores' plots share: a panel per environment, and for each agent a line that can be told apart in grey."""
 
 import math
 import textwrap
@@ -10,9 +10,14 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from causal_gym.bench.naming import short_labels
 from causal_gym.bench.scoring.comparison import half_width
 
 MAX_PANELS = 48
+MAX_UNPOOLED = 12  # environments
+_DASHES = ("-", (0, (5, 2)), (0, (1, 1.2)), (0, (6, 1.5, 1, 1.5)), (0, (3, 1, 1, 1, 1, 1)))
+_MARKERS = "os^DvXP"  # seven, beside five dashes, so that 35 agents all differ without colour
+_MARKS = 5  # along a diagonal of the panel
 
 Style = dict[str, Any]
 
@@ -28,9 +33,12 @@ def panels(
     columns = 2 if len(envs) == 4 else min(len(envs), 3 if len(envs) < 10 else 4)
     rows = math.ceil(len(envs) / columns)
     figure.set_size_inches(max(4.2 * columns, 6.4), 3.4 * rows + 0.6)
+    titles = short_labels(envs)
     for position, env in enumerate(envs, 1):
         axes = figure.add_subplot(rows, columns, position)
-        axes.set_title(textwrap.fill(env, 44, max_lines=4), fontsize=10, parse_math=False)
+        axes.set_title(
+            textwrap.fill(titles[env], 44, max_lines=4, break_on_hyphens=False), fontsize=10, parse_math=False
+        )
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
         by_agent = table[table["env"] == env].groupby("agent", sort=False)
@@ -38,14 +46,36 @@ def panels(
     add_legend(figure)
 
 
-def with_runs(curves: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
-    return curves.merge(summary[["env", "agent", "runs"]], how="left")
+def with_runs(curves: pd.DataFrame, summary: pd.DataFrame, across: str = "round") -> pd.DataFrame:
+    """For many environments, each agent gets one curve: its mean over those on which every agent has runs."""
+    curves = curves.merge(summary[["env", "agent", "runs"]], how="left")
+    shared, title = pooled_envs(summary)
+    if not shared:
+        return curves
+    curves, errors = curves[curves["env"].isin(shared)], [name for name in curves if name.endswith("_se")]
+    pooled = curves.drop(columns="env").assign(**(curves[errors] ** 2)).groupby(["agent", across], sort=False).mean()
+    pooled[errors] = (pooled[errors] / len(shared)) ** 0.5
+    return pooled.assign(env=title, runs=pooled["runs"] * len(shared)).reset_index()
+
+
+def pooled_envs(summary: pd.DataFrame) -> tuple[list[str], str]:
+    """Those that share one panel, if any do, and its title."""
+    agents = summary.groupby("env")["agent"].nunique()
+    shared = list(agents.index[agents == summary["agent"].nunique()]) if len(agents) > MAX_UNPOOLED else []
+    part = f" of the {len(agents):,}" * (len(shared) < len(agents))
+    return shared, f"the mean of {len(shared):,}{part} environments"
+
+
+def draw_curve(axes: Axes, across: Any, values: Any, style: Style, **settings: Any) -> None:
+    """With a few markers, which each agent has at places of its own."""
+    start = (_MARKERS.index(style["marker"]) + 1) / (len(_MARKERS) + 1)
+    axes.plot(across, values, markevery=(start / _MARKS, 1 / _MARKS), **style, **settings)
 
 
 def draw_band(axes: Axes, curve: pd.DataFrame, across: str, measure: str, style: Style) -> None:
     """A mean, with its pointwise 95% band. The curve comes from `with_runs`."""
     mean, width = curve[f"{measure}_mean"], half_width(curve[f"{measure}_se"], curve["runs"])
-    axes.plot(curve[across], mean, **style)
+    draw_curve(axes, curve[across], mean, style)
     axes.fill_between(curve[across], mean - width, mean + width, color=style["color"], alpha=0.2, linewidth=0)
 
 
@@ -54,7 +84,9 @@ def agent_styles(table: pd.DataFrame) -> dict[str, Style]:
         agent: {
             "label": f" {agent}",
             "color": colormaps["tab10"](i % 10),
-            "linestyle": ("-", "--", ":")[i // 10 % 3],
+            "linestyle": _DASHES[i % len(_DASHES)],
+            "marker": _MARKERS[i % len(_MARKERS)],
+            "markersize": 4.5,
         }
         for i, agent in enumerate(table["agent"].unique())
     }
@@ -62,8 +94,10 @@ def agent_styles(table: pd.DataFrame) -> dict[str, Style]:
 
 def add_legend(figure: Figure) -> None:
     lines = {label: line for axes in figure.axes for line, label in zip(*axes.get_legend_handles_labels())}
-    across = max(1, int(figure.get_figwidth() / (0.75 + 0.08 * max(map(len, lines)))))
+    across = max(1, int(figure.get_figwidth() / (0.95 + 0.08 * max(map(len, lines)))))
     figure.set_figheight(figure.get_figheight() + 0.2 * (math.ceil(len(lines) / across) - 1))
-    legend = figure.legend(lines.values(), lines.keys(), loc="outside lower center", ncols=across, frameon=False)
+    legend = figure.legend(
+        lines.values(), lines.keys(), loc="outside lower center", ncols=across, frameon=False, handlelength=3.2
+    )
     for text in legend.get_texts():
         text.set_parse_math(False)

@@ -21,7 +21,7 @@ from causal_gym.bench.scoring.base import Column, Env, Facts, Rules, Score, Tabl
 from causal_gym.bench.scoring.diagnostics import with_diagnostics
 from causal_gym.bench.scoring.distrust import distrust_notes, distrust_summary
 from causal_gym.bench.scoring.learning import graph_scores
-from causal_gym.bench.scoring.plots import draw_band, panels, with_runs
+from causal_gym.bench.scoring.plots import draw_band, draw_curve, panels, with_runs
 from causal_gym.bench.scoring.turns import actions_of, actor
 from causal_gym.envs_registry import HORIZON
 
@@ -132,7 +132,7 @@ class Regret(Score):
         curves = with_runs(results.curves, results.summary)
         yield "regret", regret_figure(curves)
         yield "regret_log_time", regret_figure(curves, results.bounds)
-        yield "optimal_pulls", optimal_figure(results.curves)
+        yield "optimal_pulls", optimal_figure(curves)
 
     def heading(self, settings: Mapping[str, Any]) -> str:
         return f", regret after {settings['horizon']:,} rounds"
@@ -164,7 +164,7 @@ def optimal_figure(curves: pd.DataFrame) -> Figure:
     figure = Figure(layout="constrained")
     for axes, _, lines in panels(figure, curves):
         for style, curve in lines:
-            axes.plot(curve["round"], curve["optimal_share"], **style)
+            draw_curve(axes, curve["round"], curve["optimal_share"], style)
         axes.set(xlabel="round", ylabel="share of pulls so far on a best arm", ylim=(0, 1.02))
     return figure
 
