@@ -19,9 +19,8 @@ def with_error(values, digits=1):
     return f"{np.mean(values):.{digits}f} ± {np.std(values, ddof=1) / len(values) ** 0.5:.{digits}f}"
 
 
-def played(name, settings, agent_class, seed):
+def played(env, agent_class, seed):
     """Regret after 100 rounds, the regret of what it then recommends, a round's seconds, and whether it warned."""
-    env = task(name, **settings).unwrapped
     started, agent = time.process_time(), agent_class(env.problem, seed=seed)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -33,29 +32,25 @@ def played(name, settings, agent_class, seed):
 
 
 def runs(name, settings, agent_class, count=RUNS):
-    jobs = (joblib.delayed(played)(name, settings, agent_class, seed) for seed in range(count))
+    env = task(name, **settings).unwrapped
+    jobs = (joblib.delayed(played)(env, agent_class, seed) for seed in range(count))
     return np.array(joblib.Parallel(-1)(jobs)).T
 
 
 def tasks():
-    """Single draws."""
+    """Single draws. `cbo` is built on observations, so it plays only where it has some, and on its own tasks."""
     for observations in (100, 0):
-        found = {
-            label: [runs(name, {"observations": observations}, each) for each in (SCMGP, GPTS, CBO)]
-            for label, name in TASKS.items()
-        }
-        heading, shares = (
-            f"{observations} observations",
-            [ours[0].mean() / own[0].mean() for ours, own, _ in found.values()],
-        )
-        rows = [
-            [label, *(with_error(each[0]) for each in by_agent), f"{share:.2f}", f"{by_agent[0][3].mean():.0%}"]
-            for (label, by_agent), share in zip(found.items(), shares)
-        ]
-        table([f"regret, {heading}", "scm-gp", "gp-ts", "cbo", "scm-gp over gp-ts", "ever doubts"], rows)
-        print(f"geometric mean: {np.exp(np.log(shares).mean()):.2f}\n")
-        rows = [[label, *(with_error(each[1], 3) for each in by_agent)] for label, by_agent in found.items()]
-        table([f"simple regret, {heading}", "scm-gp", "gp-ts", "cbo"], rows)
+        regrets, simple, shares = [], [], []
+        for label, name in TASKS.items():
+            classes = (SCMGP, GPTS, CBO) if observations and label == name else (SCMGP, GPTS)
+            found = [runs(name, {"observations": observations}, each) for each in classes]
+            shares.append(found[0][0].mean() / found[1][0].mean())
+            doubts = f"{found[0][3].mean():.0%}"
+            regrets.append([label, f"{shares[-1]:.2f}", doubts, *(with_error(each[0]) for each in found)])
+            simple.append([label, *(with_error(each[1], 3) for each in found)])
+        table([f"regret, {observations} observations", "ratio", "scm-gp warns", "scm-gp", "gp-ts", "cbo"], regrets)
+        print(f"the ratios' geometric mean: {np.exp(np.log(shares).mean()):.2f}\n")
+        table([f"simple regret, {observations} observations", "scm-gp", "gp-ts", "cbo"], simple)
 
 
 def averages():

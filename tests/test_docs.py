@@ -33,11 +33,13 @@ def test_python_blocks(page, tmp_path):
     assert run_page(page, tmp_path).strip()
 
 
+@pytest.mark.slow
 def test_model_tutorial(tmp_path):
     assert re.search(r"do\(reminder=text\) +0\.\d+ +best", run_page(ROOT / "docs" / "tutorial-model.md", tmp_path))
     assert (tmp_path / "clinic-results" / "regret.png").exists() and (tmp_path / "clinic.png").exists()
 
 
+@pytest.mark.slow
 def test_experiment_tutorial(tmp_path):
     """It starts evenly, goes on while it is unsure, favours the good sprays, and stops as the page says."""
     page = ROOT / "docs" / "tutorial-experiment.md"

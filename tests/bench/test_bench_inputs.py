@@ -183,6 +183,7 @@ def test_a_broken_contract_is_named(tmp_path, env, cause):
         measured(tmp_path, env, "ts")
 
 
+@pytest.mark.slow
 def test_drifting_example(tmp_path):
     lines = [line.split() for line in run_example("drifting_model.py", tmp_path).splitlines()]
     regrets = {int(line[1]): float(line[3]) for line in lines if line[2:3] == ["ts"]}

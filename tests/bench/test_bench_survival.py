@@ -181,6 +181,7 @@ def test_resumes_after_a_full_disk(project, undisturbed):
     assert regrets(project) == undisturbed
 
 
+@pytest.mark.slow
 def test_a_crash_is_reported_with_its_seed_and_can_be_mended(project, undisturbed):
     done = cli(*arguments("mine.Raises,ucb", "--jobs", "1"), cwd=project)
     results = load_results(project / "out")

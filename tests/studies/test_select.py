@@ -175,6 +175,7 @@ def test_a_stray_category_is_pointed_out():
     assert "row 5, column home town: the category 'bern.' is rare" in run(changed("home town", "Bern.")).warnings[0]
 
 
+@pytest.mark.slow
 def test_command_line(tmp_path):
     pilot().to_csv(tmp_path / "pilot.csv", index=False)
     (tmp_path / "graph.txt").write_text(GRAPH)
