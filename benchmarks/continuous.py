@@ -109,7 +109,8 @@ class BlackBox:
 def networks():
     def rows():
         for name in ("dropwave", "alpine2", "ackley", "rosenbrock"):
-            found = [runs("FunctionNetwork", {"name": name}, each, 10) for each in (SCMGP, BlackBox, GPTS)]
+            counts = {SCMGP: 10, BlackBox: 6, GPTS: 10}
+            found = [runs("FunctionNetwork", {"name": name}, *each) for each in counts.items()]
             regrets, simple = ([with_error(each[row], digits) for each in found] for row, digits in ((0, 0), (1, 2)))
             yield [name, *simple, *regrets[:2], f"{found[0][2].mean() / found[1][2].mean():.2f}"]
 

@@ -94,8 +94,8 @@ def ablation():
         "the prior on wiggles of designed experiments": ({}, designs),
         "kernels chosen again at each doubling": ({}, [(network, "_STALE", 1.0)]),
     }
-    for agent_class in (SCMGP, GPTS):
-        compare(agent_class, variants)
+    compare(SCMGP, variants)
+    compare(GPTS, {name: variants[name] for name in ("the defaults", "the prior on wiggles of designed experiments")})
 
 
 def baselines():

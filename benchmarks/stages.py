@@ -92,7 +92,7 @@ def knobs():
 
 
 def peers():
-    campaigns({"BayBE": (by_baybe, {}), "Ax": (by_ax, {})}, 24)
+    campaigns({"BayBE": (by_baybe, {}), "Ax": (by_ax, {})}, 12)
 
 
 def coverage():
@@ -114,9 +114,11 @@ def coverage():
     staged = (each for each in map(random_model, range(1000, 1200)) if any(name[0] == "S" for name in each.variables))
     confounded = of_one_range(U="normal()", X="U + normal(0, 0.5)", M="X + normal(0, 0.3)", Y="M - 2 * U")
     blurred = of_one_range(U="sin(2 * X) + normal(0, 0.1)", M="U + normal(0, 0.7)", Y="U + normal(0, 0.5)")
+    skewed = of_one_range(M="exp(X / 2 + normal(0, 0.5))", Y="2 * M - M^2 / 2 + normal(0, 0.5)")
     cases = {
         "four knobs": ([task("Continuous").unwrapped.model] * 30, {}),
         "random models": (list(staged)[:30], {}),
+        "a log-normal stage": ([skewed] * 30, {}),
         "a confounder reverses the slope of 300 observations": ([confounded] * 30, {"observations": 300}),
         "a stage is measured with much error, and drawn as exact": ([blurred] * 30, {"graph": "X -> M; M -> Y"}),
     }

@@ -34,6 +34,8 @@ def parse_equation(
             return f" {inputs.setdefault(name, f'v{len(inputs)}')} "
         if is_call or keyword.iskeyword(word):
             raise ModelError(f"{word!r} is not allowed in an equation; use {allowed}")
+        if re.match(r"\s*=(?!=)", equation[match.end() :]):
+            raise ModelError(f"write a function's numbers in order, with no name such as {word}=")
         raise ModelError(unknown("name", name, known))
 
     if stray := re.search(r"""[#'"\\]""", re.sub(pattern, "", equation)):

@@ -7,10 +7,17 @@ import numpy as np
 from causal_gym._common import Bools, Floats
 from causal_gym.graphs import CausalGraph
 from causal_gym.models.linear.problem import LARGEST
+from causal_gym.tables.column import Column
 from causal_gym.tables.table import Table
 
 HIDDEN = "hidden, for having too many distinct numbers to be states: {}"
 _MOST_GAPS = 0.1  # of the rows. Gaps seldom come by chance, so many would bias what is learnt from the rest
+
+
+def may_be_stage(column: Column) -> bool:
+    """Whether it holds nothing yet, or only numbers, and those not just 0 and 1."""
+    shown = column.used(~column.missing())
+    return not column.categorical and (not len(shown) or column.kind == "numbers")
 
 
 def read_mediators(

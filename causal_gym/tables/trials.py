@@ -25,7 +25,7 @@ from causal_gym.tables.covariates import (
 from causal_gym.tables.experiments import OneOrMore, as_names, name_reward, read_domains, variable_named
 from causal_gym.tables.logs import Domains
 from causal_gym.tables.marks import NO_DOSE
-from causal_gym.tables.mediators import HIDDEN, read_mediators
+from causal_gym.tables.mediators import HIDDEN, may_be_stage, read_mediators
 from causal_gym.tables.reader import TableSource, read_table
 from causal_gym.tables.regimes import DO, NO_DO, Regimes, check_no_variable_is, read_regimes
 from causal_gym.tables.rewards import Pay, Reward, RewardValues, reward_pay
@@ -84,8 +84,8 @@ def read_trial(
     a mediator.
 
     That is so if it shows over 50 distinct numbers, or over 5 with under three rows for each, and its states are not
-    declared. Binning it instead would break the graph's independences. If over 10% of the rows have a blank, a warning
-    says that leaving them out may bias the estimates.
+    declared. It is so too for any numbers that a range affects. Binning it instead would break the graph's
+    independences. If over 10% of the rows have a blank, a warning says that leaving them out may bias the estimates.
     """
     asked = name_reward(drawn, reward, reward_values)
     reward, do_column = asked.name, layout.regime_column
@@ -166,7 +166,12 @@ def _hidden_and_covariates(
     names, column = drawn.graph.variables, table.column_so_far
     meant = {*roles.ranges, *(roles.listed or ())}.union(*regimes.targets)
     kept = {reward, *meant, *roles.context, *drawn.states}
-    measured = [name for name in names if name not in kept and is_measurement(column(name))]
+    moved = drawn.graph.descendants(roles.ranges)
+    measured = [
+        name
+        for name in names
+        if name not in kept and (is_measurement(column(name)) or (name in moved and may_be_stage(column(name))))
+    ]
     unset = {*roles.fixed, *measured}
     settable = meant.union(set(names) - unset - {*roles.context} if roles.listed is None else ())
     covariates = tuple(

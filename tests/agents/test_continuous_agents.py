@@ -87,7 +87,7 @@ def test_a_confounder_that_reverses_the_slope_does_not_mislead(agent_class):
 
 def test_a_front_door_lets_observations_teach_the_baselines_prior():
     equations = REVERSED | {"M": "X + normal(0, 0.5)", "Y": "M - 3 * U + normal(0, 0.5)"}
-    env = bandit(equations, ranges=(-1, 1), observations=1000)
+    env = bandit(equations, ranges=(-1, 1), observations=5000)
     means, errors = after(env, CBO, 0)._priors["X",].at(np.array([[-0.8], [0], [0.8]]))
     assert means == pytest.approx([-0.8, 0, 0.8], abs=0.3) and (errors < 0.3).all()
 

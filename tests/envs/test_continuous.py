@@ -143,6 +143,8 @@ def test_equations_mean_what_they_say(equation, mean):
         ("normal(0, X - 0.5)", {}, "Y is no number"),
         ("exp(60 * X)", {}, "Y grows past"),
         ("9^9^9^9", {}, "Y grows past"),
+        ("normal(sd=2)", {}, "no name such as sd="),
+        ("0 < X < 1", {}, "two numbers at a time"),
         (lambda X: np.random.default_rng().normal(X), {}, "may not draw noise"),
         (lambda X: [1, 2, 3], {}, "one number for each"),
         (lambda X: math.exp(X), {}, "whole arrays"),

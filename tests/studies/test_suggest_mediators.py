@@ -93,3 +93,35 @@ def test_gaps_in_a_stage_are_noted_and_many_hide_it():
 def test_with_no_experiment_under_confounding_it_says_why_the_stage_is_unused():
     answer = suggest(chain(np.random.default_rng(6)).assign(do=""), **CHAIN | {"graph": "x -> m; m -> y; x <-> m"})
     assert not answer.through and any("needs more rows" in note for note in answer.notes)
+
+
+def test_a_stage_whose_noise_depends_on_the_setting_is_not_taken_for_the_average_noise():
+    # The means are 10 - 1.5^2 - 0.3^2 and 10 - 2^2. With one size of noise for both, B would lead by 2.25.
+    rng, is_b = np.random.default_rng(7), np.arange(120) % 2
+    m = rng.normal(8.5 + 1.5 * is_b, 0.3 + 1.7 * is_b)
+    log = pd.DataFrame({"x": np.where(is_b, "B", "A"), "m": m, "y": rng.normal(10 - (m - 10) ** 2, 0.5)})
+    answer = suggest(log, "x -> m; m -> y", "y", do="x", fit="regression")
+    table = answer.candidates
+    assert answer.through == ("m",) and answer.best == {"x": "A"}
+    assert (table["low"] < [7.66, 6]).all() and (table["high"] > [7.66, 6]).all()
+
+
+def test_settings_that_depend_on_the_block_do_not_contradict_the_graph():
+    rng, day = np.random.default_rng(8), np.arange(90) % 2
+    x = (rng.uniform(0, 2, 90) * np.where(rng.random(90) < 0.15 + 0.7 * day, 1, -1)).round(1)
+    m = rng.normal(x + 4 * day, 0.3)
+    log = pd.DataFrame({"x": x, "day": day, "m": m, "y": rng.normal(m, 0.3), "do": "x"})
+    answer = suggest(log, **CHAIN | {"graph": "{x, day} -> m; m -> y"}, non_manipulable="day")
+    assert answer.trusts_graph and slope(answer)[0] == pytest.approx(4, abs=0.5)
+
+
+@pytest.mark.parametrize("rows", [0, 1, 3, 200])
+def test_what_a_range_affects_is_a_stage_however_few_numbers_it_shows(rows):
+    answer = suggest(chain(np.random.default_rng(9), rows).round({"m": 0}), **CHAIN)
+    assert set(answer.next[0]) == {"x"} and answer.through == ("m",) * (rows > 1)
+
+
+def test_the_plotted_band_is_the_tables():
+    answer = suggest(chain(np.random.default_rng(10)), **CHAIN)
+    at_end = next(row for row in answer.candidates.itertuples() if row.intervention == {"x": -2})
+    assert (answer._surface.low[0], answer._surface.high[0]) == pytest.approx((at_end.low, at_end.high))

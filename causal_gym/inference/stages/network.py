@@ -21,7 +21,7 @@ class _Fitting(NamedTuple):
 
     rows: int  # of any regime
     pulls: int  # of those that teach it
-    start: Floats | None
+    starts: Sequence[Floats]
 
 
 class World(NamedTuple):
@@ -79,7 +79,7 @@ class Network:
             self._pulls[term] += term in taught
             equation = self.equations.get(term)
             if not equation or is_due or self._pulls[term] > (1 + _STALE) * self._fittings[term].pulls:
-                self._fit(term, _Fitting(len(rows), self._pulls[term], equation.end if equation else None))
+                self._fit(term, _Fitting(len(rows), self._pulls[term], equation.ends if equation else []))
             elif term in taught:
                 equation.add(rows.take(slice(-1, None)))
 
@@ -87,7 +87,7 @@ class Network:
         """The same, where any number are new, all of these regimes."""
         self.rows = rows
         for term in dict.fromkeys(term for regime in regimes for term in self._taught_by(regime)):
-            self._fit(term, _Fitting(len(rows), self._pulls[term], None))
+            self._fit(term, _Fitting(len(rows), self._pulls[term], []))
 
     @property
     def is_due(self) -> bool:
@@ -108,8 +108,9 @@ class Network:
         shares = {name: (noise.permutation(draws) + 0.5) / draws for name in self.rows.variables}
         functions = {}
         for term in filter(self.equations.__contains__, self._pulls):
-            is_mean = term.name == self.terms.reward or self.samples > 1  # an average has next to no noise
-            functions[term] = self.equations[term].draw(rng, spread, None if is_mean else shares[term.name])
+            functions[term] = self.equations[term].draw(
+                rng, spread, shares[term.name] if self._is_stage(term) else None
+            )
         known = self._background()
         chosen = known[np.resize(noise.permutation(len(known)), draws)] if len(known) else known
         return World(self.needs, functions, dict(zip(self.terms.background, chosen.T[:, None])), draws)
@@ -127,6 +128,10 @@ class Network:
                 later = self.rows_of(term, rows.take(slice(fitting[0], None)))
                 for row in range(len(later)):
                     self.equations[term].add(later.take(slice(row, row + 1)))
+
+    def _is_stage(self, term: Term) -> bool:
+        """Whether its noise bears on the reward's mean. An average has next to none."""
+        return term.name != self.terms.reward and self.samples == 1
 
     def _taught_by(self, regime: Regime) -> list[Term]:
         if regime not in self._taught:
@@ -146,7 +151,9 @@ class Network:
         if len(own := self.rows_of(term, rows)) >= _LEAST_ROWS:
             unset = rows.under([each for each in rows.regimes if term.name not in each.targets], [term.name])
             units, rng = Units.of(unset.columns([term.name])[:, 0]), np.random.default_rng(fitting.rows)
-            self.equations[term] = Equation(term, own, units, self.factors, self._kernels, fitting.start, rng)
+            self.equations[term] = Equation(
+                term, own, units, self.factors, self._kernels, fitting.starts, rng, is_stage=self._is_stage(term)
+            )
             self._fittings[term] = fitting
 
 

@@ -70,7 +70,7 @@ class Formula:
 
     def __init__(self, source: str, known: Collection[str]) -> None:
         self.source = source
-        self._tree, self._names = parse_equation(source.replace("^", "**"), {*known, "pi"}, _FUNCTIONS, _ALLOWED)
+        self._tree, self._names = parse_equation(source.replace("^", "**"), [*known, "pi"], _FUNCTIONS, _ALLOWED)
         self.inputs = tuple(name for name in self._names if name in known)
         calls = (node.func for node in ast.walk(self._tree) if isinstance(node, ast.Call))
         self.noises = sum(isinstance(each, ast.Name) and each.id in _NOISES for each in calls)
@@ -132,6 +132,8 @@ def _evaluate(node: ast.expr, named: Mapping[str, Any], normals: Iterator[Floats
         case ast.Compare(left=left, ops=[comparison], comparators=[right]) if type(comparison) in _OPERATORS:
             first, second = value_of(left), value_of(right)
             return np.where(np.isnan(first + second), np.nan, _OPERATORS[type(comparison)](first, second))
+        case ast.Compare(ops=[_, _, *_]):
+            raise ModelError("compare two numbers at a time: write a < x < b as (a < x) * (x < b)")
         case ast.IfExp(test=test, body=body, orelse=otherwise):
             holds = value_of(test)
             return np.where(holds != 0, value_of(body), value_of(otherwise)) + 0 * holds

@@ -60,8 +60,8 @@ class ByRegression(ByFit):
         yield from super().notes()
         if self.through:
             yield (
-                f"learnt through {', '.join(self.through)}: the estimates hold if the graph shows every path to "
-                f"{self.trial.reward}, and these are measured with little error"
+                f"learnt through {', '.join(self.through)}: the estimates hold if these are measured with little "
+                f"error, and the graph shows every path to {self.trial.reward} and every cause that they share with it"
             )
         elif self._obstacle:
             yield f"it does not learn through the measurements, since {self._obstacle}"
@@ -105,9 +105,12 @@ class ByRegression(ByFit):
         grids = {name: _grid(*self.trial.ranges[name], knees.get(name)) for name in self.trial.graph.ordered(chosen)}
         points = np.repeat(self._space.points([arm]), _DRAWN ** len(grids), axis=0)
         points[:, list(map(self._space.names.index, grids))] = list(itertools.product(*grids.values()))
-        means, errors = (
-            each.reshape([_DRAWN] * len(grids)) for each in (self._mediated or self._process).marginals(points)
-        )
+        if self._mediated and len(grids) == 1:  # a band is drawn, which should be the table's
+            joint = self._mediated.joint(points, self.joint)
+            means, errors = joint.means, np.sqrt(np.diag(joint.covariance))
+        else:
+            found = (self._mediated or self._process).marginals(points)
+            means, errors = (each.reshape([_DRAWN] * len(grids)) for each in found)
         widths = errors * stdtrit(self.joint.freedom.min(), (1 + self.request.level) / 2)
         low, high = np.sort(self.units.in_own_units(np.array([means - widths, means + widths])), axis=0)
         held = FrozenDict({name: state for name, state in arm.items() if name not in grids})

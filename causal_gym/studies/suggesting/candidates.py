@@ -77,7 +77,14 @@ def menu_of(trial: Trial, request: Request) -> Menu:
             'Use arms="atomic", list the arms, or mark variables as non-manipulable'
         )
     for name in trial.ranges.keys() - set(itertools.chain(*sets)):
-        raise UsageError(f"{name} has a range, but by this graph and these settings no candidate sets it")
+        later = trial.graph.ordered(trial.graph.descendants([name]).intersection(itertools.chain(*sets)))
+        cure = (
+            f", since they set its effect {later[0]}. If you cannot set that, give --non-manipulable {later[0]} and no "
+            "range for it. If you can, --arms atomic weighs setting each"
+            if later
+            else ""
+        )
+        raise UsageError(f"{name} has a range, but by this graph and these settings no candidate sets it{cure}")
     return Menu(sets, sum(math.prod(len(trial.domains[name]) for name in each) for each in sets), None)
 
 

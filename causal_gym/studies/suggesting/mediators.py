@@ -14,6 +14,7 @@ from causal_gym.inference.stages.misfit import misfit_of
 from causal_gym.inference.stages.network import Network, World
 from causal_gym.inference.stages.rows import Rows
 from causal_gym.inference.stages.terms import GraphTerms, Regime, Targets
+from causal_gym.models.continuous.problem import set_label
 from causal_gym.studies.suggesting.space import Space, are_numbers, values_of
 from causal_gym.tables.rows import Trial
 
@@ -50,8 +51,8 @@ class Mediated:
         arms = [Regime(arm) for arm in drawn if labelled.isdisjoint(drawn[arm])]
         self._network, rows = Network(terms, arms, factors, _KERNELS), _rows(trial, arms, rewards)
         self._network.take_log(rows, rows.regimes)
-        if not all(map(self._network.knows, sets)):
-            raise NotThroughMediatorsError("that needs more rows of the candidates")
+        if unknown := [each for each in sets if not self._network.knows(each)]:
+            raise NotThroughMediatorsError(f"that needs more rows of {set_label(unknown[0])}")
         self._middles = [self._world(seed, 0, _DRAWS // 2, seed) for seed in range(_KERNELS // 2)]
         self._rough = [self._world(seed, 1, _DRAWS // 4) for seed in range(_WORLDS // 4)]
 

@@ -63,7 +63,7 @@ def draw_surface(
 
     mark(rows["trials"] > 0, "observed", "tried", "black", "o", 24)
     mark([arm == best for arm in rows["intervention"]], "estimate", "best so far", BEST, "*", 220)
-    mark([arm in upcoming for arm in rows["intervention"]], "estimate", "next", _NEXT, "D", 40)
+    mark([arm in upcoming for arm in rows["intervention"]], "estimate", "next", _NEXT, "D", 22)
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, fontsize=9)
     if names[0] in surface.knees:
         axes.set_xlim(grids[0][0], grids[0][-1])
