@@ -40,7 +40,7 @@ class CBO(RangeAgent):
     - The kernel is that of `GPTS`, in place of a plain squared exponential, and the noise is learnt.
     - Improvement is over the best mean among the points tried, since the best reward may be luck.
     - Its first points are paid for. It never buys more observations, except as pulls of `do()`.
-    - A set that holds a variable and not all its children in its own district gets no prior.
+    - A set gets no prior if hidden causes tie one of its variables to a child that it leaves alone.
 
     Args:
         initial: how many random points each set starts with. The authors' code gives each 10 for free.
