@@ -17,6 +17,7 @@ from causal_gym.inference.stages.rows import Rows
 from causal_gym.inference.stages.search import Search
 from causal_gym.inference.stages.terms import Regime, Targets
 from causal_gym.models import ContinuousProblem
+from causal_gym.models.continuous.problem import ends_of
 
 Score: TypeAlias = Callable[[Targets, Floats], Floats]  # from an arm, and rows of its values, to a number for each
 CAREFUL = 4  # how many times a round's work goes into a recommendation
@@ -119,7 +120,7 @@ class RangeAgent(Agent):
         return self._action(arm, [rng.uniform(*self.problem.ranges[name]) for name in arm])
 
     def _ends(self, arm: Targets) -> Floats:
-        return np.array([self.problem.ranges[name] for name in arm]).reshape(-1, 2).T
+        return ends_of(arm, self.problem.ranges)
 
     def _rows_of(self, arm: Targets, among_first: int | None = None) -> Rows:
         rows = self.rows.take(slice(among_first))

@@ -108,9 +108,8 @@ class Results(ResultTables):
         The default baseline is the score's (`ts` for regret), or else the first agent. With only one environment or
         one agent it is empty.
         """
+        self._check_baseline(baseline)
         agents = list(self.summary["agent"].unique())
-        if baseline is not None and baseline not in self.settings["agents"]:
-            raise UsageError(unknown("baseline", baseline, agents))
         if len(agents) < 2 or self.summary["env"].nunique() < 2:
             return pd.DataFrame(columns=RATIO_COLUMNS)
         usual = self.settings.get("baseline", self.score.baseline)
@@ -139,7 +138,7 @@ class Results(ResultTables):
         """
         check_figure_format(figure_format)
         if labels:
-            self.aggregate(baseline)  # refuses an unknown one
+            self._check_baseline(baseline)
             return relabelled(self, labels, baseline or self.score.baseline).write(figure_format, None, figures)
         aggregate = self.aggregate(baseline)
         tables = {"summary": self.summary, "runs": self.runs, "curves": self.curves, "pulls": self.pulls}
@@ -166,6 +165,10 @@ class Results(ResultTables):
         for name, text in pages.items():
             with replacing(self.folder / name) as scratch:
                 scratch.write_text(text, "utf-8")
+
+    def _check_baseline(self, baseline: str | None) -> None:
+        if baseline is not None and baseline not in self.settings["agents"]:
+            raise UsageError(unknown("baseline", baseline, list(self.summary["agent"].unique())))
 
     def _figures(self) -> Iterator[tuple[str, Figure]]:
         namings = _namings(self.settings)

@@ -80,8 +80,7 @@ class Curve:
     def marginals(self, points: Floats, nuisance: Floats) -> tuple[Floats, Floats]:
         """Each point's mean and its standard error."""
         pairs = Pairs(self._factors, self._placed(points), self._anchors)
-        means, told, left = self._posterior.at(pairs, nuisance)
-        variances = pairs.variances(self._kernel) + (left**2).sum(axis=1) - (told**2).sum(axis=1)
+        means, variances = self._posterior.marginals(pairs, nuisance)
         return means, np.sqrt(variances.clip(0))
 
     def function(self, rng: np.random.Generator, spread: float) -> Callable[[Floats], Floats]:

@@ -78,8 +78,7 @@ class Process:
             part = slice(start, start + CHUNK)
             pairs = Pairs(self.factors, points[part], self._anchors)
             for number, fit in enumerate(fits):
-                means[number, part], told, left = fit.at(pairs, _LEVEL)
-                variances[number, part] = pairs.variances(fit.kernel) + (left**2).sum(axis=1) - (told**2).sum(axis=1)
+                means[number, part], variances[number, part] = fit.marginals(pairs, _LEVEL)
         errors = np.sqrt((variances.mean(axis=0) + means.var(axis=0)).clip(0))
         return self._level + self._unit * means.mean(axis=0), self._unit * errors
 

@@ -38,6 +38,11 @@ class Posterior(NamedTuple):
         left = told @ self.root[:, :count].T + nuisance @ self.root[:, count:].T
         return left @ self.pull, told, left
 
+    def marginals(self, pairs: Pairs, nuisance: Floats) -> tuple[Floats, Floats]:
+        """For the same points: their means and their variances."""
+        means, told, left = self.at(pairs, nuisance)
+        return means, pairs.variances(self.kernel) + (left**2).sum(axis=1) - (told**2).sum(axis=1)
+
     def with_anchor(self, told: Floats, untold: float) -> "Posterior":
         """With one more anchor: a point with these features, which leave so much of its variance untold."""
         count, length = len(told), math.sqrt(untold)

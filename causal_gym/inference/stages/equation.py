@@ -83,8 +83,9 @@ class Equation:
         return self._curves[-1].noise
 
     def add(self, row: Rows) -> None:
+        sample = self._sample(row)
         for curve in self._curves:
-            curve.add(self._sample(row))
+            curve.add(sample)
 
     def misses(self, rows: Rows, rng: np.random.Generator) -> Floats:
         """How far each of these rows is above the mean that its inputs give."""

@@ -13,6 +13,7 @@ from causal_gym.inference.stages.network import Network, World
 from causal_gym.inference.stages.rows import Rows
 from causal_gym.inference.stages.terms import ObservedTerms, Regime, Targets
 from causal_gym.models import ContinuousProblem
+from causal_gym.models.continuous.problem import ends_of
 
 _KERNELS, _WORLDS, _DRAWS = 4, 24, 32
 
@@ -49,7 +50,7 @@ def estimates_from_observations(
 
 
 def _estimate(arm: Targets, problem: ContinuousProblem, middles: Sequence[World], worlds: Sequence[World]) -> Estimate:
-    lows, highs = np.array([problem.ranges[name] for name in arm]).reshape(-1, 2).T
+    lows, highs = ends_of(arm, problem.ranges)
     shares = qmc.Sobol(len(arm), scramble=False).random(64 * 2 ** min(len(arm), 3)) if arm else np.zeros((1, 0))
     means, draws = ([each.means(arm, lows + shares * (highs - lows)) for each in some] for some in (middles, worlds))
     found = np.column_stack([np.mean(means, axis=0), np.std(draws, axis=0)])

@@ -7,7 +7,7 @@ import numpy as np
 
 from causal_gym._common import Floats
 from causal_gym.models.continuous.model import POINTS, ContinuousModel
-from causal_gym.models.continuous.problem import Targets
+from causal_gym.models.continuous.problem import Targets, ends_of
 
 _ROUGH = 256  # points of the noise, until the last climb
 _SPREAD, _STARTS, _LINE, _SWEEPS = 1024, 4, 65, 3
@@ -26,7 +26,7 @@ def optimum_of(model: ContinuousModel, arm: Targets) -> Optimum:
     from scipy.stats import qmc
 
     columns = list(map(model.variables.index, arm))
-    lows, highs = np.array([model.ranges[name] for name in arm]).reshape(-1, 2).T
+    lows, highs = ends_of(arm, model.ranges)
 
     def settings_of(shares: Floats) -> Floats:
         settings = np.full((len(shares), len(model.variables)), np.nan)

@@ -151,6 +151,11 @@ class ContinuousProblem:
         return np.array([[name in arm for name in self.variables] for arm in self.arms])
 
 
+def ends_of(arm: Targets, ranges: Mapping[str, tuple[float, float]]) -> Floats:
+    """A row of the least values of its variables, and a row of the most."""
+    return np.array([ranges[name] for name in arm]).reshape(-1, 2).T
+
+
 def set_label(arm: Targets) -> str:
     return f"do({', '.join(arm)})"
 
