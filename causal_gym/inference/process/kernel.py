@@ -18,11 +18,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causal_gym._common import Floats
+from causal_gym._common import Bools, Floats, Ints
 
 LEFT_ALONE, AVERAGED = -np.inf, np.inf  # in a point: the factor is not set; the mean over its levels
 _MOST_LEVELS = 21  # of a number, to average over
 STRAIGHT, _DOSE_STRETCH = 1e-6, 0.3
+NO_NUGGET = 1e-20  # or less: it is lost in rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,21 +79,28 @@ class Likeness:
 
     def __init__(self, factor: Factor, first: Floats, second: Floats) -> None:
         self._count, self._size = len(factor.averaged), len(factor.levels)
-        (ours, self._rows), (theirs, self._columns) = (np.unique(each, return_inverse=True) for each in (first, second))
+        (ours, self._rows), (theirs, self._columns) = _distinct(first), _distinct(second)
         self._is_averaged = (ours == AVERAGED)[:, None] | (theirs == AVERAGED)
-        ours, theirs = (np.append(factor.averaged, each) for each in (ours, theirs))
-        self._is_same = ours[:, None] == theirs
-        self._factor, self._values, self._stretch = factor, (ours, theirs), np.nan
+        self._has_averaged = self._is_averaged.any()
+        self._values = np.append(factor.averaged, ours), np.append(factor.averaged, theirs)
+        self._factor, self._stretch = factor, np.nan
 
     def between(self, shape: Floats, weight: float = 1.0, offset: float = 0.0) -> Floats:
         """`offset + weight *` the likeness of each pair. That is 1 on average between a level and itself."""
         table, ours, theirs, size = self._centred(shape)
-        likeness = (table[self._count :, self._count :] - ours[:, None] - theirs) / size * ~self._is_averaged
-        return self._spread(offset + weight * likeness)
+        # In place, since making a large array takes longer than filling it.
+        likeness = table[self._count :, self._count :] - ours[:, None]
+        likeness -= theirs
+        likeness /= size
+        if self._has_averaged:
+            likeness[self._is_averaged] = 0
+        likeness *= weight
+        likeness += offset
+        return self._spread(likeness)
 
     def own(self, shape: Floats) -> Floats:
         """Between each of the first values and itself."""
-        _, ours, _, size = self._centred(shape)
+        _, ours, _, size = self._centred(shape, self._count)
         nearness = (self._own_steady + shape[0] * self._has_place)[self._count :]
         return np.asarray(((nearness - 2 * ours) / size)[self._rows])
 
@@ -103,12 +111,19 @@ class Likeness:
     def sameness(self) -> Floats:
         return self._spread(np.where(self._is_averaged, 1 / self._size, self._is_same[self._count :, self._count :]))
 
-    def _centred(self, shape: Floats) -> tuple[Floats, Floats, Floats, float]:
+    @cached_property
+    def _is_same(self) -> Bools:
+        return np.equal.outer(*self._values)
+
+    def _centred(self, shape: Floats, columns: int | None = None) -> tuple[Floats, Floats, Floats, float]:
         """The nearness, what centring takes from it for each list's values, and what then remains for a level."""
         count, (share, length, stretch) = self._count, shape
         if stretch != self._stretch:
             self._place(stretch)
-        table = self._steady + share * np.exp(self._squares / (-2 * length**2))
+        table = self._squares[:, :columns] / (-2 * length**2)
+        np.exp(table, out=table)
+        table *= share
+        table += self._steady[:, :columns]
         ours, theirs = table[:, :count].sum(axis=1) / count, table[:count].sum(axis=0) / count
         middle = ours[:count].sum() / count
         size = table[:count, :count].trace() / count - middle
@@ -117,13 +132,22 @@ class Likeness:
     def _place(self, stretch: float) -> None:
         here, there = (self._factor.places(each, stretch) for each in self._values)
         self._stretch, self._has_place = stretch, ~np.isnan(here)
-        self._squares, self._steady = (here[:, None] - there) ** 2, _parabola(here[:, None], there)
-        if (is_placeless := np.isnan(self._squares)).any():
+        self._squares, self._steady = (here[:, None] - there) ** 2, _parabola(here).T @ _parabola(there)
+        if not self._has_place.all() or np.isnan(there).any():
+            is_placeless = np.isnan(self._squares)
             self._squares[is_placeless], self._steady[is_placeless] = np.inf, self._is_same[is_placeless]
-        self._own_steady = np.where(self._has_place, _parabola(here, here), 1)
+        self._own_steady = np.where(self._has_place, (_parabola(here) ** 2).sum(axis=0), 1)
 
     def _spread(self, table: Floats) -> Floats:
-        return table.take(self._columns, axis=1).take(self._rows, axis=0)
+        if not isinstance(self._columns, slice):
+            table = table.take(self._columns, axis=1)
+        return table[self._rows]
+
+
+def _distinct(values: Floats) -> tuple[Floats, Ints | slice]:
+    """With where each value stands among them. If none is repeated, they keep their order."""
+    distinct, places = np.unique(values, return_inverse=True)
+    return (distinct, places) if len(distinct) < len(values) else (values, slice(None))
 
 
 class Pairs:
@@ -140,7 +164,9 @@ class Pairs:
     def covariance(self, kernel: Kernel) -> Floats:
         settings = zip(self.likenesses, kernel.shapes, kernel.weights)
         product = _product((each.between(shape, weight, 1) for each, shape, weight in settings), self._shape)
-        return kernel.scale * (product - 1) + kernel.nugget * self.sameness
+        product -= 1
+        product *= kernel.scale
+        return product + kernel.nugget * self.sameness if kernel.nugget > NO_NUGGET else product
 
     def variances(self, kernel: Kernel) -> Floats:
         """Of the first points, in which nothing may be averaged."""
@@ -156,24 +182,24 @@ def _product(arrays: Iterable[Floats], shape: tuple[int, ...]) -> Floats:
     return product
 
 
-def _parabola(first: Floats, second: Floats) -> Floats:
-    """Legendre's polynomials, with a variance of 1 for the slope and a third of that for the bend."""
-    return 3 * first * second + 5 / 12 * (3 * first**2 - 1) * (3 * second**2 - 1)
+def _parabola(places: Floats) -> Floats:
+    """A row for each of Legendre's polynomials, with a variance of 1 for the slope and a third of that for the bend."""
+    return np.array([math.sqrt(3) * places, math.sqrt(5 / 12) * (3 * places**2 - 1)])
 
 
 def random_effects(factor: Factor, shape: Floats, count: int, rng: np.random.Generator) -> Callable[[Floats], Floats]:
     """So many independent functions of a factor whose covariance is its likeness. They give a column each."""
     share, length, stretch = shape
-    slopes, bends = rng.choice([-1.0, 1.0], (2, count))
+    slopes_and_bends = rng.choice([-1.0, 1.0], (2, count))
     speeds, phases = rng.normal(size=count) / length, rng.uniform(0, 2 * np.pi, count)
     by_level = rng.choice([-1.0, 1.0], (0 if factor.is_number else len(factor.levels), count))
 
     def uncentred(values: Floats) -> Floats:
         if not factor.is_number:
             return np.asarray(by_level[np.searchsorted(factor.levels, values)])
-        places = factor.places(values, stretch)[:, None]
-        parabolas = np.sqrt(3) * places * slopes + np.sqrt(5 / 12) * (3 * places**2 - 1) * bends
-        return np.asarray(parabolas + np.sqrt(2 * share) * np.cos(places * speeds + phases))
+        places = factor.places(values, stretch)
+        wiggles = np.sqrt(2 * share) * np.cos(places[:, None] * speeds + phases)
+        return np.asarray(_parabola(places).T @ slopes_and_bends + wiggles)
 
     centre, size = uncentred(factor.averaged).mean(axis=0), Likeness(factor, *[factor.levels[:0]] * 2).size(shape)
     return lambda values: (uncentred(values) - centre) / np.sqrt(size)

@@ -59,8 +59,10 @@ def _features(factors: list[Factor], points: Floats, rng: np.random.Generator) -
 
 def _weighed(features: Floats, residuals: Floats, noises: Floats) -> tuple[float, float]:
     """The logarithm of the Bayes factor, and the root mean square of the smooth part."""
-    directions, strengths, _ = np.linalg.svd(features, full_matrices=False)
-    along = directions.T @ residuals
+    squared, directions = np.linalg.eigh(features.T @ features)  # far quicker than the features' own SVD
+    is_kept = squared > 1e-10 * squared[-1]
+    strengths = np.sqrt(squared[is_kept])
+    along = residuals @ features @ directions[:, is_kept] / strengths
     rest, freedom = max(residuals @ residuals - along @ along, 0), len(residuals) - len(along)
     signals = (np.array([_SLIGHT, *_SIZES])[:, None, None] * strengths) ** 2  # by size, noise and direction
     variances = signals + noises[:, None] ** 2
