@@ -11,7 +11,7 @@ from causal_gym.bench.kinds import KINDS
 # Each part may import those on earlier lines.
 LAYERS = [
     "errors",
-    "_common _digest _moved _signatures _state _terminal",
+    "_common _digest _lazy _moved _signatures _state _terminal",
     "_luck _output envs_registry",
     "graphs",
     "models",

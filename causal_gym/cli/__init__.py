@@ -1,5 +1,6 @@
 """The `causal-gym` command. Commands import what they need when they run, which keeps `--help` quick."""
 
+import gc
 import io
 import sys
 import warnings
@@ -30,6 +31,7 @@ app.command()(select.select)
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # as stderr has it, for names outside the encoding
+    gc.set_threshold(10_000)  # or a short command spends a sixth of its time searching new imports for garbage
     warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
     try:
         app(prog_name="causal-gym")

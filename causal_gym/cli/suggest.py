@@ -1,5 +1,7 @@
 """`suggest`."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -99,6 +101,7 @@ def suggest(
     else:
         show_suggestion(suggestion)
     print_warnings(suggestion.all_warnings())
+    atexit.register(gc.freeze)  # the last search for garbage takes longer than a small trial's answer
 
 
 def _reward_values(text: str) -> list[Any] | dict[str, Any]:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from causal_gym._common import Floats, real_number
-from causal_gym.inference.jit import kernel, part
+from causal_gym.inference.jit import light_kernel, part
 
 FAINT_PRIOR = 0.01  # imagined rows that keep a fit off the boundary, and move it no further
 _NEARNESS = 2.0  # a wrong mean is Beta-distributed, as after this many rewards at the given mean and one at 1/2
@@ -33,7 +33,7 @@ def log_bayes_factors(sums: Floats, pulls: Floats, means: Floats) -> Floats:
     return factors
 
 
-@kernel
+@light_kernel
 def _factors(sums: Floats, pulls: Floats, means: Floats, factors: Floats) -> None:
     for arm in range(len(pulls)):
         if pulls[arm] > 0 and not math.isnan(means[arm]):
@@ -48,10 +48,13 @@ def _log_beta(a: float, b: float) -> float:
     return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
 
 
-@kernel
+@light_kernel
 def _bounds(sums: Floats, pulls: Floats, radii: Floats, bounds: Floats) -> None:
     for arm in range(len(pulls)):
-        if radii[arm] >= 0:
+        # In a long menu, most arms are untried, and so like the one before.
+        if arm and pulls[arm] == pulls[arm - 1] and sums[arm] == sums[arm - 1] and radii[arm] == radii[arm - 1]:
+            bounds[arm] = bounds[arm - 1]
+        elif radii[arm] >= 0:
             bounds[arm] = _upper_bound(sums[arm], pulls[arm], radii[arm])
         else:
             bounds[arm] = 1 - _upper_bound(pulls[arm] - sums[arm], pulls[arm], -radii[arm])
@@ -69,7 +72,8 @@ def _upper_bound(total: float, pulls: float, radius: float) -> float:
         if not mean < q < 1:
             break
         excess = -entropy - mean * math.log(q) - (1 - mean) * math.log1p(-q) - allowed
-        if excess < 1e-13:
+        step = excess * q * (1 - q) / (q - mean)
+        if excess < 1e-13 or q - step == q:  # near 1, no number may be close enough to the root
             break
-        q -= excess * q * (1 - q) / (q - mean)
+        q -= step
     return q

@@ -70,7 +70,7 @@ def test_lazy_decisions_follow_algorithm_1(name, gamma):
 
 def test_uncertified_solves_go_to_ipopt(monkeypatch):
     monkeypatch.setattr(cellwise, "bound_cells", lambda *arguments: None)
-    monkeypatch.setattr(fitter, "fit_all", lambda *arguments: np.nan)
+    monkeypatch.setattr(fitter, "fit_blocks", lambda *arguments: np.nan)
     agent = agent_for(CASES[0])
     np.testing.assert_allclose(agent.indices(32), CASES[0]["cellwise_index"], atol=1e-5)
     assert agent.ipopt_solves > 0

@@ -11,13 +11,13 @@ from helpers import ROOT
 CALLEE = "from causal_gym.inference.jit import kernel\n@kernel\ndef answer():\n    return {}\n"
 PROGRAM = """
 from causal_gym.inference.callee import answer
-from causal_gym.inference.jit import kernel
+from causal_gym.inference.jit import compiled, kernel
 
 @kernel
 def caller():
     return answer()
 
-print(caller(), sum(caller.stats.cache_hits.values()))
+print(caller(), sum(compiled(caller).stats.cache_hits.values()))
 """
 
 

@@ -7,7 +7,7 @@ from causal_gym.envs_registry.suites import SUITES
 from causal_gym.graphs import CausalGraph
 from causal_gym.inference import Inference
 from causal_gym.inference.likelihood.cellwise import arm_outcomes
-from causal_gym.inference.likelihood.fit import fit_all, make_candidate
+from causal_gym.inference.likelihood.fit import fit_blocks, make_candidate
 from causal_gym.inference.likelihood.fitter import Fitter
 from causal_gym.inference.likelihood.ipopt import IpoptPrograms
 from causal_gym.inference.likelihood.mixture import make_scratch
@@ -79,4 +79,5 @@ def test_a_support_of_dependent_types_does_not_break_the_fit():
     weights[117:124:2] = 9.814812687864167, 10.298004809235584, 2.562731990806019, 1.475241650672162
     weights[125:132:2] = 10.12110296770912, 41.18577738118238, 1.5104189963900125, 5.633829930578172
     layout = likelihood.layout
-    assert fit_all(layout, weights, make_candidate(likelihood), 0.0655, make_scratch(layout)) <= 0.0655
+    model, scratch = make_candidate(likelihood), make_scratch(layout)
+    assert fit_blocks(layout, 0, len(layout.blocks), weights, model, 0.0655, scratch) <= 0.0655

@@ -11,7 +11,7 @@ import numpy as np
 
 from causal_gym._common import Floats
 from causal_gym.inference.contests.base import OUT_OF_REACH
-from causal_gym.inference.jit import kernel, part
+from causal_gym.inference.jit import light_kernel, part
 
 
 class Duels(NamedTuple):
@@ -39,7 +39,7 @@ def duels(counts: Floats, values: Floats, leader: int, margin: float) -> Duels:
     return found
 
 
-@kernel
+@light_kernel
 def _duels(
     counts: Floats,
     values: Floats,

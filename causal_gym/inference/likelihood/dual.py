@@ -13,8 +13,8 @@ import numpy as np
 
 from causal_gym._common import Floats, Ints
 from causal_gym.inference.jit import inlined, kernel, part
-from causal_gym.inference.likelihood.fit import Candidate, block_loss
-from causal_gym.inference.likelihood.mixture import Scratch, fit_mixture
+from causal_gym.inference.likelihood.fit import Candidate, block_loss, fit_blocks
+from causal_gym.inference.likelihood.mixture import Scratch
 from causal_gym.inference.likelihood.terms import Block, Layout
 
 # Curves are shared between outcomes on the grid w = 2 ** ((node - NODE_OF_ONE) / 2).
@@ -132,7 +132,8 @@ def _cell_point(dual: Dual, terms: Ints, w: float, node: int) -> Point:
 @inlined
 def _term_point(dual: Dual, term: int, w: float, node: int) -> Point:
     """The fit of a term's block with w more observations of it."""
-    block = dual.layout.blocks[dual.curves.block[term]]
+    number = dual.curves.block[term]
+    block = dual.layout.blocks[number]
     if block.is_table:
         return _table_point(block, term, w, dual.counts)
     stored = dual.curves.points[dual.curves.slot[term], node]
@@ -140,7 +141,7 @@ def _term_point(dual: Dual, term: int, w: float, node: int) -> Point:
         return Point(stored[0], stored[1], stored[2])
     trial = dual.trial
     dual.weights[term] += w
-    gap = fit_mixture(dual.layout, block, dual.weights, trial.types, trial.chances, 1e-9 * w, dual.scratch)
+    gap = fit_blocks(dual.layout, number, number + 1, dual.weights, trial, 1e-9 * w, dual.scratch)
     dual.weights[term] = dual.counts[term]
     point = Point(block_loss(block, dual.counts, dual.best, trial.chances), np.log(trial.chances[term]), gap)
     if node != _OFF_GRID:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from causal_gym._common import Floats
-from causal_gym.inference.jit import inlined, kernel, part
+from causal_gym.inference.jit import kernel, part
 from causal_gym.inference.likelihood.mixture import Scratch, fit_mixture
 from causal_gym.inference.likelihood.terms import Block, Layout, Likelihood
 
@@ -22,27 +22,28 @@ def make_candidate(likelihood: Likelihood) -> Candidate:
 
 
 @kernel
-def fit_all(layout: Layout, weights: Floats, model: Candidate, tolerance: float, scratch: Scratch) -> float:
-    """Refit every block to within `tolerance`. Returns a bound on the log-likelihood left to gain."""
+def fit_blocks(
+    layout: Layout, first: int, end: int, weights: Floats, model: Candidate, tolerance: float, scratch: Scratch
+) -> float:
+    """Refit these blocks, each to within `tolerance`. Returns a bound on the log-likelihood left to gain."""
     gap = 0.0
-    for position in range(len(layout.blocks)):
-        gap += fit_block(layout, layout.blocks[position], weights, model, tolerance, scratch)
+    for number in range(first, end):
+        block = layout.blocks[number]
+        if block.is_table:
+            _fit_table(block, weights, model.chances)
+        else:
+            gap += fit_mixture(layout, block, weights, model.types, model.chances, tolerance, scratch)
     return gap
 
 
-@inlined
-def fit_block(
-    layout: Layout, block: Block, weights: Floats, model: Candidate, tolerance: float, scratch: Scratch
-) -> float:
-    if not block.is_table:
-        return fit_mixture(layout, block, weights, model.types, model.chances, tolerance, scratch)
+@part
+def _fit_table(block: Block, weights: Floats, chances: Floats) -> None:
     for first in range(block.first_term, block.end_term, block.outcomes):
         total = 0.0
         for term in range(first, first + block.outcomes):
             total += weights[term]
         for term in range(first, first + block.outcomes):
-            model.chances[term] = weights[term] / total if total > 0 else 1 / block.outcomes
-    return 0.0
+            chances[term] = weights[term] / total if total > 0 else 1 / block.outcomes
 
 
 @part

@@ -4,7 +4,7 @@ import numpy as np
 
 from causal_gym._common import Floats
 from causal_gym.inference.likelihood.circuit import all_means, circuit_of, make_tape
-from causal_gym.inference.likelihood.fit import fit_all, make_candidate
+from causal_gym.inference.likelihood.fit import fit_blocks, make_candidate
 from causal_gym.inference.likelihood.ipopt import IpoptPrograms
 from causal_gym.inference.likelihood.mixture import make_scratch
 from causal_gym.inference.likelihood.terms import Likelihood
@@ -44,7 +44,7 @@ class Fitter:
     def _certified(self, weights: Floats) -> bool:
         layout = self._likelihood.layout
         for _ in ("warm", "cold"):
-            gap = fit_all(layout, weights, self.best, self._tolerance, self._scratch)
+            gap = fit_blocks(layout, 0, len(layout.blocks), weights, self.best, self._tolerance, self._scratch)
             # Rounding alone leaves a gap in proportion to the total weight.
             if gap <= self._tolerance * len(layout.blocks) or gap <= 1e-10 * weights.sum():
                 return True

@@ -47,7 +47,7 @@ def make_scratch(layout: Layout) -> Scratch:
     return Scratch(np.zeros(chances), np.zeros(chances), np.zeros(chances), by_type, *by_place)
 
 
-@part
+@inlined
 def fit_mixture(
     layout: Layout,
     block: Block,
@@ -82,7 +82,10 @@ def fit_mixture(
         searching = mass[steepest] == 0
         enough = max(0.25 * tolerance, 0.02 * min(gap, total))
         _solve_quadratic(matrix, block, strata, total, size, searching, enough, ridge, scratch)
-        if not math.isfinite(scratch.change[block.first_term : end_term].sum()):
+        moved = 0.0
+        for term in range(block.first_term, end_term):
+            moved += scratch.change[term]
+        if not math.isfinite(moved):
             ridge = _RESCUE
             continue
         length = _step_length(weights, total, chances, block.first_term, end_term, layout, scratch)
@@ -242,8 +245,9 @@ def _shrink_cholesky(leaving: int, size: int, scratch: Scratch) -> None:
         for column in range(place + 2):
             factor[place, column] = factor[place + 1, column]
     for column in range(leaving, size - 1):
-        norm = math.sqrt(factor[column, column] ** 2 + factor[column, column + 1] ** 2)
-        cosine, sine = factor[column, column] / norm, factor[column, column + 1] / norm
+        left, right = factor[column, column], factor[column, column + 1]
+        norm = math.sqrt(left * left + right * right)
+        cosine, sine = left / norm, right / norm
         for place in range(column, size - 1):
             left, right = factor[place, column], factor[place, column + 1]
             factor[place, column] = cosine * left + sine * right
@@ -297,4 +301,4 @@ def _step_length(
 @part
 def _continued_log(value: float, floor: float) -> float:
     shortfall = min(value / floor - 1, 0.0)
-    return math.log(max(value, floor)) + shortfall - 0.5 * shortfall**2
+    return math.log(max(value, floor)) + shortfall - 0.5 * (shortfall * shortfall)

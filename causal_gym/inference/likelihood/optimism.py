@@ -23,10 +23,10 @@ from causal_gym.inference.likelihood.circuit import (
     forward,
     make_tape,
 )
-from causal_gym.inference.likelihood.fit import Candidate, block_loss, fit_block, make_candidate
+from causal_gym.inference.likelihood.fit import Candidate, block_loss, fit_blocks, make_candidate
 from causal_gym.inference.likelihood.fitter import Fitter
 from causal_gym.inference.likelihood.mixture import Scratch, make_scratch
-from causal_gym.inference.likelihood.terms import Block, Layout, Likelihood
+from causal_gym.inference.likelihood.terms import Layout, Likelihood
 
 _LEAST_WEIGHT, _MOST_WEIGHT = 1e-6, 1e8
 _CAREFUL_STARTS = 6
@@ -132,20 +132,21 @@ def _largest_means(search: Search, arms: Ints, radii: Floats, start: Start, effo
 @inlined
 def _largest_mean(search: Search, arm_number: int, radius: float, start: Start, effort: Effort) -> float:
     """EM for one arm. NaN if a fit failed."""
-    arm = search.circuit.arms[arm_number]
-    blocks = search.circuit.blocks[arm.first_block : arm.end_block]
+    circuit, tape, ceiling = search.circuit, search.tape, search.ceiling
+    arm = circuit.arms[arm_number]
+    blocks = circuit.blocks[arm.first_block : arm.end_block]
     begin_search(search, blocks, start)
-    w, mean = start.multipliers[arm_number], forward(search.circuit, arm, search.tape)
+    w, mean = start.multipliers[arm_number], forward(circuit, arm, tape)
     estimate, previous = 0.0, -1.0
     for _ in range(effort.steps if mean > 0 else 0):
         _spread(search, arm, blocks, mean)
         w, loss = fit_to_radius(search, blocks, radius, w, effort.tolerance)
         if math.isnan(loss):
             return math.nan
-        mean = forward(search.circuit, arm, search.tape)
+        mean = forward(circuit, arm, tape)
         # d log(mean) / d loss is 1 / w, which corrects to first order for missing the radius.
-        estimate = min(mean * math.exp((radius - loss) / w), search.ceiling)
-        if abs(estimate - previous) < effort.tolerance or search.ceiling - mean < effort.tolerance:
+        estimate = min(mean * math.exp((radius - loss) / w), ceiling)
+        if abs(estimate - previous) < effort.tolerance or ceiling - mean < effort.tolerance:
             break
         previous = estimate
         w = next_weight(w, loss, radius)
@@ -196,7 +197,7 @@ def fit_to_radius(search: Search, blocks: Ints, radius: float, w: float, toleran
     for _ in range(60):
         loss = 0.0
         for number in blocks:
-            loss += _tilt_block(search, search.layout.blocks[number], w, tolerance)
+            loss += _tilt_block(search, number, w, tolerance)
         if math.isnan(loss):
             return w, loss
         is_near = 0.8 * radius <= loss <= 1.25 * radius
@@ -211,28 +212,34 @@ def fit_to_radius(search: Search, blocks: Ints, radius: float, w: float, toleran
         last_w, last_loss = w, loss
         w *= min(max((radius / max(loss, 1e-12)) ** (1 / power), 1e-3), 1e3)
         w = _clipped(w if low < w < high else math.sqrt(low * high))
-    for number in blocks:
-        block = search.layout.blocks[number]
-        for term in range(block.first_term, block.end_term):
-            search.tape[term] = search.trial.chances[term]
+    _keep_trial(search.layout, blocks, search.trial.chances, search.tape)
     return w, loss
 
 
+@part
+def _keep_trial(layout: Layout, blocks: Ints, chances: Floats, tape: Floats) -> None:
+    for number in blocks:
+        block = layout.blocks[number]
+        for term in range(block.first_term, block.end_term):
+            tape[term] = chances[term]
+
+
 @inlined
-def _tilt_block(search: Search, block: Block, w: float, tolerance: float) -> float:
+def _tilt_block(search: Search, number: int, w: float, tolerance: float) -> float:
     """Fit one block with w more observations, spread as the E step found. Returns its loss, or NaN."""
-    total = 0.0
+    layout, counts, spread, weights, trial = search.layout, search.counts, search.spread, search.weights, search.trial
+    block, total = layout.blocks[number], 0.0
     for term in range(block.first_term, block.end_term):
-        search.weights[term] = search.counts[term] + w * search.spread[term]
-        total += search.weights[term]
+        weights[term] = counts[term] + w * spread[term]
+        total += weights[term]
     # A gap of g in the fit costs at most g / w in log(mean).
     allowed = max(tolerance * w, 1e-10 * total)
-    if not fit_block(search.layout, block, search.weights, search.trial, allowed, search.scratch) <= allowed:
+    for slack in (1, 10):  # the second try starts cold
+        if fit_blocks(layout, number, number + 1, weights, trial, allowed, search.scratch) <= slack * allowed:
+            return block_loss(block, counts, search.best.chances, trial.chances)
         for k in range(block.first_type, block.first_type + block.types):
-            search.trial.types[k] = 0.0
-        if not fit_block(search.layout, block, search.weights, search.trial, allowed, search.scratch) <= 10 * allowed:
-            return math.nan
-    return block_loss(block, search.counts, search.best.chances, search.trial.chances)
+            trial.types[k] = 0.0
+    return math.nan
 
 
 @part
