@@ -1,5 +1,8 @@
 """Optimism, as SCM-UCB, the hedge and their control share it: one radius, and bounds that are refreshed lazily."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from causal_gym._common import Floats, Ints
@@ -10,6 +13,7 @@ from causal_gym.inference import Beliefs
 PATIENCE, LEAST_RADIUS = 4.0, 0.5
 _SWEEP_GROWTH = 1.25  # all slow indices are refreshed each time the data have grown by this factor
 _STALE = 0.05  # the top one is refreshed once the data since then exceed this share of its arm's pulls
+_NO_ARM = -1
 
 
 def radii(agent: BanditAgent, patience: float = PATIENCE, least: float = LEAST_RADIUS) -> Floats:
@@ -31,19 +35,26 @@ class Indices(Stateful):
         values: by arm, the index when it was last refreshed.
     """
 
-    state_names = ("indices=values", "_refreshed", "_next_sweep")
+    state_names = ("indices=values", "_refreshed", "_next_sweep", "_leader")
     signed_names = ("indices",)
 
     def __init__(self, arms: int, patience: float, least_radius: float = LEAST_RADIUS) -> None:
         self._patience, self._least_radius = patience, least_radius
         self.values, self._refreshed = np.ones(arms), np.zeros(arms)
-        self._next_sweep = 0.0
+        self._next_sweep, self._leader = 0.0, _NO_ARM
+
+    def standing(self, agent: BanditAgent) -> int | None:
+        """The arm that `best` last gave, if none tied with it, and no index that could change the answer is due."""
+        arm, now, first = self._leader, _now(agent), agent._contexts.first
+        is_in_play = first <= arm < first + len(agent.problem.arms)
+        return arm if is_in_play and now < self._next_sweep and self._is_fresh(arm, agent, now) else None
 
     def sweep(self, agent: BanditAgent, beliefs: Beliefs) -> bool:
         """Refreshes every index if that is due, and says whether it did. Call it before `best`."""
         if _now(agent) < self._next_sweep:
             return False
         self._next_sweep = _SWEEP_GROWTH * _now(agent) if beliefs.is_slow else 0.0
+        self._leader = _NO_ARM
         self._refresh(agent, beliefs, np.arange(len(self.values)))
         return True
 
@@ -51,14 +62,22 @@ class Indices(Stateful):
         """The arm with the largest index, once the indices are clipped to `band`. That one is never stale."""
         now = _now(agent)
         while True:
-            arm = agent.best_of(self.values if band is None else np.minimum(np.maximum(self.values, band[0]), band[1]))
-            if now - self._refreshed[arm] <= _STALE * agent.pulls[arm]:
+            scores = self.values if band is None else np.minimum(np.maximum(self.values, band[0]), band[1])
+            if self._is_fresh(arm := agent.best_of(scores), agent, now):
+                is_alone = np.count_nonzero(scores[agent._contexts.in_play] == scores[arm]) == 1
+                self._leader = arm if is_alone else _NO_ARM
                 return arm
             self._refresh(agent, beliefs, np.array([arm]))
 
     def forget(self) -> None:
         """For when data arrive outside a round."""
         self._next_sweep = 0.0
+
+    def restore_state(self, state: Mapping[str, Any]) -> None:
+        super().restore_state({"leader": _NO_ARM, **state})  # which older files lack
+
+    def _is_fresh(self, arm: int, agent: BanditAgent, now: float) -> bool:
+        return bool(now - self._refreshed[arm] <= _STALE * agent.pulls[arm])
 
     def _refresh(self, agent: BanditAgent, beliefs: Beliefs, arms: Ints) -> None:
         self.values[arms] = beliefs.some_bounds(arms, radii(agent, self._patience, self._least_radius), agent.pending)

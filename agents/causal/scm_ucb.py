@@ -44,6 +44,8 @@ class SCMUCB(CausalAgent):
         return self.inference.upper_bounds(radius)
 
     def choose(self) -> int:
+        if (arm := self._indices.standing(self)) is not None:
+            return arm
         if self.rounds == 0 and not self._is_numeric and not self.counts.any():
             return self.best_of(self._indices.values)
         self._indices.sweep(self, self.beliefs)

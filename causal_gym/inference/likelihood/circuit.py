@@ -58,6 +58,20 @@ def outcome_circuit_of(likelihood: Likelihood) -> Circuit:
     return _written(likelihood, likelihood.outcome_factors)
 
 
+@functools.lru_cache(maxsize=4)
+def twins_of(likelihood: Likelihood) -> Ints | None:
+    """By arm, one arm for all those whose mean is the same function of the chances. None if all differ."""
+    twins, seen = np.arange(len(likelihood.problem.arms)), dict[Any, int]()
+    for targets, members in likelihood.arms_by_targets.items():
+        factors = tuple(likelihood.mean_factors[targets])
+        read = {name for factor in factors for name in factor.scope}
+        names = tuple(filter(read.__contains__, targets))
+        for arm in members:
+            settings = tuple(map(likelihood.problem.arms[arm].__getitem__, names))
+            twins[arm] = seen.setdefault((factors, names, settings), arm)
+    return twins if len(seen) < len(twins) else None
+
+
 def _written(likelihood: Likelihood, factors: Mapping[Names, list[Factor]]) -> Circuit:
     writer = _Writer(likelihood)
     for targets, members in likelihood.arms_by_targets.items():

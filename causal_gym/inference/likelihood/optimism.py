@@ -7,7 +7,7 @@ local maximum; several starts make it the global one in practice.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from causal_gym.inference.likelihood.circuit import (
     expected_counts,
     forward,
     make_tape,
+    twins_of,
 )
 from causal_gym.inference.likelihood.fit import Candidate, block_loss, fit_blocks, make_candidate
 from causal_gym.inference.likelihood.fitter import Fitter
@@ -113,6 +114,17 @@ class Optimist:
         return np.random.default_rng(seed).uniform(0.05, 1, self._likelihood.term_count)
 
     def _maximise(self, arms: Ints, radii: Floats, start: Start, effort: Effort) -> Floats:
+        """Most of a long menu differs only in what cannot reach the reward, and needs no search of its own."""
+        if len(arms) < 2 or (twins := twins_of(self._likelihood)) is None:
+            return self._search_each(arms, radii, start, effort)
+        searches, seen = zip(twins[arms].tolist(), radii.tolist(), start.multipliers[arms].tolist()), dict[Any, int]()
+        places = [seen.setdefault(search, place) for place, search in enumerate(searches)]
+        first, kinds = np.unique(places, return_inverse=True)
+        means = self._search_each(arms[first], radii[first], start, effort)
+        start.multipliers[arms] = start.multipliers[arms[places]]
+        return means[kinds]
+
+    def _search_each(self, arms: Ints, radii: Floats, start: Start, effort: Effort) -> Floats:
         means = np.empty(len(arms))
         if not _largest_means(self._search, arms, radii, start, effort, means):
             raise SolverError("the search for an optimistic model failed: a weighted fit did not converge")
