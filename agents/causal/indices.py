@@ -44,7 +44,7 @@ class Indices(Stateful):
         self._next_sweep, self._leader = 0.0, _NO_ARM
 
     def standing(self, agent: BanditAgent) -> int | None:
-        """The arm that `best` last gave, if none tied with it, and no index that could change the answer is due."""
+        """The arm that `best` last gave, if it led alone with its index unclipped, and no refresh is due since."""
         arm, now, first = self._leader, _now(agent), agent._contexts.first
         is_in_play = first <= arm < first + len(agent.problem.arms)
         return arm if is_in_play and now < self._next_sweep and self._is_fresh(arm, agent, now) else None
@@ -65,7 +65,7 @@ class Indices(Stateful):
             scores = self.values if band is None else np.minimum(np.maximum(self.values, band[0]), band[1])
             if self._is_fresh(arm := agent.best_of(scores), agent, now):
                 is_alone = np.count_nonzero(scores[agent._contexts.in_play] == scores[arm]) == 1
-                self._leader = arm if is_alone else _NO_ARM
+                self._leader = arm if is_alone and scores[arm] == self.values[arm] else _NO_ARM
                 return arm
             self._refresh(agent, beliefs, np.array([arm]))
 

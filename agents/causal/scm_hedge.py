@@ -29,7 +29,8 @@ class SCMHedge(CheckingAgent):
     *Forgone* is the top index less the arm's mean by the graph. A mean by the likelihood is first moved part of the way
     to its index, or all the way while the arm is untried. *Room* is how far above the best mean an arm could lie. So an
     arm is checked early if that costs little and a wrong graph could hide much. Since r grows like ln t for a neglected
-    arm, every arm is tried in the end, whatever the graph says.
+    arm, every arm is tried in the end, whatever the graph says. An arm that leads from inside its band keeps the lead
+    until an index is next refreshed.
 
     The band narrows as the doubt of the graph grows. While the data contradict the graph it is just f(r), and the agent
     is `BlindUCB`. It says so once, with a `GraphWarning`. It cannot find an intervention that is not among its arms.
@@ -75,6 +76,8 @@ class SCMHedge(CheckingAgent):
 
     def choose(self) -> int:
         beliefs, check, indices = self.knowledge.by_graph, self.knowledge.check, self._indices
+        if check.trusts_graph and (arm := indices.standing(self)) is not None:
+            return arm
         natural = beliefs.natural_chances()
         if self.rounds == 0 and self.knowledge.rows == 0:
             return self.best_of(self.pulls) if natural is None else self._learnt.arms_by_targets[()][0]
@@ -93,8 +96,8 @@ class SCMHedge(CheckingAgent):
         self._indices.forget()
 
     def behaviour_version(self) -> int:
-        """Earlier versions drew the band otherwise."""
-        return 3
+        """Earlier versions drew the band otherwise, and in every round."""
+        return 4
 
     def _favourite(self) -> int:
         return self.named_by(self.knowledge.trusted.cautious_means())
