@@ -4,6 +4,7 @@ import ast
 import sys
 
 import networkx as nx
+import pytest
 from helpers import ROOT, run_script
 
 from causal_gym.bench.kinds import KINDS
@@ -88,12 +89,16 @@ def test_no_modules_import_each_other_in_a_circle():
     assert [sorted(circle) for circle in nx.strongly_connected_components(imports) if len(circle) > 1] == []
 
 
-def test_suggest_imports_neither_the_plots_nor_the_learners(tmp_path):
+@pytest.mark.parametrize("rewards", ["1 0 1 1 0 0", "1.5 2 1 3 0 4"])
+def test_a_plain_trial_loads_no_compiler_plots_or_learners(tmp_path, rewards):
+    (tmp_path / "log.csv").write_text("x,y\n" + "".join(map("{},{}\n".format, "ababab", rewards.split())))
+    (tmp_path / "graph.txt").write_text("x -> y")
     program = """
-import sys, pandas as pd
-import causal_gym.cli.advice
-from causal_gym.studies import suggest
-suggest(pd.DataFrame({"x": list("ababab"), "y": [1.5, 2, 1, 3, 0, 4]}), "x -> y", "y", do="x")
-print([name for name in ("matplotlib", "sklearn", "scipy.stats", "casadi") if name in sys.modules])
+import sys
+from causal_gym.cli import app
+for goal in ("earn", "find"):
+    app(f"suggest log.csv --graph graph.txt --reward y --do x --batch 4 --goal {goal}".split(), standalone_mode=False)
+print([name for name in ("numba", "matplotlib", "sklearn", "scipy.stats", "casadi") if name in sys.modules])
 """
-    assert run_script([sys.executable, "-c", program], tmp_path).strip() == "[]"
+    printed = run_script([sys.executable, "-c", program], tmp_path)
+    assert printed.count("do(x=a)") > 2 and printed.splitlines()[-1] == "[]"

@@ -16,14 +16,17 @@ from causal_gym.inference.beliefs.base import Beliefs, Estimates
 from causal_gym.inference.beliefs.forms import graph_beliefs
 from causal_gym.inference.beliefs.numeric import Numeric
 from causal_gym.inference.beliefs.own import PRIOR
+from causal_gym.inference.beliefs.pooled import Pooled
 from causal_gym.inference.check import CONVINCING, told_apart
 from causal_gym.inference.contests.by_student import least_rows
 from causal_gym.inference.contradictions import Contradiction
 from causal_gym.inference.delta import held_sparsely
+from causal_gym.inference.jit import compiling
 from causal_gym.inference.kl import interval_radius
 from causal_gym.inference.knowledge import Knowledge
 from causal_gym.inference.likelihood.factorisation import DEFAULT_TYPES
 from causal_gym.inference.spreads import ENOUGH_ROWS, WELL_FILLED
+from causal_gym.models import Problem
 from causal_gym.models.discrete.problem import arm_label
 from causal_gym.studies.suggesting.analysis import (
     Analysis,
@@ -42,7 +45,24 @@ from causal_gym.tables.rows import Trial
 
 AGENTS: dict[str, type[ObservingAgent]] = {"scm-hedge": SCMHedge, "scm-ucb": SCMUCB, "scm-ts": SCMTS, "scm-aam": SCMAAM}
 
+_MOST_UNCOMPILED = 10_000  # arms times the batch: about a second of plain Python
+
 Learner = TypeVar("Learner", bound=ObservingAgent)
+
+
+class _Tallying(CheckingAgent):
+    prior: float
+
+    def make_beliefs(self, problem: Problem) -> Beliefs:
+        return Pooled(problem, self.prior)
+
+
+class _TallyingHedge(_Tallying, SCMHedge):
+    pass
+
+
+class _TallyingTopTwo(_Tallying, SCMTopTwo):
+    pass
 
 
 class ByGraph(Analysis):
@@ -52,6 +72,7 @@ class ByGraph(Analysis):
         super().__init__(trial, request)
         self._scaled = scaled(trial, candidates.problem, request.minimise)
         self.candidates, self.units = candidates._replace(problem=self._scaled.problem), self._scaled.units
+        self._is_tallied = _tallies_say_all(trial, self.candidates)
         # The other tried arms get a likelihood of their own, so that they change nothing of the offered arms' answers.
         count = len(candidates.problem.arms)
         first = count if self._scaled.problem.is_numeric else candidates.offered
@@ -67,7 +88,8 @@ class ByGraph(Analysis):
         else:
             arms, agent = np.arange(self.candidates.offered), self.request.agent
         agent = "scm-ucb" if agent == "scm-aam" and self._scaled.problem.is_numeric else agent
-        chooser = self._taught(AGENTS[agent](self.candidates.among(arms), seed=self.request.seed))
+        agent_class = _TallyingHedge if self._is_tallied and agent == "scm-hedge" else AGENTS[agent]
+        chooser = self._taught(agent_class(self.candidates.among(arms), seed=self.request.seed))
         return self._advice(chooser, arms)
 
     def find(self, epsilon: float) -> Search:
@@ -77,7 +99,8 @@ class ByGraph(Analysis):
         problem = self.candidates.among(arms)
         epsilon = epsilon if problem.is_numeric else min(epsilon, 1)
         with warnings.catch_warnings(action="ignore", category=GraphWarning):  # the answer's own warnings say it
-            agent = SCMTopTwo(problem, seed=request.seed, epsilon=epsilon, delta=request.delta)
+            agent_class = _TallyingTopTwo if self._is_tallied else SCMTopTwo
+            agent = agent_class(problem, seed=request.seed, epsilon=epsilon, delta=request.delta)
         has_won = self._taught(agent).has_winner and not self._unbounded_among(arms)
         winner = int(arms[agent.recommend()]) if has_won else None
         return Search(self._advice(agent, arms), winner)
@@ -152,7 +175,8 @@ class ByGraph(Analysis):
         return trusted if isinstance(trusted, Numeric) else None
 
     def _knowledge_of(self, arms: range) -> Knowledge:
-        knowledge = Knowledge(graph_beliefs(self.candidates.among(arms), PRIOR, DEFAULT_TYPES))
+        problem = self.candidates.among(arms)
+        knowledge = Knowledge(Pooled(problem) if self._is_tallied else graph_beliefs(problem, PRIOR, DEFAULT_TYPES))
         knowledge.add_log(self._scaled.log, self._scaled.outcomes, tested=arms.start == 0)
         return knowledge
 
@@ -183,7 +207,8 @@ class ByGraph(Analysis):
             return self.most_promising(arms)
         agent.expect(candidates.pending[arms])
         unbounded = [arm for arm in self._unbounded_among(arms) if not candidates.pending[arm]]
-        return [*unbounded, *(int(arms[agent.act()]) for _ in range(batch))][:batch]
+        with compiling(not self._is_tallied or len(arms) * batch > _MOST_UNCOMPILED):
+            return [*unbounded, *(int(arms[agent.act()]) for _ in range(batch))][:batch]
 
     def _evenly(self) -> list[int]:
         """The arms on offer in turn, counting the pending rows."""
@@ -201,3 +226,10 @@ class ByGraph(Analysis):
             problem, (paid, fitted) = part.own.problem, told_apart(*self.units.in_own_units(np.array(means)))
             tried = f"the {trials:,.0f} trials of {arm_label(problem.arms[arm])}"
             yield Contradiction(0, f"{problem.reward} averaged {paid} in {tried}, where the graph gives {fitted}")
+
+
+def _tallies_say_all(trial: Trial, candidates: Candidates) -> bool:
+    """If every row and arm sets all the causes of a reward of 0 or 1, its likelihood is that of each arm's tally."""
+    problem, (targets, *others) = candidates.problem, {*candidates.sets, *trial.log}
+    sets_all_causes = not others and set(problem.known_graph.parents(problem.reward)) <= set(targets)
+    return sets_all_causes and set(problem.reward_values) == {0, 1}

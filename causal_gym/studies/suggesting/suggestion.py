@@ -13,6 +13,7 @@ from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.sources import DrawnGraph, is_unknown, load_graph
 from causal_gym.inference.beliefs.averaged import DOUBT
 from causal_gym.inference.contests.by_draws import LEAST_DELTA
+from causal_gym.inference.jit import compiling
 from causal_gym.models.discrete.posing import check_needs_no_graph
 from causal_gym.models.discrete.problem import MAX_ARMS, arm_label
 from causal_gym.studies.suggesting.advice import advise
@@ -156,7 +157,8 @@ def suggest(
     )
     if goal == "earn" and has_find_settings:
         trial.notes.append("costs, delta and epsilon are left out: they apply to --goal find")
-    return _by_segment(trial, request, seen) if seen else advise(trial, request)
+    with compiling(False):
+        return _by_segment(trial, request, seen) if seen else advise(trial, request)
 
 
 def _check_doubt(doubt: float, agent: str, fit: str, delta: float) -> None:
