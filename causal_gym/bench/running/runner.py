@@ -169,10 +169,15 @@ def _jobs(plan: Plan, entrants: list[Entrant], store: Store, seeds: list[tuple[i
 
 
 def _compiling_once(jobs: list[Job]) -> list[Job]:
-    """One run fills the kernels' cache while the other workers do the runs that need none."""
-    compiling = [job for job in jobs if getattr(job.player.agent_class, "_compiles", False)]
-    others = [job for job in jobs if not getattr(job.player.agent_class, "_compiles", False)]
-    return [*compiling[:1], *others, *compiling[1:]]
+    """One run fills the kernels' cache while the other workers do runs that need none. Later agents add their own."""
+    others, firsts, rest = list[Job](), dict[type, Job](), list[Job]()
+    for job in jobs:
+        if not getattr(job.player.agent_class, "_compiles", False):
+            others.append(job)
+        elif firsts.setdefault(job.player.agent_class, job) is not job:
+            rest.append(job)
+    leading = list(firsts.values())
+    return [*leading[:1], *others, *leading[1:], *rest]
 
 
 def _add_references(plan: Plan, store: Store) -> None:
