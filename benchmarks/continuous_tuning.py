@@ -1,7 +1,7 @@
 """The settings of the agents for continuous interventions, on random models that no reported figure uses."""
 
-import importlib
 import warnings
+from functools import partial
 from unittest import mock
 
 import gymnasium as gym
@@ -51,13 +51,21 @@ def random_model(instance):
     return make_continuous_model(reward="Y", ranges=ranges, equations=equations, hidden=["U"], arms=arms)
 
 
-def played(instance, agent_class, settings, changes):
-    """Regret and simple regret, over those of random play, and whether it ended in trust of the true graph."""
-    for module, constant, value in changes:
-        mock.patch.object(importlib.import_module(f"causal_gym.{module}"), constant, value).start()
+class EvenSpread(SCMGP):
+    """Its draws stray equally far in every round."""
+
+    def act(self):
+        with mock.patch.object(self, "rng", mock.Mock(wraps=self.rng, exponential=lambda spread: spread)):
+            return super().act()
+
+
+def played(instance, agent_class, changes):
+    """Regret and simple regret, over those of random play. `changes` are by their path under `inference`."""
+    for path, value in changes.items():
+        mock.patch(f"causal_gym.inference.{path}", value).start()
     model, samples = random_model(instance), 1000 if instance % 8 == 7 else 1
     env = gym.make("CausalBandit-Continuous-v0", model=model, observations=100 * (instance % 3 > 0), samples=samples)
-    env, agent = env.unwrapped, agent_class(env.unwrapped.problem, seed=instance, **settings)
+    env, agent = env.unwrapped, agent_class(env.unwrapped.problem, seed=instance)
     with warnings.catch_warnings(action="ignore"):
         if hasattr(agent, "observe"):
             agent.observe(env.earlier_observations(instance))
@@ -65,45 +73,44 @@ def played(instance, agent_class, settings, changes):
     mock.patch.stopall()
     env.action_space.seed(0)
     blind = np.mean([env.step(env.action_space.sample())[4]["regret"] for _ in range(50)])
-    return regret / 100 / blind, env.step(agent.recommend())[4]["regret"] / blind, getattr(agent, "trusts_graph", True)
+    return regret / 100 / blind, env.step(agent.recommend())[4]["regret"] / blind
 
 
-def compare(agent_class, variants):
+def compare(title, variants):
+    """Each variant is an agent and its changes. The errors are of its differences from the first, model by model."""
+
     def rows():
-        for name, (settings, changes) in variants.items():
-            jobs = (joblib.delayed(played)(each, agent_class, settings, changes) for each in range(INSTANCES))
-            regret, simple, trust = np.array(joblib.Parallel(-1)(jobs)).T
-            yield [
-                name,
-                f"{regret.mean():.3f}",
-                f"{np.median(regret):.3f}",
-                f"{simple.mean():.3f}",
-                f"{1 - trust.mean():.0%}",
-            ]
+        first = None
+        for name, variant in variants.items():
+            found = np.array(joblib.Parallel(-1)(joblib.delayed(played)(each, *variant) for each in range(INSTANCES)))
+            first = found if first is None else first
+            errors = (found - first).std(axis=0, ddof=1) / INSTANCES**0.5
+            yield [name, *(f"{mean:.3f} ± {error:.3f}" for mean, error in zip(found.mean(axis=0), errors))]
 
-    table([agent_class.__name__, "regret", "its median", "simple regret", "ends in doubt"], rows())
+    table([title, "regret", "simple regret"], rows())
 
 
 def ablation():
-    chain, network = "inference.process.chain", "inference.stages.network"
-    designs = [(chain, "_WIGGLES_OF_CURVE", (0.5, 2.0)), (chain, "_LENGTH_OF_CURVE", (0.5, 0.6))]
+    designs = {"process.chain._WIGGLES_OF_CURVE": (0.5, 2.0), "process.chain._LENGTH_OF_CURVE": (0.5, 0.6)}
     variants = {
-        "the defaults": ({}, []),
-        "`spread=0.3`": ({"spread": 0.3}, []),
-        "`spread=1`": ({"spread": 1}, []),
-        "the prior on wiggles of designed experiments": ({}, designs),
-        "kernels chosen again at each doubling": ({}, [(network, "_STALE", 1.0)]),
+        "the defaults": (SCMGP, {}),
+        "`spread=0.3`": (partial(SCMGP, spread=0.3), {}),
+        "`spread=1`": (partial(SCMGP, spread=1), {}),
+        "the same spread in every round": (EvenSpread, {}),
+        "`suggest`'s prior on wiggles": (SCMGP, designs),
+        "new kernels only at each doubling": (SCMGP, {"stages.network._STALE": 1.0}),
+        "no new kernels without new rows": (SCMGP, {"stages.network.Network.is_due": False}),
     }
-    compare(SCMGP, variants)
-    compare(GPTS, {name: variants[name] for name in ("the defaults", "the prior on wiggles of designed experiments")})
+    compare("scm-gp", variants)
+    compare("gp-ts", {"the defaults": (GPTS, {}), "`suggest`'s prior on wiggles": (GPTS, designs)})
 
 
 def baselines():
     """PPO needs the sb3 extra."""
-    compare(CBO, {f"`initial={count}`": ({"initial": count}, []) for count in (3, 10)})
+    compare("cbo", {f"`initial={count}`": (partial(CBO, initial=count), {}) for count in (3, 10)})
     from causal_gym.agents.sb3 import PPO
 
-    compare(PPO, {f"`learning_rate={rate}`": ({"learning_rate": rate}, []) for rate in (0.03, 0.1, 0.3)})
+    compare("ppo", {f"`learning_rate={rate}`": (partial(PPO, learning_rate=rate), {}) for rate in (0.1, 0.03, 0.3)})
 
 
 if __name__ == "__main__":
