@@ -4,15 +4,17 @@ import warnings
 from functools import partial
 from unittest import mock
 
+import continuous
 import gymnasium as gym
 import joblib
 import numpy as np
-from common import main, play, table
+from common import main, play, table, task
 
 from causal_gym.agents import CBO, GPTS, SCMGP
 from causal_gym.models import make_continuous_model
 
 INSTANCES = 48
+DESIGNS = {"process.chain._WIGGLES_OF_CURVE": (0.5, 2.0), "process.chain._LENGTH_OF_CURVE": (0.5, 0.6)}
 
 
 def effect(name, rng):
@@ -59,10 +61,15 @@ class EvenSpread(SCMGP):
             return super().act()
 
 
-def played(instance, agent_class, changes):
-    """Regret and simple regret, over those of random play. `changes` are by their path under `inference`."""
+def apply(changes):
+    """By their paths under `inference`, until `mock.patch.stopall`."""
     for path, value in changes.items():
         mock.patch(f"causal_gym.inference.{path}", value).start()
+
+
+def played(instance, agent_class, changes):
+    """Regret and simple regret, over those of random play."""
+    apply(changes)
     model, samples = random_model(instance), 1000 if instance % 8 == 7 else 1
     env = gym.make("CausalBandit-Continuous-v0", model=model, observations=100 * (instance % 3 > 0), samples=samples)
     env, agent = env.unwrapped, agent_class(env.unwrapped.problem, seed=instance)
@@ -91,18 +98,37 @@ def compare(title, variants):
 
 
 def ablation():
-    designs = {"process.chain._WIGGLES_OF_CURVE": (0.5, 2.0), "process.chain._LENGTH_OF_CURVE": (0.5, 0.6)}
     variants = {
         "the defaults": (SCMGP, {}),
         "`spread=0.3`": (partial(SCMGP, spread=0.3), {}),
         "`spread=1`": (partial(SCMGP, spread=1), {}),
         "the same spread in every round": (EvenSpread, {}),
-        "`suggest`'s prior on wiggles": (SCMGP, designs),
+        "`suggest`'s prior on wiggles": (SCMGP, DESIGNS),
         "new kernels only at each doubling": (SCMGP, {"stages.network._STALE": 1.0}),
         "no new kernels without new rows": (SCMGP, {"stages.network.Network.is_due": False}),
     }
     compare("scm-gp", variants)
-    compare("gp-ts", {"the defaults": (GPTS, {}), "`suggest`'s prior on wiggles": (GPTS, designs)})
+    compare("gp-ts", {"the defaults": (GPTS, {}), "`suggest`'s prior on wiggles": (GPTS, DESIGNS)})
+
+
+def watched():
+    """What earns nothing clear on the random models, on the task that it was added for. Then the control's best."""
+
+    def run(name, samples, agent_class, changes, seed):
+        apply(changes)
+        found = continuous.played(task(name, observations=100, samples=samples).unwrapped, agent_class, seed)
+        mock.patch.stopall()
+        return found[:2]
+
+    def cells(*case):
+        jobs = (joblib.delayed(run)(*case, seed) for seed in range(continuous.RUNS))
+        return [continuous.with_error(each, 3) for each in np.transpose(joblib.Parallel(-1)(jobs))]
+
+    variants = {"the defaults": (SCMGP, {}), "one spread": (EvenSpread, {}), "`suggest`'s prior": (SCMGP, DESIGNS)}
+    rows = ([name, *cells("Toy", 1, *each), *cells("Toy", 1000, *each)] for name, each in variants.items())
+    table(["scm-gp on Toy", "regret", "simple regret", "regret with `samples=1000`", "simple regret"], rows)
+    rows = ([label, *cells(name, 1, GPTS, DESIGNS)] for label, name in continuous.TASKS.items())
+    table(["gp-ts with `suggest`'s prior", "regret", "simple regret"], rows)
 
 
 def baselines():
@@ -114,4 +140,4 @@ def baselines():
 
 
 if __name__ == "__main__":
-    main(ablation, baselines)
+    main(ablation, watched, baselines)

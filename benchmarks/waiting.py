@@ -1,4 +1,4 @@
-"""CPU time beside another version's. OTHER_PYTHON is the interpreter of an install of that one, with the same libraries.
+"""CPU time beside another version's. OTHER_PYTHON is the interpreter of its install, with the same libraries.
 
 The two take turns, because a machine's speed drifts. A command's time includes that of its worker processes.
 """
