@@ -7,10 +7,12 @@ from causal_gym.envs_registry.suites import SUITES
 from causal_gym.graphs import CausalGraph
 from causal_gym.inference import Inference
 from causal_gym.inference.likelihood.cellwise import arm_outcomes
+from causal_gym.inference.likelihood.circuit import twins_of
 from causal_gym.inference.likelihood.fit import fit_blocks, make_candidate
 from causal_gym.inference.likelihood.fitter import Fitter
 from causal_gym.inference.likelihood.ipopt import IpoptPrograms
 from causal_gym.inference.likelihood.mixture import make_scratch
+from causal_gym.inference.likelihood.optimism import Optimist
 from causal_gym.inference.likelihood.terms import likelihood_of
 
 
@@ -81,3 +83,18 @@ def test_a_support_of_dependent_types_does_not_break_the_fit():
     layout = likelihood.layout
     model, scratch = make_candidate(likelihood), make_scratch(layout)
     assert fit_blocks(layout, 0, len(layout.blocks), weights, model, 0.0655, scratch) <= 0.0655
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_arms_that_share_a_search_get_what_each_would_alone(seed):
+    model = model_on(random_graph(seed, 5, density=0.3), "N4", seed)
+    likelihood, rng = likelihood_of(model.problem("all"), 1024, False), np.random.default_rng(seed)
+    twins, arms = twins_of(likelihood), np.arange(len(likelihood.problem.arms))
+    means = model.means(likelihood.problem.arms)
+    assert len(set(twins)) < len(arms) and np.allclose(means[twins], means)
+    together, alone = Optimist(likelihood), Optimist(likelihood)
+    for _ in range(2):
+        counts, radii = 20 * rng.random(likelihood.term_count) * likelihood.uniform, rng.choice([0.5, 2.0], len(arms))
+        together.refit(counts)
+        alone.refit(counts)
+        assert together.quick(arms, radii).tolist() == [alone.quick(arms[[arm]], radii[[arm]])[0] for arm in arms]
