@@ -25,6 +25,8 @@ assert pd.read_csv("variance/summary.csv")["wrong_rate"].tolist() == [0]
 
 command("bench CausalBandit-GreedyCasino-v0:observations=20 --runs 2 --horizon 50 --agents scm-ucb,ts --out casino")
 command("bench CausalBandit-LinearSEM-v0 --runs 2 --horizon 50 --jobs 1 --out linear")
+command("bench --protocol tasks --no-bounds --out protocol")
+assert pd.read_csv("protocol/summary.csv")["stored"].all()
 
 rng = np.random.default_rng(0)
 z = rng.normal(size=2000)

@@ -9,6 +9,8 @@ Its tables are:
 - `agents`: in order, each `label` with JSON `details`: its name, settings, digest of code, behaviour version,
   tolerance, and what it was `told`.
 - `bounds`: each environment's regret constants.
+- `stored`, only for a protocol: by `label`, the `scores` that the package shipped, as `stored.py` describes them. The
+  settings then hold the `protocol`'s name, and its `runs` and `baseline`.
 
 Under `regret`, a run's arrays are cumulative `regret` and `optimal_pulls`. They cover every round up to a horizon of
 1,000, and beyond that 500 evenly and 500 geometrically spaced rounds. Under `simple-regret` they are the `gaps` at each
@@ -33,6 +35,7 @@ from causal_gym.bench import old_stores
 from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.request.contract import CODE_KEY
 from causal_gym.bench.request.entrants import Entrant
+from causal_gym.bench.stored import StoredAgent
 from causal_gym.errors import DataError, UsageError
 
 FORMAT = 2
@@ -85,6 +88,18 @@ class Store:
 
     def add_bounds(self, env: str, constants: dict[str, Any]) -> None:
         self._connection.execute("INSERT OR IGNORE INTO bounds VALUES (?, ?)", (env, json.dumps(constants)))
+
+    def stored_agents(self) -> list[StoredAgent]:
+        if "protocol" not in self.settings:
+            return []
+        rows = self._connection.execute("SELECT scores FROM stored ORDER BY rowid")
+        return [StoredAgent.from_data(json.loads(scores)) for (scores,) in rows]
+
+    def add_stored_agents(self, agents: Sequence[StoredAgent]) -> None:
+        """Those that it has already stay as they are, so that a later release changes no figure in the folder."""
+        self._connection.execute("CREATE TABLE IF NOT EXISTS stored (label TEXT PRIMARY KEY, scores TEXT)")
+        rows = [(agent.entrant.label, json.dumps(agent.as_data())) for agent in agents]
+        self._connection.executemany("INSERT OR IGNORE INTO stored VALUES (?, ?)", rows)
 
     def finished(self, env: str, agent: str) -> set[int]:
         query = "SELECT run FROM runs WHERE env = ? AND agent = ? AND error = ''"
@@ -204,6 +219,8 @@ def _claim(folder: Path) -> None:
 
 
 def _difference(stored: Mapping[str, Any], wanted: Mapping[str, Any], envs: Sequence[Mapping[str, Any]]) -> str:
+    if stored.get("protocol") != wanted.get("protocol"):
+        return f"the protocol {stored['protocol']}" if "protocol" in stored else "no protocol"
     if stored["envs"] and stored["envs"][0]["family"] != envs[0]["family"]:
         return f"{stored['envs'][0]['family']} bandits"
     for key, value in wanted.items():

@@ -12,6 +12,7 @@ from causal_gym.cli import options
 if TYPE_CHECKING:
     from causal_gym.bench import Results
 
+_MOST_ENVS_WITH_RANKING = 4
 
 Baseline = Annotated[
     str | None, typer.Option(help="The agent that the aggregate divides by. Default: ts, or the first.")
@@ -28,11 +29,14 @@ def bench(
     agents: Annotated[
         str | None, typer.Option(help="Names or package.module.Class, with commas: ts,scm-aam:gamma=0.2")
     ] = None,
+    protocol: Annotated[
+        str | None, typer.Option(help="A fixed benchmark that ranks your agents among stored ones. See `list`.")
+    ] = None,
     horizon: Annotated[
         int | None, typer.Option(help="Rounds in a run, or its budget or cap. Default: the folder's, or the ids' own.")
     ] = None,
-    runs: Annotated[int, typer.Option(help="Runs for each environment and agent.")] = 100,
-    seed: Annotated[int, typer.Option(help="The seed that all runs' seeds come from.")] = 0,
+    runs: Annotated[int | None, typer.Option(help="Runs for each environment and agent. Default: 100.")] = None,
+    seed: Annotated[int | None, typer.Option(help="The seed that all runs' seeds come from. Default: 0.")] = None,
     jobs: Annotated[int | None, typer.Option(help="Worker processes. Default: all cores.")] = None,
     out: Annotated[
         Path | None, typer.Option(help="A new or empty folder, or one to resume. Default: under results/.")
@@ -86,6 +90,7 @@ def bench(
             baseline=baseline,
             figure_format=figure_format,
             figures=figures,
+            protocol=protocol,
         )
     except KeyboardInterrupt:
         tell("Interrupted. Finished runs are stored: repeat the command to resume.")
@@ -115,7 +120,7 @@ def report(
     results = load_results(folder)
     labels = parse_labels(label or (), results)
     results.write(figure_format, baseline, figures, labels)
-    _show(relabelled(results, labels, baseline or results.score.baseline), None, figures)
+    _show(relabelled(results, labels, baseline or results.baseline), None, figures)
 
 
 def _show_tables(results: "Results", baseline: str | None) -> None:
@@ -127,7 +132,11 @@ def _show_tables(results: "Results", baseline: str | None) -> None:
     columns = {"agent": ("agent", ""), "runs": ("runs", ""), **score.columns}
     columns |= {name: column for name, column in learning.COLUMNS.items() if name in results.summary}
     header = [*(title for title, _ in columns.values()), BEHIND_THE_BEST, "seconds a run"]
-    for env, table in marked_results(results).summary.groupby("env", sort=False):
+    summary = marked_results(results).summary
+    if "protocol" in results.settings:  # its ranking matters most, and must not scroll away
+        is_short = summary["env"].nunique() <= _MOST_ENVS_WITH_RANKING
+        summary = summary[[is_short] * len(summary)].sort_values(["env", "difference"], kind="stable")
+    for env, table in summary.groupby("env", sort=False):
         show(f"\n{env}{score.heading(results.settings)}")
         rows = []
         for row in table.to_dict("records"):

@@ -39,7 +39,22 @@ def aggregate_cells(aggregate: pd.DataFrame, score: Score) -> TextTable | None:
     rows = [
         [row["agent"], str(row["envs"]), _with_interval(row, "ratio", "#.3g")] for row in aggregate.to_dict("records")
     ]
-    return TextTable(title, ["agent", "environments", "ratio (95%)"], rows)
+    table = TextTable(title, ["agent", "environments", "ratio (95%)"], rows)
+    return _with_ranks(table, aggregate) if "rank" in aggregate else table
+
+
+def rank_cell(row: Mapping[str, Any]) -> str:
+    return "none" if row["unranked"] else _with_interval(row, "rank", "d")
+
+
+def _with_ranks(table: TextTable, ranking: pd.DataFrame) -> TextTable:
+    rates = [name for name in ("wrong_rate", "certified_rate") if name in ranking]
+    rows = [
+        [*cells, rank_cell(row), f"{row['runs']:,}", *(cell(row[name], ".1%") for name in rates)]
+        for cells, row in zip(table.rows, ranking.to_dict("records"))
+    ]
+    header = [*table.header, "rank (95%)", "runs", *(name.removesuffix("_rate") for name in rates)]
+    return TextTable(table.title, header, rows)
 
 
 def _with_interval(row: Mapping[str, Any], name: str, style: str) -> str:

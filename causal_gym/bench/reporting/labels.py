@@ -42,6 +42,7 @@ def relabelled(results: _Results, labels: Mapping[str, str], baseline: str | Non
         ],
         "agents": by_new_label({label: naming(label, data) for label, data in old["agents"].items()}),
         "told": by_new_label(old["told"]),
+        "stored": by_new_label(old["stored"]),
         "given_graphs": by_new_label({agent: by_new_label(each) for agent, each in old["given_graphs"].items()}),
         "baseline": baseline and labels.get(baseline, baseline),
     }

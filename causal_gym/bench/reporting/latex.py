@@ -26,6 +26,7 @@ _SPECIAL = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "[": "{[}",  # after \\, a bracket or a star would be read as an option
     "*": "{*}",
     "†": r"\dag{}",
+    "°": r"$^\circ$",
 }
 _ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"', "\u030a": "r", "\u0327": "c"}
 

@@ -1,7 +1,7 @@
 """Marks on agents wherever people read results. Data files have columns instead.
 
 A star is for an agent that was told part of the truth. A dagger is for one that was given the true graph, in a
-benchmark where that is not a matter of course.
+benchmark where that is not a matter of course. A ring is for one whose scores were stored with the package.
 """
 
 from collections.abc import Mapping
@@ -49,11 +49,15 @@ def footnotes(results: ResultTables) -> list[str]:
     if len(given):
         true, every = given["env"].nunique(), results.summary["env"].nunique()
         notes.append("† was given the true graph" + f", in {true:,} of the {every:,} environments" * (true < every))
+    if results.settings.get("stored"):
+        notes.append("° has scores that are stored with the package, and was not run here")
     return notes
 
 
 def _marks(results: ResultTables) -> dict[str, str]:
-    return dict.fromkeys(_given_the_truth(results)["agent"], "†") | dict.fromkeys(results.settings.get("told", ()), "*")
+    told, stored = (results.settings.get(name, ()) for name in ("told", "stored"))
+    marks = dict.fromkeys(_given_the_truth(results)["agent"], "†") | dict.fromkeys(told, "*")
+    return marks | {label: marks.get(label, "") + "°" for label in stored}
 
 
 def _given_the_truth(results: ResultTables) -> pd.DataFrame:

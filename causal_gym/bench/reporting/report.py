@@ -32,13 +32,14 @@ def report_page(
     settings = results.settings
     horizon = f"{score.horizon_words.format(settings['horizon'])} a run, " if settings["horizon"] else ""
     fixed = "".join(f"{name} {settings[name]:g}, " for name in score.fixed_rules)
+    protocol = f"The protocol {settings['protocol']}: " if "protocol" in settings else ""
     template = resources.files("causal_gym.bench.reporting").joinpath("report.html").read_text(encoding="utf-8")
     page: str = jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
-        overview=f"{len(results.runs):,} finished runs, {horizon}{fixed}seed {settings['seed']:d}.",
+        overview=f"{protocol}{len(results.runs):,} finished runs, {horizon}{fixed}seed {settings['seed']:d}.",
         crash_count=f"{len(results.failures):,}",
         crashes=[_crash(row) for row in results.failures.head(_MAX_CRASHES).to_dict("records")],
         measure=score.shown.title,
-        notes=notes_on(results, score),
+        notes=notes_on(results, score, aggregate),
         aggregate=aggregate_cells(aggregate, score),
         leaderboards={
             env: _leaderboard(runs, results.summary, score) for env, runs in results.runs.groupby("env", sort=False)
@@ -50,8 +51,12 @@ def report_page(
     return page
 
 
-def notes_on(results: ResultTables, score: Score) -> list[str]:
-    return [*footnotes(results), *score.notes(results.summary)] if len(results.runs) else ["no run has finished"]
+def notes_on(results: ResultTables, score: Score, aggregate: pd.DataFrame) -> list[str]:
+    if not len(results.runs):
+        return ["no run has finished"]
+    reasons = zip(aggregate["agent"], aggregate.get("unranked", ()))
+    unranked = [f"{agent} has no rank, since {reason}" for agent, reason in reasons if reason]
+    return [*footnotes(results), *score.notes(results.summary), *unranked]
 
 
 def _crash(row: Mapping[str, Any]) -> list[object]:
@@ -72,7 +77,7 @@ def _leaderboard(runs: pd.DataFrame, summary: pd.DataFrame, score: Score) -> tup
         rows[-1].append(difference_cell(by_agent.loc[agent], score))
         rows[-1] += [f"{own[name].mean():.1%}" for name in score.shares]
         rows[-1] += [cell(by_agent.loc[agent, name], column.style) for name, column in graded.items()]
-        rows[-1].append(f"{own['seconds'].mean():.3f}")
+        rows[-1].append(cell(own["seconds"].mean(), ".3f"))
     header = ["agent", "runs", "mean", "95% interval", "median", "worst", BEHIND_THE_BEST]
     return [*header, *score.shares.values(), *(column.title for column in graded.values()), "seconds a run"], rows
 

@@ -3,6 +3,7 @@
 import io
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from matplotlib.figure import Figure
 from causal_gym._common import FilePath, Ints
 from causal_gym._output import FIGURE_DPI, PICTURE_TYPES, rendering, replacing, write_csv, write_figure
 from causal_gym._terminal import tell
+from causal_gym.agents.bandit import DELTA
 from causal_gym.bench.kinds import KINDS
 from causal_gym.bench.naming import Naming, spelled
 from causal_gym.bench.outcome import Outcome
@@ -26,10 +28,12 @@ from causal_gym.bench.result_tables import ResultTables
 from causal_gym.bench.scoring.base import Facts, Score
 from causal_gym.bench.scoring.comparison import RATIO_COLUMNS, differences_from_best, ratios_to_baseline
 from causal_gym.bench.scoring.learning import learning_summary
+from causal_gym.bench.scoring.ranking import ranked
 from causal_gym.bench.store import open_store
 from causal_gym.errors import DataError, UsageError, unknown
 
 _IDENTITY, _DIFFERENCES = "env agent run env_seed agent_seed", "difference difference_low difference_high"
+_MOST_STORED_DRAWN = 5
 
 
 class Results(ResultTables):
@@ -52,6 +56,8 @@ class Results(ResultTables):
     - `rows_median`: the median number of rows that a variance agent bought.
     - `difference`, `difference_low`, `difference_high`: how far the mean score is behind the best agent's, with a 95%
       interval.
+    - `stored`, `behaviour_version`: under a protocol, whether the runs are those that the package ships, and the
+      version of the agent that made them. `runs` has both too. Stored runs have no seconds, pulls or own curves.
 
     Those of `runs` are:
     - `run`, `env_seed`, `agent_seed`, `seconds`: the run's number, seeds and CPU time.
@@ -69,7 +75,8 @@ class Results(ResultTables):
 
     Attributes:
         folder: where they are stored.
-        settings: the score, the horizon, the seed, the environments, the agents, and what any of those was `told`.
+        settings: the score, the horizon, the seed, the environments, the agents, what any of those was `told`, and the
+            versions of those that are `stored`.
         software: each set of package versions that produced runs.
         bounds: by environment, `lower_bound` (or None, with a `note`) and `lai_robbins`.
         summary: a row per environment and agent, as in `summary.csv`.
@@ -86,6 +93,12 @@ class Results(ResultTables):
     @property
     def score(self) -> Score:
         return _score_of(self.settings)
+
+    @property
+    def baseline(self) -> str | None:
+        """The agent that the aggregate divides by, unless another is named."""
+        usual: str | None = self.settings.get("baseline", self.score.baseline)
+        return usual
 
     def run_curves(self, env: str | None = None, agent: str | None = None) -> pd.DataFrame:
         """Each run's own curve, a row per run and round, for one label of each or for all. It reads the folder."""
@@ -107,19 +120,26 @@ class Results(ResultTables):
 
         The default baseline is the score's (`ts` for regret), or else the first agent. With only one environment or
         one agent it is empty.
+
+        Under a protocol it is a ranking, best first. `rank_low` and `rank_high` are the ranks that the intervals allow.
+        An agent with missing runs, or with too many wrong answers, has no `rank`, and `unranked` says why.
         """
         self._check_baseline(baseline)
         agents = list(self.summary["agent"].unique())
         if len(agents) < 2 or self.summary["env"].nunique() < 2:
             return pd.DataFrame(columns=RATIO_COLUMNS)
-        usual = self.settings.get("baseline", self.score.baseline)
-        default = usual if usual in agents else agents[0]
-        return ratios_to_baseline(self.runs, self.score.measure, str(baseline or default))
+        baseline = baseline or (self.baseline if self.baseline in agents else agents[0])
+        ratios = ratios_to_baseline(self.runs, self.score.measure, str(baseline))
+        if "protocol" not in self.settings:
+            return ratios
+        due = self.settings["runs"] * len(self.settings["envs"])
+        return ranked(ratios, self.summary, self.score.measure, due, self.settings.get("delta", DELTA))
 
     def figures(self) -> Iterator[tuple[str, Figure]]:
-        """Each plot, with the stem of its file's name."""
-        for stem, figure in marked_results(self)._figures() if len(self.summary) else ():
-            if notes := footnotes(self):
+        """Each plot, with the stem of its file's name. Of a protocol's stored agents, it shows only a few."""
+        drawn = self._with_few_stored() if self.settings.get("stored") else self
+        for stem, figure in marked_results(drawn)._figures() if len(self.summary) else ():
+            if notes := footnotes(drawn):
                 figure.legends[0].set_title("\n".join(notes))
             yield stem, figure
 
@@ -139,7 +159,7 @@ class Results(ResultTables):
         check_figure_format(figure_format)
         if labels:
             self._check_baseline(baseline)
-            return relabelled(self, labels, baseline or self.score.baseline).write(figure_format, None, figures)
+            return relabelled(self, labels, baseline or self.baseline).write(figure_format, None, figures)
         aggregate = self.aggregate(baseline)
         tables = {"summary": self.summary, "runs": self.runs, "curves": self.curves, "pulls": self.pulls}
         for name, table in (tables | {"aggregate": aggregate, "failures": self.failures}).items():
@@ -150,7 +170,7 @@ class Results(ResultTables):
         if crashes := len(self.failures):
             cause = last_line(self.failures["error"].iloc[0])
             tell(f"note: {crashes:,} of {crashes + len(self.runs):,} runs crashed and are left out. The first: {cause}")
-        for note in notes_on(self, self.score):
+        for note in notes_on(self, self.score, aggregate):
             tell(f"note: {note}")
         captions = self.score.captions | {stem: f"The sweep over {column}" for stem, column in self._sweeps().items()}
         drawn = self.figures() if figures else ()
@@ -169,6 +189,16 @@ class Results(ResultTables):
     def _check_baseline(self, baseline: str | None) -> None:
         if baseline is not None and baseline not in self.settings["agents"]:
             raise UsageError(unknown("baseline", baseline, list(self.summary["agent"].unique())))
+
+    def _with_few_stored(self) -> "Results":
+        """The baseline, and the best of those that were not told part of the truth."""
+        stored, told = self.settings["stored"], self.settings["told"]
+        in_order = [agent for agent in self.aggregate()["agent"] if agent in stored and agent not in told]
+        hidden = stored.keys() - {self.baseline, *in_order[:_MOST_STORED_DRAWN]}
+        tables = {name: getattr(self, name) for name in ("summary", "runs", "curves")}
+        kept = {name: table[~table["agent"].isin(hidden)] for name, table in tables.items()}
+        settings = self.settings | {"told": {agent: truths for agent, truths in told.items() if agent not in hidden}}
+        return replace(self, settings=settings, **kept)
 
     def _figures(self) -> Iterator[tuple[str, Figure]]:
         namings = _namings(self.settings)
@@ -216,22 +246,33 @@ def load_results(folder: FilePath) -> Results:
             yield outcome
 
     with open_store(Path(folder)) as store:
-        agents = {entrant.label: entrant.naming.as_data() for entrant in store.entrants()}
-        told = {entrant.label: entrant.told for entrant in store.entrants(finished_only=True) if entrant.told}
-        settings: dict[str, Any] = {**store.settings, "agents": agents, "told": told}
+        ran = {entrant.label: entrant for entrant in store.entrants(finished_only=True)}
+        stored = {agent.entrant.label: agent for agent in store.stored_agents() if agent.entrant.label not in ran}
+        scored = ran | {label: agent.entrant for label, agent in stored.items()}
+        settings: dict[str, Any] = store.settings | {
+            "agents": {entrant.label: entrant.naming.as_data() for entrant in [*store.entrants(), *scored.values()]},
+            "told": {label: entrant.told for label, entrant in scored.items() if entrant.told},
+            "stored": {label: agent.entrant.version for label, agent in stored.items()},
+        }
         software, bounds = store.software(), store.bounds()
         score = _score_of(settings)
-        for env, agent in itertools.product(settings["envs"], agents):
+        for env, agent in itertools.product(settings["envs"], settings["agents"]):
             pulls_by_run: dict[int, Ints] = {}
             outcomes = finished(store.outcomes(env["label"], agent), pulls_by_run)
             if first := next(outcomes, None):
                 tables = score.summarise(itertools.chain([first], outcomes), env, settings["horizon"])
-                names = {"env": env["label"], "agent": agent}
-                effort = {"runs": len(tables.runs), "seconds_per_run": tables.runs["seconds"].mean()}
-                summary.append(names | effort | tables.summary | learning_summary(tables.runs))
-                runs.append(tables.runs)
-                curves.append(pd.DataFrame(names | tables.curves))
-                pulls += [_pulls_table(names, env, pulls_by_run)] if pulls_by_run else []
+            elif agent in stored:
+                tables = stored[agent].on(env["label"])
+            else:
+                continue
+            names = {"env": env["label"], "agent": agent}
+            source = {"stored": agent in stored, "behaviour_version": scored[agent].version}
+            source = source if "protocol" in settings else {}
+            effort = {"runs": len(tables.runs), "seconds_per_run": tables.runs["seconds"].mean()}
+            summary.append(names | effort | tables.summary | learning_summary(tables.runs) | source)
+            runs.append(tables.runs.assign(**source))
+            curves.append(pd.DataFrame(names | tables.curves))
+            pulls += [_pulls_table(names, env, pulls_by_run)] if pulls_by_run else []
     own, summarised = score.headings, pd.DataFrame(summary)
     settings["given_graphs"] = given_graphs(settings, has_learners="edge_errors" in summarised)
     compared = [summarised.join(differences_from_best(summarised, score.measure))] if summary else []

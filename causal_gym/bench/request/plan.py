@@ -20,6 +20,8 @@ from causal_gym.bench.scoring.base import Env, Rules, Score
 from causal_gym.bench.wrapping import own_horizon
 from causal_gym.errors import CausalGymError, LimitError, UsageError, blaming
 
+NO_AGENTS = object()  # for a protocol, whose stored scores need no run
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -69,7 +71,8 @@ def make_plan(
     score = kind.score(score_name)
     if agents is None and not kind.scores[score]:
         raise UsageError(_who_serves(kind, score))
-    players = resolve_players(kind.default_agents(score, made.env(first)) if agents is None else agents)
+    named = kind.default_agents(score, made.env(first)) if agents is None else agents
+    players = [] if named is NO_AGENTS else resolve_players(named)
     tasks, players, swept = apply_sweep(sweep, tasks, players, runs)
     _check_kinds(kind, [made.kind(task) for task in tasks], players, first.label)
     rules = _with_defaults(rules, score)

@@ -19,7 +19,8 @@ from causal_gym.bench.outcome import Outcome
 from causal_gym.bench.reporting.results import Results, check_figure_format, load_results
 from causal_gym.bench.request.contract import CODE_KEY
 from causal_gym.bench.request.entrants import Entrant, remember_code
-from causal_gym.bench.request.plan import Plan, make_plan
+from causal_gym.bench.request.plan import NO_AGENTS, Plan, make_plan
+from causal_gym.bench.request.protocol import comparable_scores, protocol_for
 from causal_gym.bench.request.sweeps import checked_sweep
 from causal_gym.bench.request.tasks import DEFAULT_ENVS, resolve_tasks
 from causal_gym.bench.running.admission import admit
@@ -28,9 +29,11 @@ from causal_gym.bench.running.local import run_locally
 from causal_gym.bench.running.shipping import copier, sending_by_value
 from causal_gym.bench.scoring.base import Rules
 from causal_gym.bench.store import Store, open_store, peek
+from causal_gym.bench.stored import StoredAgent
 from causal_gym.bench.wrapping import added_wrappers, is_plain
 from causal_gym.errors import UsageError, unknown
 
+RUNS = 100
 _Executor = Callable[[list[Job]], Generator[Outcome, None, None]]
 
 
@@ -39,8 +42,8 @@ def run_benchmark(
     agents: object = None,
     *,
     horizon: int | None = None,
-    runs: int = 100,
-    seed: int = 0,
+    runs: int | None = None,
+    seed: int | None = None,
     jobs: int | None = None,
     out: FilePath | None = None,
     scheduler: str | None = None,
@@ -54,6 +57,7 @@ def run_benchmark(
     score: str | None = None,
     delta: float | None = None,
     figures: bool = True,
+    protocol: str | None = None,
 ) -> Results:
     """Run every agent on every environment. With no arguments, the experiment of Wei et al. (2023).
 
@@ -67,8 +71,8 @@ def run_benchmark(
             A default agent that a model is too large for is skipped with a note; a named one is an error.
         horizon: rounds in a run, or its budget under `simple-regret`, or its cap under `best-arm`. By default the
             folder's, or else the environments' own `max_episode_steps`, or 100,000 as a cap.
-        runs: runs for each environment and agent. Run i has the same seeds for every agent.
-        seed: the seed that all runs' seeds come from.
+        runs: runs for each environment and agent, by default 100. Run i has the same seeds for every agent.
+        seed: the seed that all runs' seeds come from, by default 0.
         jobs: worker processes; all cores by default. It never changes a result.
         out: a folder that is new, empty, or holds a benchmark with this horizon and seed, which is then extended.
             By default, a folder under `results/` named after the environments, horizon and seed.
@@ -85,32 +89,44 @@ def run_benchmark(
         score: `"regret"`, `"simple-regret"` or `"best-arm"`. By default the folder's, or else the first.
         delta: the chance of a wrong answer that agents are allowed. By default 0.05 under `best-arm`.
         figures: if false, it writes only the tables and the report's text.
+        protocol: a name such as `"tasks"`, by default the folder's. It fixes the environments, score, horizon, runs and
+            seed. The results then hold the built-in agents' stored scores too, and `aggregate()` ranks all agents.
 
     Returns:
         Everything that the folder holds. Runs that crashed are in its `failures`.
     """
-    runs, seed = whole_number("runs", runs, 1), whole_number("seed", seed, 0)
     workers = joblib.cpu_count() if jobs in (None, -1) else whole_number("jobs", jobs, 1)
     check_figure_format(figure_format)
+    held = {} if out is None else peek(Path(out))[0]
+    protocol = held.get("protocol") if protocol is None else protocol
+    settings: dict[str, Any] = {}
+    if protocol is not None:
+        asked = {"score": score, "horizon": horizon, "runs": runs, "seed": seed, "epsilon": epsilon, "delta": delta}
+        fixed = protocol_for(protocol, asked, changes_envs=envs is not None or bool(env_settings))
+        score, horizon, runs, seed, epsilon, delta = map(fixed.settings().get, asked)
+        envs, agents = fixed.envs, NO_AGENTS if agents is None else agents
+        settings = {"protocol": protocol, "runs": runs, "baseline": fixed.baseline}
+    runs = whole_number("runs", RUNS if runs is None else runs, 1)
+    seed = whole_number("seed", 0 if seed is None else seed, 0)
     rules = Rules(
         horizon=None if horizon is None else whole_number("horizon", horizon, 1),
         epsilon=None if epsilon is None else real_number("epsilon", epsilon, 0),
         delta=None if delta is None else real_number("delta", delta, 0, 1, strict=True),
     )
-    if out is not None:
-        score, rules = _as_stored(peek(Path(out))[0], score, rules)
+    score, rules = _as_stored(held, score, rules)
     with working("Setting up the environments and agents", shown=progress):
         tasks = resolve_tasks([] if envs is None else envs, env_settings) or resolve_tasks(DEFAULT_ENVS, env_settings)
         plan = make_plan(tasks, agents, checked_sweep(sweep or {}), runs, rules, score)
-    folder = _default_folder(plan, seed) if out is None else Path(out)
-    stored = peek(folder)[1]
-    _check_baseline(baseline, plan, stored)
+    shipped = [] if protocol is None else comparable_scores(protocol, plan)
+    folder = _default_folder(plan, seed, protocol) if out is None else Path(out)
+    earlier = peek(folder)[1]
+    _check_baseline(baseline, plan, [*earlier, *(agent.entrant for agent in shipped)])
     if epsilon is None:
-        plan = plan.at_most([entrant.tolerance for entrant in stored if entrant.tolerance is not None])
+        plan = plan.at_most([entrant.tolerance for entrant in earlier if entrant.tolerance is not None])
 
-    settings = {"score": plan.score.name, "horizon": plan.rules.horizon, "seed": seed} | plan.fixed_rules()
+    settings |= {"score": plan.score.name, "horizon": plan.rules.horizon, "seed": seed} | plan.fixed_rules()
     with _executor(workers, scheduler, plan) as execute, open_store(folder, create=True) as store:
-        entrants = _enter(plan, store, settings, runs)
+        entrants = _enter(plan, store, settings, runs, shipped)
         todo = _jobs(plan, entrants, store, [run_seeds(seed, run) for run in range(runs)])
         try:
             with closing(execute(todo)) as outcomes:
@@ -137,7 +153,9 @@ def _as_stored(settings: Mapping[str, Any], score: str | None, rules: Rules) -> 
     return score, Rules(*(settings.get(name) if value is None else value for name, value in rules._asdict().items()))
 
 
-def _enter(plan: Plan, store: Store, settings: Mapping[str, Any], runs: int) -> list[Entrant]:
+def _enter(
+    plan: Plan, store: Store, settings: Mapping[str, Any], runs: int, shipped: list[StoredAgent]
+) -> list[Entrant]:
     """Add the environments and agents to the store, in one step that no other command can come between."""
 
     def is_complete(agent: str) -> bool:
@@ -147,6 +165,8 @@ def _enter(plan: Plan, store: Store, settings: Mapping[str, Any], runs: int) -> 
         store.extend(settings, plan.records, plan.swept)
         entrants, notes = admit(plan.applicants, store.entrants(finished_only=True), is_complete)
         store.begin(entrants)
+        if shipped:
+            store.add_stored_agents(shipped)
     for note in notes:
         tell(f"note: {note}")
     return entrants
@@ -212,9 +232,9 @@ def _check_baseline(baseline: str | None, plan: Plan, stored: list[Entrant]) -> 
         raise UsageError(unknown("baseline", baseline, labels))
 
 
-def _default_folder(plan: Plan, seed: int) -> Path:
+def _default_folder(plan: Plan, seed: int, protocol: str | None) -> Path:
     keys = ("fingerprint", "behaviour", CODE_KEY)
     identity = sorted((env["label"], "".join(env.get(key, "") for key in keys)) for env in plan.records)
     scoring = [] if plan.score is plan.kind.score() else [plan.score.name, plan.fixed_rules()]
     digest = hashlib.sha256(json.dumps([identity, plan.rules.horizon, seed, *scoring]).encode())
-    return Path("results") / digest.hexdigest()[:8]
+    return Path("results") / "-".join(filter(None, [protocol, digest.hexdigest()[:8]]))

@@ -96,6 +96,10 @@ class Score(ABC):
         """The columns of one run's own curve, if it has one."""
         return {}
 
+    def thinned(self, curves: dict[str, Any]) -> dict[str, Any]:
+        """As much of the curves as a protocol ships."""
+        return curves
+
     def notes(self, summary: pd.DataFrame) -> list[str]:
         """What a reader of the summary must know."""
         return []

@@ -92,8 +92,10 @@ class BestArm(BudgetScore):
                 "its mean understates the cost to certify"
             )
         wrong = (summary["wrong_rate"] * summary["runs"]).round()
-        for row in summary[bdtrc(wrong - 1, summary["runs"], summary["delta"]) < 0.01].itertuples():
-            notes.append(f"{row.agent} was wrong on {row.env} more often than delta allows, so its cost misleads")
+        too_often = summary[bdtrc(wrong - 1, summary["runs"], summary["delta"]) < 0.01]
+        for agent, envs in too_often.groupby("agent", sort=False)["env"]:
+            where = envs.iloc[0] + f" and {len(envs) - 1:,} other environments" * (len(envs) > 1)
+            notes.append(f"{agent} was wrong on {where} more often than delta allows, so its cost misleads")
         for rule in self.fixed_rules:
             own = summary.get(f"agent.{rule}", summary[rule])
             for agent in summary["agent"][own.notna() & (own != summary[rule])].unique():

@@ -104,6 +104,10 @@ class DesignCost(Score):
         spending = outcome.arrays.get("spending")
         return {} if spending is None else {"round": np.arange(1, len(spending) + 1), "cost": spending}
 
+    def thinned(self, curves: dict[str, Any]) -> dict[str, Any]:
+        """One run's intervals are no score."""
+        return {name: values[:0] for name, values in curves.items()}
+
     def notes(self, summary: pd.DataFrame) -> list[str]:
         if summary["epsilon"].isna().any():
             return ["rows with no epsilon were stored by version 0.1.0, which graded each agent by its own"]

@@ -25,7 +25,7 @@ from causal_gym.bench.scoring.plots import draw_band, draw_curve, panels, with_r
 from causal_gym.bench.scoring.turns import actions_of, actor
 from causal_gym.envs_registry import HORIZON
 
-_MAX_CHECKPOINTS = 1000
+_MAX_CHECKPOINTS, _SHIPPED_POINTS = 1000, 40
 
 
 class Regret(Score):
@@ -124,6 +124,12 @@ class Regret(Score):
             "regret": outcome.arrays["regret"],
             "optimal_share": outcome.arrays["optimal_pulls"] / rounds,
         }
+
+    def thinned(self, curves: dict[str, Any]) -> dict[str, Any]:
+        rounds = curves["round"]
+        wanted = [space(1, rounds[-1], _SHIPPED_POINTS // 2) for space in (np.linspace, np.geomspace)]
+        kept = np.unique(np.searchsorted(rounds, np.round(wanted)))
+        return {name: values[kept] for name, values in curves.items()}
 
     def notes(self, summary: pd.DataFrame) -> list[str]:
         return distrust_notes(summary)
