@@ -7,8 +7,8 @@ import joblib
 import numpy as np
 import pandas as pd
 from common import main, play, table, task
-from hedge import TASKS, TUNING, UNSEEN, dropping_edges, measure, with_error
-from wrong_graphs import random_settings, true_envs
+from hedge import TASKS, TUNING, dropping_edges, measure, with_error
+from wrong_graphs import random_settings
 
 from causal_gym.agents import CUCB, SCMTS, SCMTopTwo
 from causal_gym.bench.request.players import resolve_player
@@ -58,30 +58,6 @@ def geometric_mean(values):
 
 def verdicts(runs):
     return [f"{len(runs):,}", int(runs["wrong"].sum()), int((~runs["certified"]).sum())]
-
-
-def pulls():
-    runs = certify(TASKS, PAIR, 400)
-    rows = []
-    for env, own in runs.groupby("env", sort=False):
-        ours, control = (own[own["agent"] == agent] for agent in PAIR)
-        ratio = ours["cost"].mean() / control["cost"].mean()
-        rows.append([env, with_error(ours["cost"]), with_error(control["cost"]), f"{ratio:.2f}", *verdicts(ours)])
-        rows[-1] += verdicts(control)[1:]
-    table(["", *PAIR, "ratio", "runs", "wrong", "uncertified", "top-two: wrong", "uncertified"], rows)
-
-
-def unseen():
-    rows = []
-    for name, envs in {"random-suite": "random-suite", "20 other models": true_envs(UNSEEN, 5)}.items():
-        runs = certify(envs, PAIR, 10)
-        means = runs.pivot_table("cost", "env", "agent", sort=False)
-        ratios = means[PAIR[0]] / means[PAIR[1]]
-        rows.append([name, *(f"{geometric_mean(means[agent]):,.0f}" for agent in PAIR)])
-        rows[-1] += [f"{geometric_mean(ratios):.2f}", f"{ratios.min():.2f} to {ratios.max():.2f}", (ratios > 1).sum()]
-        rows[-1] += [*verdicts(runs[runs["agent"] == PAIR[0]]), *verdicts(runs[runs["agent"] == PAIR[1]])[1:]]
-    header = ["ratio", "range", "behind on", "runs", "wrong", "uncertified", "top-two: wrong", "uncertified"]
-    table(["", *PAIR, *header], rows)
 
 
 def near_tied_models(gap):
@@ -189,4 +165,4 @@ def tuning():
 
 
 if __name__ == "__main__":
-    main(pulls, unseen, near_ties, wrong_graphs, costs, told, speed, tuning)
+    main(near_ties, wrong_graphs, costs, told, speed, tuning)

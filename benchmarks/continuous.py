@@ -1,14 +1,13 @@
-"""The agents for continuous interventions. `networks` needs BoTorch, and `ppo` the sb3 extra."""
+"""The agents for continuous interventions. `networks` needs BoTorch."""
 
 import time
 import warnings
 
 import joblib
 import numpy as np
-from common import RESULTS, main, play, table, task
+from common import main, play, table, task
 
 from causal_gym.agents import CBO, GPTS, SCMGP
-from causal_gym.bench import run_benchmark
 from causal_gym.models import make_continuous_model
 
 TASKS = {"Toy": "Toy", "Synthetic": "Synthetic", "PSA": "PSA", "four knobs": "Continuous"}
@@ -60,15 +59,6 @@ def averages():
         found = [runs(name, {"observations": 100, "samples": 1000}, each)[1] for each in (SCMGP, CBO)]
         rows.append([name, *(cell for each in found for cell in (with_error(each, 4), f"{np.median(each):.4f}"))])
     table(["simple regret", "scm-gp", "its median", "cbo", "its median"], rows)
-
-
-def ppo():
-    envs = [f"CausalBandit-{name}-v0" for name in TASKS.values()]
-    summary = run_benchmark(envs, ["ppo", "random"], runs=RUNS, out=RESULTS / "continuous-ppo").summary
-    table(
-        ["environment", "agent", "regret", "error"],
-        summary[["env", "agent", "regret_mean", "regret_se"]].round(1).values,
-    )
 
 
 class BlackBox:
@@ -179,4 +169,4 @@ def scale():
 
 
 if __name__ == "__main__":
-    main(tasks, averages, ppo, networks, graphs, scale)
+    main(tasks, averages, networks, graphs, scale)

@@ -1,7 +1,6 @@
 """stable-baselines3's agents, which need the `sb3` extra."""
 
 from common import RESULTS, main, table
-from regret import TASKS, mean_table
 
 from causal_gym.bench import run_benchmark
 
@@ -24,11 +23,5 @@ def tuning():
     table(["settings", "mean regret"], summary.groupby("agent")["regret_mean"].mean().round(1).items())
 
 
-def tasks():
-    agents = ["ppo", "a2c", "dqn", "random"]
-    mean_table(run_benchmark(TASKS, agents, runs=15, bounds=False, out=RESULTS / "generic-800"))
-    mean_table(run_benchmark(TASKS[0], agents, runs=8, horizon=4000, bounds=False, out=RESULTS / "generic-4000"))
-
-
 if __name__ == "__main__":
-    main(tuning, tasks)
+    main(tuning)

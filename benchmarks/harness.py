@@ -1,7 +1,6 @@
 """Stepping rates, import times and the runner's scaling. Run it on an idle machine."""
 
 import importlib
-import os
 import subprocess
 import sys
 import tempfile
@@ -83,41 +82,6 @@ def imports():
     )
 
 
-STEPPING = """
-import time, gymnasium as gym, causal_gym
-env = gym.make("CausalBandit-Task3-v0", max_episode_steps=10**9)
-env.reset(seed=0)
-started = time.perf_counter()
-for t in range(1_000_000):
-    env.step(t % 12)
-print(time.perf_counter() - started)
-"""
-
-
-def beside_another_version():
-    """Needs OTHER_PYTHON, the interpreter of an install of that version. The two take turns."""
-    if "OTHER_PYTHON" not in os.environ:
-        return print("skipped: OTHER_PYTHON is not set\n")
-
-    def run(python, *arguments, cold=False):
-        with tempfile.TemporaryDirectory() as folder:
-            variables = os.environ | ({"NUMBA_CACHE_DIR": folder} if cold else {})
-            done = subprocess.run([python, *arguments], cwd=folder, env=variables, capture_output=True, check=True)
-            return done.stdout
-
-    pythons = os.environ["OTHER_PYTHON"], sys.executable
-    measures = {
-        "import causal_gym": (21, lambda python: timed(run, python, "-c", "import causal_gym")),
-        "a million steps": (11, lambda python: float(run(python, "-c", STEPPING))),
-        "the default bench, compiling": (2, lambda python: timed(run, python, "-m", "causal_gym", "bench", cold=True)),
-    }
-    rows = []
-    for name, (repeats, seconds) in measures.items():
-        other, ours = np.median([[seconds(python) for python in pythons] for _ in range(repeats)], axis=0)
-        rows.append([name, f"{other:.3g} s", f"{ours:.3g} s", f"{ours / other:.2f}"])
-    table(["", "the other version", "this one", "ratio"], rows)
-
-
 def seconds_and_memory(agent, **settings):
     def run():
         with tempfile.TemporaryDirectory() as out:
@@ -143,4 +107,4 @@ def growth():
 
 
 if __name__ == "__main__":
-    main(stepping, imports, beside_another_version, workers, growth)
+    main(stepping, imports, workers, growth)

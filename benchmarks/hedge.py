@@ -18,7 +18,7 @@ from causal_gym.models import make_model
 
 TASKS = [f"CausalBandit-Task{number}-v0" for number in (1, 2, 3)]
 RIVALS = ["scm-hedge", "scm-ucb", "blind-ucb", "ts"]
-TUNING, UNSEEN = 1000, 5000  # the first instances of two sets of random models, neither of which meets the suites
+TUNING = 1000  # the first instance of the random models that agents are tuned on, which the suites do not meet
 
 
 def measure(envs, agents, horizon, runs):
@@ -68,42 +68,12 @@ def dropping_edges(envs):
     return {label: entry for env in envs for label, entry in without_an_edge(env).items()}
 
 
-def wrong_tasks():
-    """Each edge dropped in turn, bidirected ones too. Agents that ignore the graph play the true one only."""
-    cells, details = {}, []
-    for env in TASKS:
-        blind = measure(env, ["blind-ucb", "ts", "kl-ucb", "ucb"], 4000, 100)
-        hedge = measure(without_an_edge(env), ["scm-hedge"], 4000, 60)
-        trusting = measure(without_an_edge(env), ["scm-ucb", "scm-ts", "scm-aam"], 4000, 10)
-        for agent, runs in pd.concat([hedge, trusting, blind]).groupby("agent", sort=False):
-            cells.setdefault(agent, []).append(f"{runs['regret'].mean():.1f}")
-        ratios = hedge.groupby("env")["regret"].mean() / blind.query("agent == 'ts'")["regret"].mean()
-        details.append([env, f"{ratios.mean():.2f}", f"{ratios.max():.2f}", ratios.idxmax(), distrusted(hedge)])
-    table(["4,000 rounds", *TASKS], [[agent, *row] for agent, row in cells.items()])
-    table(["scm-hedge over ts", "mean", "worst", "which", "ends distrusting"], details)
-
-
 def rare_rewards():
     """Eight pages with click rates of 1 to 5%, whose arms have nothing to share."""
     click = {"given": ["page"], "probabilities": [[1 - rate, rate] for rate in np.linspace(0.01, 0.05, 8)]}
     equations = {"page": {"probabilities": [1 / 8] * 8}, "click": click}
     runs = measure(make_model(reward="click", equations=equations, states={"page": 8}), RIVALS, 5000, 100)
     table(["5,000 rounds", *RIVALS], [["regret", *runs.groupby("agent")["regret"].apply(with_error)[RIVALS]]])
-
-
-def unseen():
-    sets = {
-        "random-suite": ("random-suite", 800, 20),
-        "20 other models": (true_envs(UNSEEN, 5), 800, 20),
-        "wrong-graph-suite": ("wrong-graph-suite", 4000, 10),
-    }
-    rows = []
-    for name, (envs, horizon, count) in sets.items():
-        runs = measure(envs, RIVALS, horizon, count)
-        ratios = over_ts(runs)
-        rows.append([name, horizon, *(", ".join(summary(ratios[agent])) for agent in RIVALS[:-1]), distrusted(runs)])
-        rows[-1] += [(ratios["scm-hedge"] > ratios["blind-ucb"]).sum(), ratios["scm-hedge"].idxmax()]
-    table(["over ts: geometric mean, worst", "rounds", *RIVALS[:-1], "distrust", "behind the control", "worst"], rows)
 
 
 def greedier_control():
@@ -150,4 +120,4 @@ def tuning():
 
 
 if __name__ == "__main__":
-    main(wrong_tasks, rare_rewards, unseen, greedier_control, wide_and_real, long_runs, tuning)
+    main(rare_rewards, greedier_control, wide_and_real, long_runs, tuning)

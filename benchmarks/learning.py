@@ -33,57 +33,6 @@ def by_model(runs, column="regret"):
     return runs.assign(model=runs["env"].str.partition(" with ")[0]).pivot_table(column, "model", "agent")
 
 
-def over_ts(cases_of):
-    """`cases_of` gives runs by name, from some environments, the same with each edge dropped, and a number of runs."""
-    columns = {}
-    for name, envs, count in (
-        ("Task1", TASKS[:1], 100),
-        ("Task2", TASKS[1:2], 60),
-        ("Task3", TASKS[2:], 30),
-        ("random", RANDOM, 10),
-    ):
-        true, dropped = with_settings(envs, arms="all"), with_settings(dropping_edges(envs), arms="all")
-        blind, cells = by_model(measure(true, ["ts", "blind-ucb"], 2000, count)), {}
-        for case, runs in cases_of(name, true, dropped, count).items():
-            cells[case] = ratio_cell(by_model(runs).iloc[:, 0] / blind["ts"])
-            by_graph = runs.groupby("env")["regret"].mean()
-            behind = (
-                by_graph > blind["blind-ucb"][[label.partition(" with ")[0] for label in by_graph.index]].to_numpy()
-            )
-            cells[f"{case}: behind the control"] = f"{behind.sum()} of {len(behind)}"
-        cells["blind-ucb"] = ratio_cell(blind["blind-ucb"] / blind["ts"])
-        columns[name] = cells | {"regret of ts": f"{geometric_mean(blind['ts']):.0f}"}
-    table(["over ts", *columns], pd.DataFrame(columns).reset_index().to_numpy().tolist())
-
-
-def ratio_cell(ratios):
-    return f"{geometric_mean(ratios):.2f}" + f", worst {ratios.max():.2f}" * (len(ratios) > 1)
-
-
-def regrets():
-    def cases_of(name, true, dropped, count):
-        return {
-            "no graph": measure(with_settings(true, graph="unknown"), ["scm-learn"], 2000, count),
-            "an edge dropped": measure(dropped, ["scm-learn"], 2000, count // 4),
-            "the true graph": measure(true, ["scm-learn"], 2000, count),
-        }
-
-    over_ts(cases_of)
-
-
-def hedge():
-    """It takes seconds for a run on 729 arms. So it has fewer runs there, and every third edge of the random models."""
-
-    def cases_of(name, true, dropped, count):
-        is_large, some = name in ("Task3", "random"), dict(list(dropped.items())[:: 3 if name == "random" else 1])
-        return {
-            "an edge dropped": measure(some, ["scm-hedge"], 2000, 1 if is_large else count // 10),
-            "the true graph": measure(true, ["scm-hedge"], 2000, count // (5 if is_large else 2)),
-        }
-
-    over_ts(cases_of)
-
-
 def own_menus():
     """A user's arms come from the graph that they drew, or are all there are. Regret is from the best of all."""
     chain = {"Task 1 told V1 -> V2 -> V3": (TASKS[0], {"graph": "V1 -> V2 -> V3"})}
@@ -231,4 +180,4 @@ def speed():
 
 
 if __name__ == "__main__":
-    main(regrets, hedge, own_menus, few_parents, certificates, needles, sachs, logs, speed)
+    main(own_menus, few_parents, certificates, needles, sachs, logs, speed)

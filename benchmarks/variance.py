@@ -19,10 +19,6 @@ def reference():
     costs([f"{name}:learner=linear" for name in names], "variance")
 
 
-def default_learner():
-    costs(["paired-se"], "variance-auto")
-
-
 def costs(agents, folder):
     summary = run_benchmark("VarianceBandit-Linear-v0", agents, runs=200, out=RESULTS / folder).summary
     table(
@@ -141,4 +137,4 @@ def selecting():
 
 
 if __name__ == "__main__":
-    main(reference, default_learner, wrong_rates, tuning, designs, speed, selecting)
+    main(reference, wrong_rates, tuning, designs, speed, selecting)
