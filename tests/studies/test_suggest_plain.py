@@ -19,7 +19,7 @@ def trial(wins, rows):
 def test_its_intervals_are_those_of_the_likelihood(wins, rows):
     log, likelihood = trial(wins, rows), Inference(make_problem(CausalGraph.parse("T -> Y"), "Y"))
     likelihood.observe(log)
-    table = suggest(log, "T -> Y", "Y").candidates
+    table = suggest(log, "T -> Y", "Y").candidates.sort_values("intervention", key=lambda arms: arms.map(str))
     np.testing.assert_allclose(table["estimate"], np.divide(wins, rows))
     np.testing.assert_allclose(table[["low", "high"]].T, likelihood.intervals(), atol=1e-5)
 
