@@ -111,3 +111,12 @@ def test_a_missing_page_or_heading_is_a_broken_link(tmp_path):
     links = "[a](#use-suggest) [b](page.md#use-suggest) [c](page.md#comment) [d](#gone) [e](gone.md)"
     page.write_text(f"# Use `suggest`\n```python\n# comment\n```\n{links}", encoding="utf-8")
     assert list(broken_links(page)) == ["page.md#comment", "#gone", "gone.md"]
+
+
+def test_each_command_behind_a_figure_names_sections_that_exist():
+    page = (ROOT / "docs" / "results.md").read_text(encoding="utf-8")
+    commands = re.findall(r"(\w+\.py)((?: \w+)*)`", page)
+    assert len(commands) > 40
+    for script, sections in commands:
+        defined = re.findall(r"^def (\w+)", (ROOT / "benchmarks" / script).read_text(encoding="utf-8"), re.MULTILINE)
+        assert set(sections.split()) <= set(defined), (script, sections)
