@@ -66,8 +66,8 @@ def test_the_aggregates_interval_covers_the_true_ratio():
     rng, covered = np.random.default_rng(0), []
     for _ in range(100):
         scales = {(agent, env): env * factor for agent, factor in (("ours", 0.5), ("ts", 1)) for env in (1, 5, 20)}
-        rows = [(*pair, value) for pair, scale in scales.items() for value in scale * rng.gamma(4, size=30)]
-        ours = ratios_to_baseline(pd.DataFrame(rows, columns=["agent", "env", "regret"]), "regret", "ts").iloc[0]
+        rows = [(*pair, *run) for pair, scale in scales.items() for run in enumerate(scale * rng.gamma(4, size=30))]
+        ours = ratios_to_baseline(pd.DataFrame(rows, columns=["agent", "env", "run", "regret"]), "regret", "ts").iloc[0]
         covered.append(ours["ratio_low"] < 0.5 < ours["ratio_high"])
     assert 0.89 <= np.mean(covered) < 1
 
@@ -180,3 +180,15 @@ def test_labels_can_be_changed_afterwards(tmp_path):
     ):
         with pytest.raises(UsageError, match=complaint):
             stored.write(labels=wrong)
+
+
+@pytest.mark.parametrize(("copies", "runs"), [(1, 30), (4, 30), (3, 4)])
+def test_a_ratios_interval_holds_where_environments_share_their_luck(copies, runs):
+    """An agent that ignores what tells two environments apart has the same runs on both."""
+    rng, held = np.random.default_rng(0), []
+    names = pd.MultiIndex.from_product([["a", "b"], range(2 * copies), range(runs)], names=["agent", "env", "run"])
+    for _ in range(200):
+        scores = np.repeat(rng.gamma(3, size=(2, 2, runs)), copies, axis=1) * np.reshape([2, 1], (2, 1, 1))
+        row = ratios_to_baseline(names.to_frame(index=False).assign(x=scores.ravel()), "x", "b").iloc[0]
+        held.append(row["ratio_low"] < 2 < row["ratio_high"])
+    assert 0.91 < np.mean(held) < 0.99

@@ -17,7 +17,9 @@ from causal_gym.bench import load_results, run_benchmark
 from causal_gym.bench.request.plan import make_plan
 from causal_gym.bench.request.tasks import DEFAULT_ENVS, resolve_tasks
 from causal_gym.bench.scoring.base import Rules
+from causal_gym.bench.scoring.comparison import ratios_to_baseline
 from causal_gym.bench.scoring.ranking import ranked
+from causal_gym.bench.scoring.regret import Regret
 from causal_gym.bench.stored import read_scores
 from causal_gym.envs_registry.protocols import PROTOCOLS, SCORES
 from causal_gym.errors import DataError, UsageError
@@ -169,6 +171,7 @@ def test_a_built_in_agent_that_is_named_runs_here_in_place_of_its_scores(tmp_pat
     )
 
 
+@pytest.mark.slow
 def test_wrong_answers_and_crashes_cost_the_rank(tmp_path, capsys):
     agents = {"hasty": InTurn, "fragile": Fragile}
     ranking = run_benchmark(agents=agents, protocol="best-arm", out=tmp_path, **QUICKLY).aggregate().set_index("agent")
@@ -182,9 +185,11 @@ def test_wrong_answers_and_crashes_cost_the_rank(tmp_path, capsys):
 
 def test_a_range_of_ranks_spans_the_agents_that_cannot_be_told_apart():
     means = {"a": 10, "b": 11, "c": 20, "d": 21, "e": 50, "perfect": 0}
-    summary = pd.DataFrame({"agent": list(means), "x_mean": list(means.values()), "x_se": 1, "runs": 9, "stored": True})
-    ratios = summary[["agent"]].assign(ratio=summary["x_mean"] / 50, baseline="e", envs=1)[:-1]
-    ranking = ranked(ratios, summary, "x", 9, 0.05)
+    rows = [
+        (agent, "env", run, mean + 3 * (-1) ** run * (mean > 0)) for agent, mean in means.items() for run in range(10)
+    ]
+    runs = pd.DataFrame(rows, columns=["agent", "env", "run", "regret"]).assign(stored=True)
+    ranking = ranked(ratios_to_baseline(runs, "regret", "e"), runs, Regret(), 10, 0.05)
     assert ranking[["rank_low", "rank_high"]][:-1].to_numpy().tolist() == [[1, 2], [1, 2], [3, 4], [3, 4], [5, 5]]
     assert ranking["agent"].iloc[-1] == "perfect" and "no ratio" in ranking["unranked"].iloc[-1]
 

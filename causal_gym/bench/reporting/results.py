@@ -133,7 +133,7 @@ class Results(ResultTables):
         if "protocol" not in self.settings:
             return ratios
         due = self.settings["runs"] * len(self.settings["envs"])
-        return ranked(ratios, self.summary, self.score.measure, due, self.settings.get("delta", DELTA))
+        return ranked(ratios, self.runs, self.score, due, self.settings.get("delta", DELTA))
 
     def figures(self) -> Iterator[tuple[str, Figure]]:
         """Each plot, with the stem of its file's name. Of a protocol's stored agents, it shows only a few."""
@@ -169,7 +169,8 @@ class Results(ResultTables):
                 (self.folder / f"{name}.csv").unlink(missing_ok=True)
         if crashes := len(self.failures):
             cause = last_line(self.failures["error"].iloc[0])
-            tell(f"note: {crashes:,} of {crashes + len(self.runs):,} runs crashed and are left out. The first: {cause}")
+            played = crashes + (~self.runs["agent"].isin(list(self.settings.get("stored", ())))).sum()
+            tell(f"note: {crashes:,} of {played:,} runs crashed and are left out. The first: {cause}")
         for note in notes_on(self, self.score, aggregate):
             tell(f"note: {note}")
         captions = self.score.captions | {stem: f"The sweep over {column}" for stem, column in self._sweeps().items()}

@@ -1,6 +1,6 @@
 """How sure a benchmark's means, differences and ratios are. All intervals are at 95%."""
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,32 +19,54 @@ def half_width(error: pd.Series, runs: pd.Series) -> pd.Series:
 
 
 def bootstrap_interval(values: Floats) -> tuple[float, float]:
-    """A widened percentile bootstrap of the mean. Seeded, so that a rebuilt report is the same."""
-    low, high = np.quantile(_resampled_means(values, np.random.default_rng(0)), [0.025, 0.975])
-    mean, stretch = values.mean(), _stretch([values], [1.0])
+    """A percentile bootstrap of the mean. Seeded, so that a rebuilt report is the same."""
+    from scipy import special, stats  # slow to import
+
+    if np.ptp(values) == 0:
+        return float(values[0]), float(values[0])
+    runs, mean = len(values), values.mean()
+    settings = {"n_resamples": _RESAMPLES, "batch": max(1, 2_000_000 // runs), "method": "percentile"}
+    low, high = stats.bootstrap(
+        [values], np.mean, random_state=np.random.default_rng(0), **settings
+    ).confidence_interval
+    # Percentiles of few runs lie too close. This is Student's width over theirs.
+    stretch = special.stdtrit(runs - 1, 0.975) / special.ndtri(0.975) * np.sqrt(runs / (runs - 1))
     return float(mean + stretch * (low - mean)), float(mean + stretch * (high - mean))
 
 
-def _stretch(samples: Sequence[Floats], scales: Sequence[float]) -> float:
-    """Percentiles of few runs lie too close. This is Welch's width over theirs, for a sum of means over `scales`."""
-    from scipy.special import ndtri, stdtrit  # slow to import
+class Noise(NamedTuple):
+    """Of the logarithm of an agent's geometric mean over some environments."""
 
-    runs = np.array([len(values) for values in samples])
-    variances = np.array([np.var(values / scale, ddof=1) for values, scale in zip(samples, scales)]) / runs
-    if not variances.any():
-        return 1.0
-    shares = variances / variances.sum()
-    freedom = 1 / np.sum(shares**2 / (runs - 1))
-    return float(stdtrit(freedom, 0.975) / ndtri(0.975) / np.sqrt(np.sum(shares * (runs - 1) / runs)))
+    variance: float
+    freedom: float
+
+    @classmethod
+    def of(cls, scores: pd.DataFrame) -> "Noise":
+        """From scores by run and environment, by the delta method.
+
+        A run has the same seeds on every environment, so like environments err together. The unit is a whole row.
+        """
+        scores = scores.dropna(how="all")
+        if not scores.count().min() > 1:
+            return cls(np.nan, np.nan)
+        by_run, runs = ((scores / scores.mean() - 1) / scores.count()).fillna(0).mean(axis=1), len(scores)
+        return cls(float(by_run @ by_run) * runs / (runs - 1), runs - 1)
+
+    def margin(self, other: "Noise") -> float:
+        """Half of Welch's interval for the difference of the two."""
+        from scipy.special import stdtrit  # slow to import
+
+        if (variance := self.variance + other.variance) == 0:
+            return 0.0
+        freedom = 1 / sum((each.variance / variance) ** 2 / each.freedom for each in (self, other))
+        return float(stdtrit(freedom, 0.975) * np.sqrt(variance))
 
 
-def _resampled_means(values: Floats, rng: np.random.Generator) -> Floats:
-    from scipy import stats  # slow to import
-
-    if np.ptp(values) == 0:
-        return np.full(_RESAMPLES, values[0], float)
-    settings = {"n_resamples": _RESAMPLES, "batch": max(1, 2_000_000 // len(values)), "method": "percentile"}
-    return np.asarray(stats.bootstrap([values], np.mean, random_state=rng, **settings).bootstrap_distribution)
+def scores_by_agent(runs: pd.DataFrame, measure: str) -> dict[str, pd.DataFrame]:
+    """By run and environment, for those on which the agent's mean is above 0."""
+    by_agent = runs.astype({measure: float}).groupby("agent", sort=False)
+    tables = {agent: own.pivot(index="run", columns="env", values=measure) for agent, own in by_agent}
+    return {agent: table.loc[:, table.mean() > 0] for agent, table in tables.items()}
 
 
 def differences_from_best(summary: pd.DataFrame, measure: str) -> pd.DataFrame:
@@ -65,25 +87,15 @@ def differences_from_best(summary: pd.DataFrame, measure: str) -> pd.DataFrame:
 def ratios_to_baseline(runs: pd.DataFrame, measure: str, baseline: str) -> pd.DataFrame:
     """For each agent: the geometric mean, over environments, of its mean over the baseline's.
 
-    The interval resamples the runs within each environment, so it speaks of these environments and no others.
-    One on which either mean is not above 0 has no ratio, and `envs` counts the rest.
+    The interval speaks of these environments and no others. One on which either mean is not above 0 has no ratio, and
+    `envs` counts the rest.
     """
-    rng = np.random.default_rng(0)
-    groups = {pair: own.to_numpy(float) for pair, own in runs.groupby(["agent", "env"], sort=False)[measure]}
-    resampled = {pair: _resampled_means(values, rng) for pair, values in groups.items()}
-    usable = {pair for pair, values in groups.items() if values.mean() > 0}
-    rows = []
-    for agent in runs["agent"].unique():
-        envs = [env for env in runs["env"].unique() if {(agent, env), (baseline, env)} <= usable]
-        if not envs:
-            continue
-        ratio = np.exp(np.mean([np.log(groups[agent, env].mean() / groups[baseline, env].mean()) for env in envs]))
-        with np.errstate(divide="ignore", invalid="ignore"):
-            draws = np.exp(np.mean([np.log(resampled[agent, env] / resampled[baseline, env]) for env in envs], axis=0))
-        samples = [groups[each, env] for each in (agent, baseline) for env in envs]
-        low = high = np.nan
-        if min(map(len, samples)) > 1:
-            ends = np.nanquantile(draws, [0.025, 0.975], method="nearest")
-            low, high = ratio * (ends / ratio) ** _stretch(samples, [values.mean() for values in samples])
-        rows.append([agent, baseline, len(envs), ratio, low, high])
+    scores, rows = scores_by_agent(runs, measure), []
+    for agent, own in scores.items():
+        envs = own.columns.intersection(scores[baseline].columns if baseline in scores else [])
+        if len(envs):
+            own, theirs = own[envs], scores[baseline][envs]
+            ratio = np.exp(np.log(own.mean() / theirs.mean()).mean())
+            factor = np.exp(Noise.of(own).margin(Noise.of(theirs))) ** (agent != baseline)
+            rows.append([agent, baseline, len(envs), ratio, ratio / factor, ratio * factor])
     return pd.DataFrame(rows, columns=RATIO_COLUMNS)
