@@ -31,7 +31,7 @@ app.command()(select.select)
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # as stderr has it, for names outside the encoding
-    gc.set_threshold(10_000)  # or a short command spends a sixth of its time searching new imports for garbage
+    gc.set_threshold(10_000)  # or a short command spends a seventh of its time searching new imports for garbage
     warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
     try:
         app(prog_name="causal-gym")

@@ -85,6 +85,7 @@ def test_mistakes_are_refused_before_anything_is_written(tmp_path, change, cause
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_command_line(tmp_path):
     done = cli(
         "bench", TASK1, "--agents", "ts,scm-aam:gamma=0.2", "--runs", 2, "--horizon", 30, "--jobs", 1, cwd=tmp_path

@@ -28,6 +28,7 @@ from causal_gym.bench.running.episode import Job, run_seeds
 from causal_gym.bench.running.local import run_locally
 from causal_gym.bench.running.shipping import copier, sending_by_value
 from causal_gym.bench.scoring.base import Rules
+from causal_gym.bench.scoring.plots import MAX_UNPOOLED
 from causal_gym.bench.store import Store, open_store, peek
 from causal_gym.bench.stored import StoredAgent
 from causal_gym.bench.wrapping import added_wrappers, is_plain
@@ -105,6 +106,7 @@ def run_benchmark(
         fixed = protocol_for(protocol, asked, changes_envs=envs is not None or bool(env_settings))
         score, horizon, runs, seed, epsilon, delta = map(fixed.settings().get, asked)
         envs, agents = fixed.envs, NO_AGENTS if agents is None else agents
+        bounds = bounds and len(fixed.envs) <= MAX_UNPOOLED  # a pooled figure shows none
         settings = {"protocol": protocol, "runs": runs, "baseline": fixed.baseline}
     runs = whole_number("runs", RUNS if runs is None else runs, 1)
     seed = whole_number("seed", 0 if seed is None else seed, 0)
