@@ -95,7 +95,7 @@ def write_pages():
     page = DOCS / "results.md"
     page.write_text(GENERATED.sub(lambda _: leaderboards(), page.read_text(encoding="utf-8")), encoding="utf-8")
     results = stored_results("tasks")
-    curves, defaults = with_runs(results.curves, results.summary), KINDS[results.family].scores[results.score]
+    curves, defaults = with_runs(results, "regret"), KINDS[results.family].scores[results.score]
     regret_figure(curves[np.isin(curves["agent"], defaults)]).savefig(DOCS / "regret.png", dpi=90)
 
 

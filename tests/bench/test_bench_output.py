@@ -160,8 +160,8 @@ def test_many_environments_share_one_curve(tmp_path):
     assert axes.get_title() == "the mean of 13 environments"
     assert axes.lines[0].get_ydata()[-1] == pytest.approx(by_env.mean().mean())
     top = max(y for x, y in axes.collections[0].get_paths()[0].vertices if x == 20)
-    error = np.sqrt((by_env.sem() ** 2).sum()) / 13
-    assert top - by_env.mean().mean() == pytest.approx(stats.t.ppf(0.975, 38) * error)
+    error = found.runs.query("agent == 'ts'").groupby("run")["regret"].mean().sem()  # a run's seeds are shared
+    assert top - by_env.mean().mean() == pytest.approx(stats.t.ppf(0.975, 2) * error)
 
 
 def test_labels_can_be_changed_afterwards(tmp_path):

@@ -17,7 +17,7 @@ class RegretInRanges(Regret):
     default_horizon, draws_references, baseline = CONTINUOUS_HORIZON, False, "gp-ts"
 
     def figures(self, results: ResultTables) -> Iterator[tuple[str, Figure]]:
-        yield "regret", regret_figure(with_runs(results.curves, results.summary))
+        yield "regret", regret_figure(with_runs(results, self.measure))
 
 
 class SimpleRegretInRanges(SimpleRegret):

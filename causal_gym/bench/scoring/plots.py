@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from causal_gym.bench.naming import short_labels
+from causal_gym.bench.result_tables import ResultTables
 from causal_gym.bench.scoring.comparison import half_width
 
 MAX_PANELS = 48
@@ -46,16 +47,23 @@ def panels(
     add_legend(figure)
 
 
-def with_runs(curves: pd.DataFrame, summary: pd.DataFrame, across: str = "round") -> pd.DataFrame:
-    """For many environments, each agent gets one curve: its mean over those on which every agent has runs."""
-    curves = curves.merge(summary[["env", "agent", "runs"]], how="left")
-    shared, title = pooled_envs(summary)
+def with_runs(results: ResultTables, measure: str, across: str = "round") -> pd.DataFrame:
+    """For many environments, each agent gets one curve: its mean over those on which every agent has runs.
+
+    They share their seeds, so the errors are scaled to end at that of each run's mean over them.
+    """
+    curves = results.curves.merge(results.summary[["env", "agent", "runs"]], how="left")
+    shared, title = pooled_envs(results.summary)
     if not shared:
         return curves
-    curves, errors = curves[curves["env"].isin(shared)], [name for name in curves if name.endswith("_se")]
-    pooled = curves.drop(columns="env").assign(**(curves[errors] ** 2)).groupby(["agent", across], sort=False).mean()
-    pooled[errors] = (pooled[errors] / len(shared)) ** 0.5
-    return pooled.assign(env=title, runs=pooled["runs"] * len(shared)).reset_index()
+    curves, runs = (table[table["env"].isin(shared)] for table in (curves, results.runs))
+    error, surprises = f"{measure}_se", runs[measure] - runs.groupby(["agent", "env"])[measure].transform("mean")
+    pooled = curves.drop(columns="env").assign(**{error: curves[error] ** 2})
+    pooled = pooled.groupby(["agent", across], sort=False).mean().reset_index()
+    at_end = pooled["agent"].map(surprises.groupby([runs["agent"], runs["run"]]).mean().groupby("agent").sem())
+    shape = (pooled[error] / pooled.groupby("agent")[error].transform("last")) ** 0.5
+    # With no spread at the end there is nothing to scale by, and this is the most that the error can be.
+    return pooled.assign(env=title, **{error: (at_end * shape).fillna(pooled[error] ** 0.5)})
 
 
 def pooled_envs(summary: pd.DataFrame) -> tuple[list[str], str]:

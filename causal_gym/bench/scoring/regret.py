@@ -135,7 +135,7 @@ class Regret(Score):
         return distrust_notes(summary)
 
     def figures(self, results: ResultTables) -> Iterator[tuple[str, Figure]]:
-        curves = with_runs(results.curves, results.summary)
+        curves = with_runs(results, self.measure)
         yield "regret", regret_figure(curves)
         yield "regret_log_time", regret_figure(curves, results.bounds)
         yield "optimal_pulls", optimal_figure(curves)

@@ -79,7 +79,7 @@ class SimpleRegret(BudgetScore):
 
     def figures(self, results: ResultTables) -> Iterator[tuple[str, Figure]]:
         figure = Figure(layout="constrained")
-        for axes, _, lines in panels(figure, with_runs(results.curves, results.summary, "cost")):
+        for axes, _, lines in panels(figure, with_runs(results, self.measure, "cost")):
             for style, curve in lines:
                 draw_band(axes, curve, "cost", "simple_regret", style)
             axes.set(xlabel="cost paid", ylabel="mean simple regret, with 95% band")
