@@ -20,6 +20,7 @@ from causal_gym.bench.scoring.base import Rules
 from causal_gym.bench.scoring.comparison import ratios_to_baseline
 from causal_gym.bench.scoring.ranking import ranked
 from causal_gym.bench.scoring.regret import Regret
+from causal_gym.bench.store import Store
 from causal_gym.bench.stored import read_scores
 from causal_gym.envs_registry.protocols import PROTOCOLS, SCORES
 from causal_gym.errors import DataError, UsageError
@@ -237,3 +238,10 @@ def test_the_commands(tmp_path):
     done = cli("bench", "--protocol", "best-arm", "--no-figures", cwd=tmp_path)
     assert done.returncode == 0 and re.search(r"^scm-top-two° +23 +0\.\d+ \(.*\) +1 ", done.stdout, re.MULTILINE)
     assert [folder.name[:9] for folder in (tmp_path / "results").iterdir()] == ["best-arm-"]
+
+
+def test_a_folder_can_be_read_as_its_first_run_lands(tmp_path, monkeypatch, no_output):
+    measured(tmp_path, DEFAULT_ENVS[0], "ts")
+    entrants = Store.entrants
+    monkeypatch.setattr(Store, "entrants", lambda store, finished_only=False: [] if finished_only else entrants(store))
+    assert len(load_results(tmp_path).runs) == 2

@@ -247,12 +247,14 @@ def load_results(folder: FilePath) -> Results:
             yield outcome
 
     with open_store(Path(folder)) as store:
-        ran = {entrant.label: entrant for entrant in store.entrants(finished_only=True)}
+        ran = {entrant.label for entrant in store.entrants(finished_only=True)}
         stored = {agent.entrant.label: agent for agent in store.stored_agents() if agent.entrant.label not in ran}
-        scored = ran | {label: agent.entrant for label, agent in stored.items()}
+        entrants = {
+            entrant.label: entrant for entrant in [*store.entrants(), *(each.entrant for each in stored.values())]
+        }
         settings: dict[str, Any] = store.settings | {
-            "agents": {entrant.label: entrant.naming.as_data() for entrant in [*store.entrants(), *scored.values()]},
-            "told": {label: entrant.told for label, entrant in scored.items() if entrant.told},
+            "agents": {label: entrant.naming.as_data() for label, entrant in entrants.items()},
+            "told": {label: each.told for label, each in entrants.items() if each.told and label in {*ran, *stored}},
             "stored": {label: agent.entrant.version for label, agent in stored.items()},
         }
         software, bounds = store.software(), store.bounds()
@@ -267,7 +269,7 @@ def load_results(folder: FilePath) -> Results:
             else:
                 continue
             names = {"env": env["label"], "agent": agent}
-            source = {"stored": agent in stored, "behaviour_version": scored[agent].version}
+            source = {"stored": first is None, "behaviour_version": entrants[agent].version}
             source = source if "protocol" in settings else {}
             effort = {"runs": len(tables.runs), "seconds_per_run": tables.runs["seconds"].mean()}
             summary.append(names | effort | tables.summary | learning_summary(tables.runs) | source)
