@@ -94,7 +94,8 @@ def _as_kernel(function: Any) -> Any:
 def _as_part(function: Any) -> Any:
     from numba.extending import register_jitable
 
-    return register_jitable(**_OPTIONS)(function)
+    # A call would copy every array of a tuple such as `Scratch`, which costs about an eighth of a search.
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def _as_inlined(function: Any) -> Any:
