@@ -102,3 +102,14 @@ print([name for name in ("numba", "matplotlib", "sklearn", "scipy.stats", "casad
 """
     printed = run_script([sys.executable, "-c", program], tmp_path)
     assert printed.count("do(x=a)") > 2 and printed.splitlines()[-1] == "[]"
+
+
+def test_a_discrete_agent_loads_no_regression(tmp_path):
+    program = """
+import sys, gymnasium as gym
+from causal_gym.agents import SCMUCB, SCMHedge
+for agent in (SCMUCB, SCMHedge):
+    agent(gym.make("CausalBandit-Task3-v0").unwrapped.problem, seed=0).act()
+print([name for name in ("pandas", "scipy.special", "scipy.sparse") if name in sys.modules])
+"""
+    assert run_script([sys.executable, "-c", program], tmp_path).splitlines()[-1] == "[]"

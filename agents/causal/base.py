@@ -8,7 +8,7 @@ from causal_gym.agents.causal.observing import ObservingAgent
 from causal_gym.errors import GraphWarning
 from causal_gym.inference import Beliefs, Inference
 from causal_gym.inference.beliefs.by_likelihood import ByLikelihood
-from causal_gym.inference.beliefs.numeric import SharedNumeric
+from causal_gym.inference.beliefs.forms import graph_beliefs
 from causal_gym.inference.likelihood.factorisation import Component
 from causal_gym.inference.likelihood.terms import table_name
 
@@ -60,7 +60,7 @@ class CausalAgent(ObservingAgent):
 
     def _trusting_beliefs(self, prior: float, max_types: int) -> Beliefs:
         if self._is_numeric:
-            return SharedNumeric(self._learnt)
+            return graph_beliefs(self._learnt, prior, max_types)
         inference = Inference(self._learnt, max_types=max_types)
         factor, strata = inference.likelihood.largest_table()
         if strata > _FILLABLE:

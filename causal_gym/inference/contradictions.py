@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
 
 from causal_gym._common import Ints, Log, Outcomes, distinct_rows
 from causal_gym.graphs import CausalGraph
@@ -142,7 +141,7 @@ def _independence(strata: Ints, first: Any, second: Any) -> float:
     expected = rows * columns / np.maximum(rows.sum(axis=1, keepdims=True), 1)
     freedom = (np.maximum((rows > 0).sum(axis=1) - 1, 0) * np.maximum((columns > 0).sum(axis=2) - 1, 0)).sum()
     statistic = ((counts - expected)[expected > 0] ** 2 / expected[expected > 0]).sum()
-    return float(chdtrc(freedom, statistic)) if freedom else 1.0
+    return _chi_squared_tail(freedom, statistic)
 
 
 def _confounding_tests(likelihood: Likelihood, log: Log, uses: dict[Factor, list[tuple[str, ...]]]) -> Iterator[_Test]:
@@ -167,4 +166,10 @@ def _confounding_tests(likelihood: Likelihood, log: Log, uses: dict[Factor, list
             gain += float(cells @ np.log(cells) - strata @ np.log(strata))
             freedom += len(strata) * (likelihood.factorisation.entries(factor.free) - 1)
         words = f"no hidden cause of {', '.join(component.variables)} explains them, so an edge may be missing"
-        yield _Test(float(chdtrc(freedom, 2 * max(gain, 0))) if freedom else 1.0, words, component.variables)
+        yield _Test(_chi_squared_tail(freedom, 2 * max(gain, 0)), words, component.variables)
+
+
+def _chi_squared_tail(freedom: float, statistic: float) -> float:
+    from scipy.special import chdtrc  # slow to import
+
+    return float(chdtrc(freedom, statistic)) if freedom else 1.0

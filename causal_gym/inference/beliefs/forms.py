@@ -5,7 +5,6 @@ import contextlib
 from causal_gym.errors import LimitError
 from causal_gym.inference.beliefs.base import Beliefs, OwnBeliefs
 from causal_gym.inference.beliefs.by_likelihood import ByLikelihood
-from causal_gym.inference.beliefs.numeric import OwnNumeric, SharedNumeric
 from causal_gym.inference.beliefs.own import PRIOR, OwnRewards
 from causal_gym.inference.beliefs.pooled import Pooled
 from causal_gym.inference.likelihood.reach import imagined_rows, likelihood_in_reach
@@ -14,12 +13,18 @@ from causal_gym.models import Problem
 
 
 def own_beliefs(problem: Problem, prior: float = PRIOR) -> OwnBeliefs:
-    return OwnNumeric(problem) if problem.is_numeric else OwnRewards(problem, prior)
+    if problem.is_numeric:
+        from causal_gym.inference.beliefs.numeric import OwnNumeric  # SciPy is slow to import
+
+        return OwnNumeric(problem)
+    return OwnRewards(problem, prior)
 
 
 def graph_beliefs(problem: Problem, prior: float, max_types: int, contexts: int = 0) -> Beliefs:
     """The likelihood where it is in reach, and otherwise the do-calculus. Give `contexts` to hold contests in them."""
     if problem.is_numeric:
+        from causal_gym.inference.beliefs.numeric import SharedNumeric
+
         return SharedNumeric(problem)
     if likelihood := likelihood_in_reach(problem, max_types, by_arm=contexts > 0):
         with contextlib.suppress(LimitError):
