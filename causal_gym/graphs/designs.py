@@ -7,7 +7,7 @@ from typing import Literal
 
 from causal_gym._common import whole_number
 from causal_gym.errors import GraphError, LimitError
-from causal_gym.graphs.graph import CausalGraph
+from causal_gym.graphs.graph import CausalGraph, require_graph
 from causal_gym.graphs.identification import (
     forbidden_covariates,
     minimal_adjustment_sets,
@@ -70,6 +70,7 @@ def find_designs(
         adjusted: variables that every adjustment set must hold. Sets are then minimal given them. If they spoil
             every set, as a mediator or a collider can, that raises `GraphError`. Front doors do not use them.
     """
+    require_graph(graph)
     cap = whole_number("max_designs", max_designs, 1, MAX_DESIGNS)
     required = graph.ordered(adjusted)
     minimal = list(itertools.islice(minimal_adjustment_sets(graph, treatment, outcome, required), cap + 1))

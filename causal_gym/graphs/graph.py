@@ -186,3 +186,9 @@ class CausalGraph:
         common_effects |= {frozenset(effects[a] | effects[b]) for a, b in self.bidirected}
         bidirected = {pair for group in common_effects for pair in itertools.combinations(sorted(group), 2)}
         return CausalGraph(kept, directed, bidirected)
+
+
+def require_graph(graph: object) -> None:
+    """Environments take a graph's text too, so users try it on the functions."""
+    if isinstance(graph, str):
+        raise GraphError("expected a CausalGraph, not text; make one with CausalGraph.parse(text)")

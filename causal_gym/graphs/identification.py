@@ -11,18 +11,20 @@ from typing import Any
 import networkx as nx
 
 from causal_gym.errors import GraphError, LimitError
-from causal_gym.graphs.graph import CausalGraph, Edge, reachable
+from causal_gym.graphs.graph import CausalGraph, Edge, reachable, require_graph
 
 MAX_FRONT_DOOR_TRIALS = 2**14
 
 
 def is_adjustment_set(graph: CausalGraph, treatment: str, outcome: str, covariates: Iterable[str]) -> bool:
+    require_graph(graph)
     back_door, forbidden = _back_door_graph(graph, treatment, outcome)
     names = set(graph.ordered(covariates))
     return not names & forbidden and bool(nx.is_d_separator(back_door, treatment, outcome, names))
 
 
 def is_front_door_set(graph: CausalGraph, treatment: str, outcome: str, mediators: Iterable[str]) -> bool:
+    require_graph(graph)
     names = set(graph.ordered(mediators))
     if not names or names & {treatment, outcome} or treatment in graph.ancestors([outcome], cut=names):
         return False

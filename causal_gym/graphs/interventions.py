@@ -6,7 +6,7 @@ MIS (POMIS) is one that holds the single best intervention in some model of the 
 
 from collections.abc import Iterable, Iterator
 
-from causal_gym.graphs.graph import CausalGraph, reachable
+from causal_gym.graphs.graph import CausalGraph, reachable, require_graph
 
 
 def mis(graph: CausalGraph, reward: str, non_manipulable: Iterable[str] = ()) -> set[frozenset[str]]:
@@ -48,6 +48,7 @@ def iter_pomis(graph: CausalGraph, reward: str, non_manipulable: Iterable[str] =
 
 
 def _search_space(graph: CausalGraph, reward: str, non_manipulable: Iterable[str]) -> tuple[CausalGraph, list[str]]:
+    require_graph(graph)
     graph.ordered([reward])
     graph = graph.project_out(set(graph.ordered(non_manipulable)) - {reward})
     graph = graph.subgraph(graph.ancestors([reward]))

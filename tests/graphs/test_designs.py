@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from causal_gym.errors import GraphError, LimitError
-from causal_gym.graphs import CausalGraph, Design, find_designs, is_adjustment_set, is_front_door_set
+from causal_gym.graphs import CausalGraph, Design, find_designs, is_adjustment_set, is_front_door_set, mis, pomis
 from causal_gym.graphs.identification import minimal_adjustment_sets, minimal_front_door_sets, sets_with_predictors
+from causal_gym.models import make_problem
 
 
 class Paths:
@@ -142,3 +143,19 @@ def test_caps():
 def test_effects_that_cannot_be_estimated(text, cause):
     with pytest.raises(GraphError, match=cause):
         find_designs(CausalGraph.parse(text), "X", "Y")
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments"),
+    [
+        (mis, ["Y"]),
+        (pomis, ["Y"]),
+        (make_problem, ["Y"]),
+        (find_designs, ["X", "Y"]),
+        (is_adjustment_set, ["X", "Y", []]),
+        (is_front_door_set, ["X", "Y", []]),
+    ],
+)
+def test_text_in_place_of_a_graph_is_told_how_to_become_one(function, arguments):
+    with pytest.raises(GraphError, match=r"CausalGraph\.parse"):
+        function("X -> Y", *arguments)

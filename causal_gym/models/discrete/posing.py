@@ -10,7 +10,7 @@ from typing import Any
 from causal_gym.errors import LimitError, ModelError, UsageError, blaming, unknown
 from causal_gym.graphs import CausalGraph
 from causal_gym.graphs.contexts import within_context
-from causal_gym.graphs.graph import MAX_VARIABLES
+from causal_gym.graphs.graph import MAX_VARIABLES, require_graph
 from causal_gym.graphs.interventions import iter_mis, iter_pomis
 from causal_gym.models.discrete.problem import (
     FREE,
@@ -53,6 +53,7 @@ def make_problem(
     With `numeric`, the reward is any number. It then has no states, and an observation holds the other variables.
     To give an environment's agent your own graph, use `graph=` or `env.unwrapped.problem.with_graph(graph)`.
     """
+    require_graph(graph)
     listed = graph.ordered(domains or ())
     if variables is not None:
         graph = in_order(graph, tuple(variables))
