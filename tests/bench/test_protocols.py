@@ -84,16 +84,19 @@ def test_stored_scores_are_of_todays_behaviour_versions(name, agents):
 
 @pytest.mark.parametrize(("name", "agents"), list(cases("tasks", "best-arm")))
 def test_a_sample_of_the_stored_runs_comes_out_the_same(name, agents, tmp_path, no_output):
-    protocol = PROTOCOLS[name]
+    protocol, stored = PROTOCOLS[name], {agent.entrant.label: agent for agent in read_scores(name)}
+    # Processors differ in the last bit of exp and log, which turns some runs over a continuous range another way.
+    # A change of behaviour turns them all.
+    count = 12 if name == "continuous" else 1
     results = run_benchmark(
-        some_envs(protocol, 1), agents, **protocol.settings() | {"runs": 1}, out=tmp_path, **QUICKLY
+        some_envs(protocol, 1), agents, **protocol.settings() | {"runs": count}, out=tmp_path, **QUICKLY
     )
-    stored, measure = {agent.entrant.label: agent for agent in read_scores(name)}, results.score.measure
-    assert len(results.runs) == len(agents)
-    for run in results.runs.to_dict("records"):
-        shipped = stored[run["agent"]].on(run["env"]).runs.iloc[0]
-        assert shipped["agent_seed"] == run["agent_seed"]
-        assert shipped[measure] == pytest.approx(run[measure], rel=1e-5), f"{run['agent']}: {REMAKE}"
+    measure = results.score.measure
+    assert len(results.runs) == count * len(agents)
+    for (agent, env), runs in results.runs.groupby(["agent", "env"]):
+        shipped = stored[agent].on(env).runs[:count]
+        assert shipped["agent_seed"].tolist() == runs["agent_seed"].tolist()
+        assert np.isclose(shipped[measure], runs[measure], rtol=1e-5, atol=1e-12).any(), f"{agent}: {REMAKE}"
 
 
 @pytest.mark.slow
